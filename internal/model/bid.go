@@ -1,0 +1,107 @@
+package model
+
+import "time"
+
+// BidState is where a bid stands.
+type BidState string
+
+// The states of a bid, in the order in which it passes through them. The last five are final.
+const (
+	BidStaging    BidState = "staging"    // its folder is being made; nothing is submitted
+	BidStaged     BidState = "staged"     // it waits for its turn to be submitted
+	BidSubmitting BidState = "submitting" // from here on a pilot may exist
+	BidUnknown    BidState = "unknown"    // the scheduler's answer was lost
+	BidQueued     BidState = "queued"
+	BidStarting   BidState = "starting" // its pilot is up, and runs the check
+	BidReady      BidState = "ready"    // its pilot waits for a grant
+	BidRunning    BidState = "running"  // its pilot has claimed a grant
+	BidClosing    BidState = "closing"  // it is being taken back
+
+	BidFinished  BidState = "finished"
+	BidCancelled BidState = "cancelled"
+	BidRefused   BidState = "refused"
+	BidFailed    BidState = "failed"
+	BidExpired   BidState = "expired" // its pilot got no work in time, and left
+)
+
+// Final reports whether the bid holds nothing at its scheduler any more.
+func (s BidState) Final() bool {
+	return s == BidFinished || s == BidCancelled || s == BidRefused || s == BidFailed || s == BidExpired
+}
+
+// Handle is a scheduler's name for a submission.
+type Handle struct {
+	ID      string `json:"id"`
+	Cluster string `json:"cluster,omitzero"` // when the submission was routed to another
+}
+
+// Target is a queue, with those of a script's names that its site knows.
+type Target struct {
+	Queue       Queue    `json:"queue"`
+	Reservation string   `json:"reservation,omitzero"`
+	Nodes       []string `json:"nodes,omitzero"`
+	Exclude     []string `json:"exclude,omitzero"`
+}
+
+// Place is where a bid's files are at its site.
+type Place struct {
+	Folder string `json:"folder"` // the bid's own, shared with its pilot
+	Dir    string `json:"dir"`    // where the job would run
+	// Made is set when Berth made Dir for this bid, and so may tidy it.
+	Made bool `json:"made,omitzero"`
+}
+
+// Bid is one try at getting one part of a slot from one queue.
+type Bid struct {
+	ID    BidID  `json:"id"`
+	Owner string `json:"owner"`
+	Job   JobID  `json:"job"`
+	Slot  SlotID `json:"slot"`
+	Part  int    `json:"part,omitzero"`
+
+	Site   string `json:"site"`
+	Target Target `json:"target"`
+	// Tag names the bid at its site, and ends in the nonce that its folder is made with.
+	Tag    string `json:"tag"`
+	Place  Place  `json:"place,omitzero"`
+	Handle Handle `json:"handle,omitzero"`
+
+	State BidState `json:"state"`
+	Fate  BidState `json:"fate,omitzero"` // the final state of a bid that is closing
+	// Reason is the scheduler's reason while the bid waits, and afterwards why it ended.
+	Reason      string   `json:"reason,omitzero"`
+	NativeState string   `json:"native_state,omitzero"` // as the scheduler last showed it
+	Notices     []string `json:"notices,omitzero"`
+
+	Lives []Life   `json:"lives,omitzero"`
+	Nodes []string `json:"nodes,omitzero"`
+
+	CreatedAt time.Time `json:"created_at"`
+	EndedAt   time.Time `json:"ended_at,omitzero"`
+
+	// SweepUntil is how long to look out for a submission that may yet turn up.
+	SweepUntil time.Time `json:"sweep_until,omitzero"`
+	Tidied     bool      `json:"tidied,omitzero"`
+}
+
+// Life is one start of a bid's pilot.
+type Life struct {
+	Name string    `json:"name"`
+	Seq  int       `json:"seq"` // of the last record taken from it
+	UpAt time.Time `json:"up_at"`
+	// IdleUntil is when it started a job or left, once it has.
+	IdleUntil time.Time `json:"idle_until,omitzero"`
+}
+
+// Idle returns how long the bid has held machines with nothing to run.
+func (b *Bid) Idle(now time.Time) time.Duration {
+	var idle time.Duration
+	for _, life := range b.Lives {
+		until := life.IdleUntil
+		if until.IsZero() {
+			until = now
+		}
+		idle += max(until.Sub(life.UpAt), 0)
+	}
+	return idle
+}

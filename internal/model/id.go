@@ -1,0 +1,57 @@
+package model
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// Ids count up from 1 within one store. The letter that they are printed with tells the kinds
+// apart on the command line.
+type (
+	// JobID names a job, as in "j17".
+	JobID int64
+	// SlotID names a slot, as in "s17".
+	SlotID int64
+	// BidID names a bid, as in "b42".
+	BidID int64
+	// GrantID names a grant, as in "g23".
+	GrantID int64
+)
+
+func (id JobID) String() string   { return "j" + strconv.FormatInt(int64(id), 10) }
+func (id SlotID) String() string  { return "s" + strconv.FormatInt(int64(id), 10) }
+func (id BidID) String() string   { return "b" + strconv.FormatInt(int64(id), 10) }
+func (id GrantID) String() string { return "g" + strconv.FormatInt(int64(id), 10) }
+
+// LastIDs holds the highest id of each kind that has been handed out.
+type LastIDs struct {
+	Job   JobID
+	Slot  SlotID
+	Bid   BidID
+	Grant GrantID
+}
+
+// ParseJobID reads "j17".
+func ParseJobID(s string) (JobID, error) { return parseID[JobID](s, "j", "job") }
+
+// ParseSlotID reads "s17".
+func ParseSlotID(s string) (SlotID, error) { return parseID[SlotID](s, "s", "slot") }
+
+func parseID[ID ~int64](s, letter, kind string) (ID, error) {
+	digits, ok := strings.CutPrefix(s, letter)
+	n, err := strconv.ParseUint(digits, 10, 63)
+	if !ok || err != nil || n == 0 {
+		return 0, Invalidf("%q is not a %s id: want one like %s17, as berth list shows", s, kind, letter)
+	}
+	return ID(n), nil
+}
+
+// TagPrefix starts every tag, so that Berth's bids stand out in a scheduler's listing.
+const TagPrefix = "berth-"
+
+// NewTag returns the name by which a bid is known at its site. The nonce keeps it apart from the
+// bids of other stores, and of an earlier copy of this one.
+func NewTag(job JobID, bid BidID, nonce uint64) string {
+	return fmt.Sprintf("%sj%d-b%d-%012x", TagPrefix, int64(job), int64(bid), nonce>>16)
+}

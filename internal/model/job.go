@@ -1,0 +1,105 @@
+package model
+
+import "time"
+
+// JobState is where a job stands.
+type JobState string
+
+// The states of a job. The last four are final.
+const (
+	JobPending    JobState = "pending"
+	JobRunning    JobState = "running"
+	JobCancelling JobState = "cancelling"
+	JobSucceeded  JobState = "succeeded"
+	JobFailed     JobState = "failed"
+	JobCancelled  JobState = "cancelled"
+	JobLost       JobState = "lost"
+)
+
+// Final reports whether the job has ended.
+func (s JobState) Final() bool { return s != JobPending && s != JobRunning && s != JobCancelling }
+
+// Job is a spec and what has become of it.
+type Job struct {
+	ID    JobID    `json:"id"`
+	Owner string   `json:"owner"`
+	Key   string   `json:"key,omitzero"` // makes a repeated submission harmless
+	Spec  *Spec    `json:"-"`            // stored once, beside the rest
+	Slot  SlotID   `json:"slot"`
+	State JobState `json:"state"`
+
+	// Attempts counts the grants that were claimed, or may have been.
+	Attempts int `json:"attempts,omitzero"`
+	// Doubtful is set when the store was restored from a backup, so that the job may have run
+	// without its knowing. It gets no new grant.
+	Doubtful bool `json:"doubtful,omitzero"`
+
+	// The rest describes the latest attempt.
+	Site     string   `json:"site,omitzero"`
+	Dir      string   `json:"dir,omitzero"`
+	Result   *Result  `json:"result,omitzero"`
+	Reason   string   `json:"reason,omitzero"` // why it ended as it did, if the exit code does not say
+	Delivery Delivery `json:"delivery,omitzero"`
+
+	SubmittedAt time.Time `json:"submitted_at"`
+	StartedAt   time.Time `json:"started_at,omitzero"`
+	EndedAt     time.Time `json:"ended_at,omitzero"`
+
+	// Settled is set once the job has ended and nothing of it is left to do at any site.
+	Settled bool `json:"settled,omitzero"`
+}
+
+// Delivery says how bringing a job's results back went.
+type Delivery struct {
+	Notices []string `json:"notices,omitzero"`
+	// Incomplete is set when a result exists at the site and could not be saved here.
+	Incomplete bool `json:"incomplete,omitzero"`
+}
+
+// Event is one line of a job's history.
+type Event struct {
+	At     time.Time `json:"at"`
+	Job    JobID     `json:"job"`
+	Owner  string    `json:"owner"`
+	Kind   EventKind `json:"kind"`
+	Bid    BidID     `json:"bid,omitzero"`
+	Detail string    `json:"detail,omitzero"`
+}
+
+// EventKind says what an event is about.
+type EventKind string
+
+// The kinds of event.
+const (
+	EventSubmitted EventKind = "submitted"
+	EventBid       EventKind = "bid"
+	EventQueued    EventKind = "queued"
+	EventReady     EventKind = "ready"
+	EventGranted   EventKind = "granted"
+	EventWithdrawn EventKind = "withdrawn"
+	EventStarted   EventKind = "started"
+	EventRequeued  EventKind = "requeued"
+	EventBidEnded  EventKind = "bid-ended"
+	EventRetrying  EventKind = "retrying"
+	EventCancel    EventKind = "cancel"
+	EventEnded     EventKind = "ended"
+)
+
+// Records is a set of records that are stored, or loaded, together.
+type Records struct {
+	Jobs   []*Job
+	Slots  []*Slot
+	Bids   []*Bid
+	Grants []*Grant
+	Events []Event
+}
+
+// Empty reports whether there is nothing to store.
+func (r *Records) Empty() bool {
+	return len(r.Jobs)+len(r.Slots)+len(r.Bids)+len(r.Grants)+len(r.Events) == 0
+}
+
+// Reset empties r and keeps its memory.
+func (r *Records) Reset() {
+	*r = Records{r.Jobs[:0], r.Slots[:0], r.Bids[:0], r.Grants[:0], r.Events[:0]}
+}

@@ -1,0 +1,134 @@
+package model
+
+import "time"
+
+// Site is what the broker knows of a site from its settings.
+type Site struct {
+	Name   string
+	Kind   string
+	Queues []Queue           // empty to go by what the site describes
+	Paths  map[string]string // for --needs
+	// Plugins are the scheduler options that this site has on top of the standard ones.
+	Plugins []string
+
+	Poll    time.Duration // the least time between two listings
+	MaxBids int           // the most bids that are live at once
+	// Retired is set for a site that has left the settings while bids are still there.
+	Retired bool
+}
+
+// Queue is one way into a site.
+type Queue struct {
+	Partition string `json:"partition,omitzero"`
+	Account   string `json:"account,omitzero"`
+	QOS       string `json:"qos,omitzero"`
+}
+
+// String returns the partition, with the account and the QOS where there are any: "gpu:a1+long".
+func (q Queue) String() string {
+	s := q.Partition
+	if q.Account != "" {
+		s += ":" + q.Account
+	}
+	if q.QOS != "" {
+		s += "+" + q.QOS
+	}
+	return s
+}
+
+// SiteState says whether a site can be used.
+type SiteState string
+
+// The states of a site.
+const (
+	SiteUntried     SiteState = "untried"
+	SiteUp          SiteState = "up"
+	SiteUnavailable SiteState = "unavailable" // it is in reach, but its scheduler does not answer
+	SiteUnreachable SiteState = "unreachable"
+	SiteNeedsLogin  SiteState = "needs-login"
+)
+
+// Description is what a site has, as its driver discovered it.
+type Description struct {
+	Scheduler  string // with its version, for people
+	Slurm      bool   // scripts can call srun, and directives pass through
+	Partitions []Partition
+
+	// What the user may name there.
+	Accounts     []string
+	QOS          []string
+	Reservations []Reservation
+
+	// Lag is how long a file may take to show on another of the site's hosts.
+	Lag  time.Duration
+	Load Load
+}
+
+// Partition is a set of nodes with its limits. A limit of zero is none.
+type Partition struct {
+	Name        string
+	Default     bool
+	Closed      string // why it takes no jobs, if it takes none
+	Preemptible bool
+	MaxTime     time.Duration
+	MinNodes    int
+	MaxNodes    int
+	Shapes      []Shape
+}
+
+// Shape is a group of nodes that are alike.
+type Shape struct {
+	Count    int
+	Names    []string
+	Cores    int
+	Memory   int64          // bytes; 0 when the site does not account for memory
+	GPUs     map[string]int // by type; "" for those of no stated type
+	Features []string
+	Arch     string // as uname -m prints it; empty when not known
+}
+
+// Reservation is a named reservation at a site.
+type Reservation struct {
+	Name      string
+	Partition string // empty for any
+}
+
+// Load is how busy a site's partitions are, by name.
+type Load map[string]PartitionLoad
+
+// PartitionLoad is how busy a partition is.
+type PartitionLoad struct {
+	Cores     int
+	FreeCores int
+}
+
+// Snapshot is what one poll of a site shows.
+type Snapshot struct {
+	Entries []Entry // the user's own jobs
+	Load    Load    // nil when it could not be read
+}
+
+// Phase is a scheduler's state for a job, reduced to what the broker acts on.
+type Phase int
+
+// The phases.
+const (
+	PhaseUnclear Phase = iota // a state that the driver does not know
+	PhaseWaiting
+	PhaseRunning
+	PhaseEnded
+)
+
+// Entry is one job in a scheduler's listing.
+type Entry struct {
+	Handle Handle
+	Tag    string // empty when the listing shows none
+	Phase  Phase
+	State  string // as it came
+	Reason string
+	// Hopeless is set when the reason means that the job will wait for ever.
+	Hopeless bool
+}
+
+// HeartbeatInterval is how often a pilot shows that it is alive.
+const HeartbeatInterval = 5 * time.Second

@@ -1,0 +1,80 @@
+package model
+
+import "time"
+
+// Spec is what the user wants run. It never changes once it is submitted.
+type Spec struct {
+	Name    string  `json:"name"`
+	Request Request `json:"request"`
+
+	// Command is the program and its arguments. With a script, it is the script's file name and
+	// its arguments.
+	Command []string `json:"command"`
+	Script  *Script  `json:"script,omitzero"`
+
+	Sites []string `json:"sites,omitzero"` // empty for any
+	Needs []string `json:"needs,omitzero"` // names under a site's paths
+	Check string   `json:"check,omitzero"` // a shell command that must succeed in the allocation
+
+	Env       []string `json:"env,omitzero"`        // K=V, set last
+	SubmitEnv []string `json:"submit_env,omitzero"` // the submitter's, for sites on this machine
+	SubmitDir string   `json:"submit_dir"`
+	Chdir     string   `json:"chdir,omitzero"`   // a folder that is already at the site
+	Inputs    []string `json:"inputs,omitzero"`  // paths, absolute or from SubmitDir
+	Outputs   []string `json:"outputs,omitzero"` // globs, from the job's folder
+
+	Retries  int  `json:"retries,omitzero"`
+	Attended bool `json:"attended,omitzero"` // no standing grant
+}
+
+// Script is a batch script, and what its directives ask for besides resources.
+type Script struct {
+	Text    []byte  `json:"text"` // ready to execute: UTF-8, LF line ends, a #! line
+	Streams Streams `json:"streams,omitzero"`
+	Names   Names   `json:"names,omitzero"`
+	Comment string  `json:"comment,omitzero"`
+	// Directives are those that Berth does not interpret. Slurm sites get them as they are.
+	Directives []Directive `json:"directives,omitzero"`
+
+	// Restartable is set when the script asks for --requeue, or calls "scontrol requeue".
+	Restartable bool `json:"restartable,omitzero"`
+	// Warning is how long before its time limit the script asks for a signal, if it asks for one.
+	Warning *time.Duration `json:"warning_ns,omitzero"`
+	// CallsSrun is set when a command of the script starts with srun, so that it needs Slurm.
+	CallsSrun bool `json:"calls_srun,omitzero"`
+}
+
+// Streams names the files of a script's standard streams, as Slurm file name patterns.
+type Streams struct {
+	Stdin  string `json:"stdin,omitzero"`
+	Stdout string `json:"stdout,omitzero"`
+	Stderr string `json:"stderr,omitzero"` // goes with Stdout when only that is named
+	Append bool   `json:"append,omitzero"`
+}
+
+// Names are the things that a script names at one site. Each is honoured at the sites that know
+// it, and replaced at the others.
+type Names struct {
+	Partitions  []string `json:"partitions,omitzero"`
+	Account     string   `json:"account,omitzero"`
+	QOS         string   `json:"qos,omitzero"`
+	Reservation string   `json:"reservation,omitzero"`
+	Nodes       []string `json:"nodes,omitzero"`
+	Exclude     []string `json:"exclude,omitzero"`
+}
+
+// Directive is one scheduler option, by its long name without the dashes.
+type Directive struct {
+	Name  string `json:"name"`
+	Value string `json:"value,omitzero"` // empty for an option that was given none
+	// Plugin is set for an option that is not Slurm's own, so that only some sites know it.
+	Plugin bool `json:"plugin,omitzero"`
+}
+
+// String returns the directive as one argument of a command line.
+func (d Directive) String() string {
+	if d.Value == "" {
+		return "--" + d.Name
+	}
+	return "--" + d.Name + "=" + d.Value
+}
