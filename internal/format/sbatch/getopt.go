@@ -118,7 +118,7 @@ func (r *reader) longOption(name string) (option, error) {
 	// An abbreviation that works on the oldest Slurm keeps its meaning, though --res now fits two.
 	matches := old
 	if len(old) != 1 {
-		matches = append(old, added...)
+		matches = slices.Concat(old, added)
 	}
 	switch len(matches) {
 	case 0:

@@ -68,7 +68,7 @@ func (r *reader) takeGPUs(set *settings) model.GPUs {
 // parseGPUs reads a list of [TYPE:]COUNT. A type alone is one GPU.
 func parseGPUs(s string) ([]resource, error) {
 	var items []resource
-	for item := range strings.SplitSeq(s, ",") {
+	for _, item := range splitList(s) {
 		gpu, ok := parseGPU(item)
 		if !ok {
 			return nil, fmt.Errorf("want a count of at most %d, or TYPE:COUNT such as a100:2", model.MaxCount)

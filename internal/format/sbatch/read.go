@@ -94,12 +94,12 @@ type component struct {
 
 func (r *reader) decode(data []byte) (string, error) {
 	if int64(len(data)) > maxSize {
-		return "", r.errorf(0, "the script is over Slurm's limit of %s: move its data to a file of its own, and send that with --input",
+		return "", r.errorf(0, "the script is over Slurm's limit of %s: move its data to a file of its own, and send that with --in",
 			model.FormatSize(maxSize))
 	}
 	source, err := text.Decode(r.name, data)
 	if e, ok := errors.AsType[*model.InvalidError](err); ok && e.Line > 0 && bytes.HasPrefix(data, []byte("#")) {
-		return "", r.errorf(e.Line, "the script carries a binary payload, which sbatch refuses too: move it to a file of its own, and send that with --input")
+		return "", r.errorf(e.Line, "the script carries a binary payload, which sbatch refuses too: move it to a file of its own, and send that with --in")
 	}
 	if err == nil && strings.TrimSpace(source) == "" {
 		return "", r.errorf(0, "the script is empty")
@@ -119,8 +119,11 @@ func (r *reader) components(parts [][]word) ([]component, error) {
 		if err != nil {
 			return nil, err
 		}
-		// Of all that a request holds, sbatch hands only the time limit on to the next component.
+		// Of all that a request holds, sbatch hands only --time and --mem on to the next component.
 		request.Time = cmp.Or(request.Time, previous.Time)
+		if previous.Memory.Per == model.PerNode {
+			request.Memory = cmp.Or(request.Memory, previous.Memory)
+		}
 		all, previous = append(all, component{request, set}), request
 	}
 	return all, nil

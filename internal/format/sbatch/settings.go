@@ -25,7 +25,8 @@ func (set *settings) put(s setting) {
 	earlier := set.take(s.name)
 	set.take(s.rival)
 	if s.name == "mail-type" && earlier.stated() {
-		s.value = union(earlier.value, s.value) // the only option whose repeats add up
+		// This is the only option whose repeats add up.
+		s.value = strings.Join(mailEvents(earlier.value+","+s.value), ",")
 	}
 	// A template's unfilled "--mail-user=" asks for nothing.
 	if s.value != "" || s.arg != required {
@@ -75,17 +76,6 @@ func valueOf[T any](s setting, parse func(string) (T, error)) T {
 		v, _ = parse(s.value)
 	}
 	return v
-}
-
-// union joins two lists without repeating an item.
-func union(a, b string) string {
-	items := splitList(a)
-	for _, item := range splitList(b) {
-		if !slices.Contains(items, item) {
-			items = append(items, item)
-		}
-	}
-	return strings.Join(items, ",")
 }
 
 // splitList returns the items between commas, without the empty ones.

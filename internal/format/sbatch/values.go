@@ -18,7 +18,7 @@ var (
 
 	sizeForm   = regexp.MustCompile(`(?i)^\+?(\d+)(?:([KMGT])B?)?$`)
 	signalForm = regexp.MustCompile(`(?i)^(?:(?:B|R|BR|RB):)?(?:[1-9]\d?|(?:SIG)?(?:` +
-		`HUP|INT|QUIT|ABRT|KILL|ALRM|TERM|CHLD|USR1|USR2|URG|CONT|STOP|TSTP|TTIN|TTOU|XCPU))(?:@(\d*))?$`)
+		`HUP|INT|QUIT|ABRT|KILL|ALRM|TERM|USR1|USR2|URG|CONT|STOP|TSTP|TTIN|TTOU|XCPU))(?:@(\d*))?$`)
 
 	sizeUnits = map[string]int64{"K": model.KiB, "": model.MiB, "M": model.MiB, "G": model.GiB, "T": model.TiB}
 	hints     = []string{"compute_bound", "memory_bound", "multithread", "nomultithread"}
@@ -90,10 +90,13 @@ func parseWarning(s string) (time.Duration, error) {
 
 // parseAppend reads an --open-mode by its first letter, as sbatch does.
 func parseAppend(s string) (bool, error) {
-	if s == "" || !strings.Contains("aAtT", s[:1]) {
-		return false, errors.New("want append or truncate")
+	switch mode := strings.ToLower(s); {
+	case strings.HasPrefix(mode, "a"):
+		return true, nil
+	case strings.HasPrefix(mode, "t"):
+		return false, nil
 	}
-	return strings.EqualFold(s[:1], "a"), nil
+	return false, errors.New("want append or truncate")
 }
 
 func checkWhole(s string) error {
@@ -128,10 +131,18 @@ func checkHint(s string) error {
 
 // checkMailType is as lenient as sbatch, which skips unknown events if it knows one.
 func checkMailType(s string) error {
-	for _, event := range splitList(strings.ToUpper(s)) {
-		if slices.Contains(mailTypes, event) {
-			return nil
-		}
+	if len(mailEvents(s)) == 0 {
+		return errors.New("want NONE, ALL, or a list of events such as BEGIN,END,FAIL")
 	}
-	return errors.New("want NONE, ALL, or a list of events such as BEGIN,END,FAIL")
+	return nil
+}
+
+// mailEvents returns the known events in a list, once each. NONE counts only when it is alone.
+func mailEvents(list string) []string {
+	stated := splitList(strings.ToUpper(list))
+	events := slices.DeleteFunc(slices.Clone(mailTypes), func(e string) bool { return !slices.Contains(stated, e) })
+	if len(events) > 1 && events[0] == "NONE" {
+		return events[1:]
+	}
+	return events
 }
