@@ -1,0 +1,105 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/internal/model"
+)
+
+// AddSite appends a site to the file at path, which it creates if need be. It writes only the fields
+// that are stated, so pass the site as the user gave it: a resolved one would pin today's defaults.
+func AddSite(path string, s Site) error {
+	s.Implicit = false
+	resolved, err := s.Resolve()
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return update(path, os.O_CREATE, func(data []byte) ([]byte, error) { return addSite(path, data, s, resolved) })
+}
+
+// RemoveSite takes a site out of the file at path. If there is none of that name, the error wraps
+// [model.ErrNotFound].
+func RemoveSite(path, name string) error {
+	err := update(path, 0, func(data []byte) ([]byte, error) { return removeSite(path, data, name) })
+	if errors.Is(err, fs.ErrNotExist) {
+		return noSuchSite(path, name, nil)
+	}
+	return err
+}
+
+func addSite(file string, data []byte, stated, resolved Site) ([]byte, error) {
+	doc, err := parseDocument(file, data)
+	if err != nil {
+		return nil, err
+	}
+	if indexOf(doc.sites, stated.Name) >= 0 {
+		return nil, &model.InvalidError{File: file, Msg: fmt.Sprintf(
+			"there is a site called %s already; choose another name, or remove that site first", stated.Name)}
+	}
+	edited := styledLike(data, doc.withEntry(encodeFields(stated.fields())))
+	if !holdsExactly(edited, append(doc.sites, resolved)) {
+		return nil, &model.InvalidError{File: file, Msg: fmt.Sprintf(
+			"%s can't be added safely, the way this file is laid out; add it in an editor", stated.Name)}
+	}
+	return edited, nil
+}
+
+func removeSite(file string, data []byte, name string) ([]byte, error) {
+	doc, err := parseDocument(file, data)
+	if err != nil {
+		return nil, err
+	}
+	i := indexOf(doc.sites, name)
+	if i < 0 {
+		return nil, noSuchSite(file, name, doc.sites)
+	}
+	edited := styledLike(data, doc.withoutEntry(i))
+	if !holdsExactly(edited, slices.Delete(doc.sites, i, i+1)) {
+		return nil, &model.InvalidError{File: file, Msg: fmt.Sprintf(
+			"%s can't be removed without changing other sites, which may use its anchors; remove it in an editor", name)}
+	}
+	return edited, nil
+}
+
+func noSuchSite(file, name string, sites []Site) error {
+	if len(sites) == 0 {
+		return fmt.Errorf("site %q %w: %s lists no sites", name, model.ErrNotFound, file)
+	}
+	var names []string
+	for _, s := range sites {
+		names = append(names, s.Name)
+	}
+	return fmt.Errorf("site %q %w: %s lists %s", name, model.ErrNotFound, file, strings.Join(names, ", "))
+}
+
+// holdsExactly reports whether data reads as the wanted sites. YAML has more layouts than an edit of
+// the text can foresee; with this check, one that is missed is refused and never corrupted.
+func holdsExactly(data []byte, want []Site) bool {
+	doc, err := parseDocument("", data)
+	return err == nil && slices.EqualFunc(doc.sites, want, func(a, b Site) bool {
+		// The encoding tells no empty list from a missing one, as the file doesn't.
+		return slices.Equal(encodeFields(a.fields()), encodeFields(b.fields()))
+	})
+}
+
+// styledLike gives src the line ends and the byte order mark of the original. UTF-16 becomes UTF-8.
+func styledLike(original []byte, src string) []byte {
+	const bom = "\uFEFF"
+	if bytes.Contains(original, []byte("\r\n")) {
+		src = strings.ReplaceAll(src, "\n", "\r\n")
+	}
+	if bytes.HasPrefix(original, []byte(bom)) {
+		src = bom + src
+	}
+	return []byte(src)
+}

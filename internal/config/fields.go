@@ -1,0 +1,231 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/berth/berth/internal/model"
+)
+
+var (
+	errPositiveDuration = errors.New("want a duration above zero, such as 60s or 5m")
+	errCount            = fmt.Errorf("want a whole number from 1 to %d", maxCount)
+)
+
+// A field ties a key of the file to its place in a Go value. Reading, writing and the suggestions
+// for unknown keys all go by the same list of fields, so that they can't drift apart.
+type field struct {
+	key   string
+	value value
+	only  string // the kind of site that has this key; empty for all
+}
+
+// A value is the place of one setting.
+type value interface {
+	stated() bool
+	// decode sets the value from a node that is not null. Its errors begin with the key.
+	decode(key string, n *node) error
+	// encode returns the value as YAML, on one line.
+	encode() string
+}
+
+func (s *Site) fields() []field {
+	return []field{
+		{key: "name", value: (*textValue)(&s.Name)},
+		{key: "kind", value: (*textValue)(&s.Kind)},
+		{key: "ssh", value: (*textValue)(&s.SSH), only: KindSlurm},
+		{key: "ssh_options", value: (*listValue)(&s.SSHOptions), only: KindSlurm},
+		{key: "workdir", value: (*textValue)(&s.Workdir)},
+		{key: "env", value: (*variablesValue)(&s.Env)},
+		{key: "setup", value: (*textValue)(&s.Setup)},
+		{key: "paths", value: (*variablesValue)(&s.Paths)},
+		{key: "poll", value: (*durationValue)(&s.Poll)},
+		{key: "max_idle", value: (*durationValue)(&s.MaxIdle)},
+		{key: "max_bids", value: (*countValue)(&s.MaxBids)},
+		{key: "queues", value: (*queuesValue)(&s.Queues), only: KindSlurm},
+		{key: "cores", value: (*countValue)(&s.Cores), only: KindLocal},
+		{key: "drop_options", value: (*listValue)(&s.DropOptions), only: KindSlurm},
+		{key: "add_options", value: (*listValue)(&s.AddOptions), only: KindSlurm},
+		{key: "plugin_options", value: (*listValue)(&s.PluginOptions), only: KindSlurm},
+	}
+}
+
+func queueFields(q *model.Queue) []field {
+	return []field{
+		{key: "partition", value: (*textValue)(&q.Partition)},
+		{key: "account", value: (*textValue)(&q.Account)},
+		{key: "qos", value: (*textValue)(&q.QOS)},
+	}
+}
+
+// decodeFields sets the fields from a mapping. A key with no value is as good as none.
+func decodeFields(fields []field, n *node) error {
+	var keys []string
+	for _, f := range fields {
+		keys = append(keys, f.key)
+	}
+	for _, m := range n.members {
+		i := slices.Index(keys, m.key)
+		if i < 0 {
+			return errorAt(m.line, "unknown key %q; %s", m.key, remedy(m.key, keys))
+		}
+		if m.value.null {
+			continue
+		}
+		if err := fields[i].value.decode(m.key, m.value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// encodeFields returns "key: value" for each field that is stated.
+func encodeFields(fields []field) []string {
+	var pairs []string
+	for _, f := range fields {
+		if f.value.stated() {
+			pairs = append(pairs, f.key+": "+f.value.encode())
+		}
+	}
+	return pairs
+}
+
+type textValue string
+
+func (v *textValue) stated() bool   { return *v != "" }
+func (v *textValue) encode() string { return quote(string(*v)) }
+
+func (v *textValue) decode(key string, n *node) error {
+	s, err := n.scalar(key)
+	*v = textValue(s)
+	return err
+}
+
+type countValue int
+
+func (v *countValue) stated() bool   { return *v != 0 }
+func (v *countValue) encode() string { return strconv.Itoa(int(*v)) }
+
+func (v *countValue) decode(key string, n *node) error {
+	count, err := strconv.Atoi(n.text)
+	if err != nil || count < 1 {
+		return errorAt(n.line, "%s: %s: %v", key, n, errCount)
+	}
+	*v = countValue(count)
+	return nil
+}
+
+type durationValue time.Duration
+
+func (v *durationValue) stated() bool { return *v != 0 }
+
+func (v *durationValue) encode() string {
+	d := time.Duration(*v)
+	if d%time.Second != 0 {
+		return fmt.Sprintf("%dms", d.Milliseconds()) // FormatDuration would round it
+	}
+	return model.FormatDuration(d)
+}
+
+func (v *durationValue) decode(key string, n *node) error {
+	d, err := model.ParseDuration(n.text)
+	if err == nil && d == 0 {
+		err = errPositiveDuration
+	}
+	if err != nil {
+		return errorAt(n.line, "%s: %s: %v", key, n, err)
+	}
+	*v = durationValue(d)
+	return nil
+}
+
+type listValue []string
+
+func (v *listValue) stated() bool { return len(*v) > 0 }
+
+func (v *listValue) encode() string {
+	var items []string
+	for _, s := range *v {
+		items = append(items, quote(s))
+	}
+	return flowList(items)
+}
+
+func (v *listValue) decode(key string, n *node) error {
+	if n.shape != list {
+		return errorAt(n.line, "%s: want a list with one item for each word, such as [a, b], not %s", key, n)
+	}
+	for _, item := range n.items {
+		s, err := item.scalar(key)
+		if err != nil {
+			return err
+		}
+		*v = append(*v, s)
+	}
+	return nil
+}
+
+type variablesValue map[string]string
+
+func (v *variablesValue) stated() bool { return len(*v) > 0 }
+
+func (v *variablesValue) encode() string {
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(*v)) {
+		pairs = append(pairs, quote(name)+": "+quote((*v)[name]))
+	}
+	return flowMapping(pairs)
+}
+
+func (v *variablesValue) decode(key string, n *node) error {
+	if n.shape != mapping {
+		return errorAt(n.line, "%s: want names with their values, such as {NAME: value}, not %s", key, n)
+	}
+	for _, m := range n.members {
+		s, err := m.value.scalar(key + ": " + m.key)
+		if err != nil {
+			return err
+		}
+		if *v == nil {
+			*v = variablesValue{}
+		}
+		(*v)[m.key] = s
+	}
+	return nil
+}
+
+type queuesValue []model.Queue
+
+func (v *queuesValue) stated() bool { return len(*v) > 0 }
+
+func (v *queuesValue) encode() string {
+	var items []string
+	for _, q := range *v {
+		items = append(items, flowMapping(encodeFields(queueFields(&q))))
+	}
+	return flowList(items)
+}
+
+func (v *queuesValue) decode(key string, n *node) error {
+	if n.shape != list {
+		return errorAt(n.line, "%s: want a list, such as [batch, {partition: gpu, account: a1}], not %s", key, n)
+	}
+	for _, item := range n.items {
+		var q model.Queue
+		var err error
+		if item.shape == mapping {
+			err = decodeFields(queueFields(&q), item)
+		} else {
+			q.Partition, err = item.scalar(key)
+		}
+		if err != nil {
+			return err
+		}
+		*v = append(*v, q)
+	}
+	return nil
+}

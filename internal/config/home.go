@@ -1,0 +1,40 @@
+package config
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/berth/berth/internal/model"
+)
+
+// Home is where Berth keeps its files. Both paths are absolute, and neither need exist yet.
+type Home struct {
+	ConfigFile string
+	State      string // a folder
+}
+
+// FindHome returns the folder that BERTH_HOME names, or else the user's XDG folders.
+func FindHome(getenv func(string) string) (Home, error) {
+	if dir := getenv("BERTH_HOME"); dir != "" {
+		dir, err := filepath.Abs(dir)
+		if err != nil {
+			return Home{}, fmt.Errorf("BERTH_HOME: %w", err)
+		}
+		return Home{ConfigFile: filepath.Join(dir, "config.yaml"), State: dir}, nil
+	}
+	xdg := func(variable, fallback string) string {
+		// The XDG specification has relative paths ignored.
+		if dir := getenv(variable); filepath.IsAbs(dir) {
+			return filepath.Join(dir, "berth")
+		}
+		return filepath.Join(getenv("HOME"), fallback, "berth")
+	}
+	home := Home{
+		ConfigFile: filepath.Join(xdg("XDG_CONFIG_HOME", ".config"), "config.yaml"),
+		State:      xdg("XDG_STATE_HOME", ".local/state"),
+	}
+	if !filepath.IsAbs(home.ConfigFile) || !filepath.IsAbs(home.State) {
+		return Home{}, model.Invalidf("HOME is not set to an absolute path: set it, or set BERTH_HOME to a folder for Berth's files")
+	}
+	return home, nil
+}

@@ -1,0 +1,105 @@
+package config
+
+import (
+	"cmp"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/internal/model"
+)
+
+// The kinds of site that this version supports.
+const (
+	KindLocal = "local"
+	KindSlurm = "slurm"
+)
+
+// Site is the settings of one site. Until it is resolved, a zero field is one that was not stated.
+type Site struct {
+	Name string `json:"name"`
+	Kind string `json:"kind"`
+
+	// SSH is the destination as ssh takes it, perhaps after some options: "-p 2222 me@host".
+	// When it is empty, the scheduler's commands run on this machine.
+	SSH        string   `json:"ssh,omitzero"`
+	SSHOptions []string `json:"ssh_options,omitempty"`
+
+	// Workdir is absolute, or starts with "~/". When it is empty, the caller picks one.
+	Workdir string            `json:"workdir,omitzero"`
+	Env     map[string]string `json:"env,omitempty"`   // for the scheduler's commands
+	Setup   string            `json:"setup,omitzero"`  // shell text that runs before each job
+	Paths   map[string]string `json:"paths,omitempty"` // for --needs
+
+	Poll    time.Duration `json:"poll,omitzero"`     // the least time between two listings
+	MaxIdle time.Duration `json:"max_idle,omitzero"` // how long a pilot stays with nothing to do
+	MaxBids int           `json:"max_bids,omitzero"` // the most bids that are live at once
+
+	Queues []model.Queue `json:"queues,omitempty"` // empty for the site's default queue
+	Cores  int           `json:"cores,omitzero"`   // of a local site
+
+	DropOptions   []string `json:"drop_options,omitempty"`   // long options that sbatch must not get here, without dashes
+	AddOptions    []string `json:"add_options,omitempty"`    // arguments that sbatch gets for every bid
+	PluginOptions []string `json:"plugin_options,omitempty"` // long options that the site's plugins add, without dashes
+
+	// Implicit is set for the site that stands in when none is configured.
+	Implicit bool `json:"implicit,omitzero"`
+}
+
+// Resolve validates the site and returns it with its defaults filled in. The sites of a [Config]
+// are resolved already, and resolving one again changes nothing.
+func (s Site) Resolve() (Site, error) {
+	resolved, p := s.resolve()
+	if p != nil {
+		return Site{}, model.Invalidf("%s", p.msg)
+	}
+	return resolved, nil
+}
+
+// Model returns what the broker needs to know of a resolved site.
+func (s Site) Model() model.Site {
+	return model.Site{
+		Name:    s.Name,
+		Kind:    s.Kind,
+		Queues:  s.Queues,
+		Paths:   s.Paths,
+		Plugins: s.PluginOptions,
+		Poll:    s.Poll,
+		MaxBids: s.MaxBids,
+	}
+}
+
+func (s Site) resolve() (Site, *problem) {
+	s.SSH = strings.TrimSpace(s.SSH)
+	s.Kind = strings.ToLower(s.Kind)
+	if s.Kind == "" && s.SSH != "" {
+		s.Kind = KindSlurm
+	}
+	if p := s.check(); p != nil {
+		return Site{}, p
+	}
+	s.DropOptions = withoutDashes(s.DropOptions)
+	s.PluginOptions = withoutDashes(s.PluginOptions)
+	return s.withDefaults(), nil
+}
+
+func (s Site) withDefaults() Site {
+	if s.Kind == KindLocal {
+		// Nobody else's scheduler bears the load here.
+		s.Cores = cmp.Or(s.Cores, runtime.NumCPU())
+		s.Poll = cmp.Or(s.Poll, time.Second)
+		s.MaxBids = cmp.Or(s.MaxBids, s.Cores+32)
+	}
+	s.Poll = cmp.Or(s.Poll, time.Minute)
+	s.MaxIdle = cmp.Or(s.MaxIdle, 5*time.Minute)
+	s.MaxBids = cmp.Or(s.MaxBids, 100)
+	return s
+}
+
+func withoutDashes(options []string) []string {
+	var names []string
+	for _, option := range options {
+		names = append(names, strings.TrimLeft(option, "-"))
+	}
+	return names
+}
