@@ -7,10 +7,10 @@ type BidState string
 
 // The states of a bid, in the order in which it passes through them. The last five are final.
 const (
-	BidStaging    BidState = "staging"    // its folder is being made; nothing is submitted
-	BidStaged     BidState = "staged"     // it waits for its turn to be submitted
-	BidSubmitting BidState = "submitting" // from here on a pilot may exist
-	BidUnknown    BidState = "unknown"    // the scheduler's answer was lost
+	BidStaging    BidState = "staging" // its folder is being made; nothing is submitted
+	BidStaged     BidState = "staged"  // it waits for its turn to be submitted
+	BidSubmitting BidState = "submitting"
+	BidUnknown    BidState = "unknown" // the scheduler's answer was lost
 	BidQueued     BidState = "queued"
 	BidStarting   BidState = "starting" // its pilot is up, and runs the check
 	BidReady      BidState = "ready"    // its pilot waits for a grant
@@ -65,6 +65,12 @@ type Bid struct {
 	Tag    string `json:"tag"`
 	Place  Place  `json:"place,omitzero"`
 	Handle Handle `json:"handle,omitzero"`
+
+	// Submitted is set while a pilot may exist: from just before the submission, unless it is refused.
+	Submitted bool `json:"submitted,omitzero"`
+
+	// Won is set once its pilot has claimed a grant, or may have.
+	Won bool `json:"won,omitzero"`
 
 	State BidState `json:"state"`
 	Fate  BidState `json:"fate,omitzero"` // the final state of a bid that is closing

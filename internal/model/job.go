@@ -49,6 +49,13 @@ type Job struct {
 	Settled bool `json:"settled,omitzero"`
 }
 
+// Harvest is what to bring back from a job's folder after an attempt.
+type Harvest struct {
+	Globs []string
+	Files []string  // the script's own output files
+	Since time.Time // a local file that has changed since then is not overwritten
+}
+
 // Delivery says how bringing a job's results back went.
 type Delivery struct {
 	Notices []string `json:"notices,omitzero"`

@@ -58,12 +58,14 @@ type Result struct {
 	Continues bool `json:"continues,omitzero"`
 }
 
-// Report is news from a bid's folder. One without records is a heartbeat.
+// Report is news from a bid's folder.
 type Report struct {
 	Bid     BidID
 	Records []Record // with times on the broker's clock
+	// Beat is the pilot's count of heartbeats. It is alive if the count changes.
+	Beat int
 	// Vanished is set when the folder is gone.
 	Vanished bool
-	// Log is the end of what the pilot and the scheduler printed. Only a last look reads it.
+	// Log is the end of what the pilot and the scheduler printed. It is read only on request.
 	Log string
 }

@@ -84,7 +84,6 @@ type Shape struct {
 	Memory   int64          // bytes; 0 when the site does not account for memory
 	GPUs     map[string]int // by type; "" for those of no stated type
 	Features []string
-	Arch     string // as uname -m prints it; empty when not known
 }
 
 // Reservation is a named reservation at a site.
@@ -106,6 +105,8 @@ type PartitionLoad struct {
 type Snapshot struct {
 	Entries []Entry // the user's own jobs
 	Load    Load    // nil when it could not be read
+	// Exact is set when a submission that is not listed is certain to be over, and never to appear.
+	Exact bool
 }
 
 // Phase is a scheduler's state for a job, reduced to what the broker acts on.

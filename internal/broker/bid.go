@@ -1,0 +1,295 @@
+package broker
+
+import (
+	"slices"
+	"time"
+
+	"github.com/berth/berth/internal/match"
+	"github.com/berth/berth/internal/model"
+)
+
+// sweepFor is how long a submission whose answer was lost is looked out for, after its bid has
+// ended. One that turns up later still finds its folder closed, and leaves at once.
+const sweepFor = 30 * time.Minute
+
+// bid is a bid that is not settled.
+type bid struct {
+	model.Bid
+	job  *job
+	site *site
+	call call
+	pilot
+
+	aborting  bool // its staging is being cut short
+	dismissed bool // CancelBid has been carried out
+	sighted   bool // it has ended, yet the scheduler shows it
+	followed  bool
+	// since is the number of polls that its site had begun when the scheduler last answered for it.
+	// Only later listings can tell that it is gone.
+	since int
+
+	saved int
+}
+
+func (d *bid) where() string { return model.Where(d.Site, d.Target.Queue.String()) }
+
+// live reports whether the bid is still in the race, or has won it.
+func (d *bid) live() bool { return d.State != model.BidClosing && !d.State.Final() }
+
+// held returns the job's grant if this bid holds it.
+func (d *bid) held() *grant {
+	if g := d.job.grant; g != nil && g.holder == d {
+		return g
+	}
+	return nil
+}
+
+// working reports whether the bid has claimed a grant and has no result for it yet.
+func (d *bid) working() bool {
+	g := d.held()
+	return g != nil && g.State == model.GrantClaimed
+}
+
+func (d *bid) subject() OnBid {
+	on := OnBid{Bid: d.Bid, Spec: d.job.Spec}
+	on.Bid.Lives = nil // the one part that the broker changes in place
+	return on
+}
+
+func (b *Broker) newBid(j *job, s *site, m *match.Match) {
+	b.last.Bid++
+	d := &bid{Bid: model.Bid{
+		ID: b.last.Bid, Owner: j.Owner, Job: j.ID, Slot: j.Slot, Site: s.Name, Target: m.Target,
+		Tag:   model.NewTag(j.ID, b.last.Bid, b.rand.Uint64()),
+		State: model.BidStaging, Notices: m.Notices, CreatedAt: b.now,
+	}}
+	b.addBid(j, s, d)
+	b.saveBid(d)
+	b.note(j, model.EventBid, d.ID, "")
+	if b.now.Sub(s.loadAt) > s.Poll {
+		b.refresh(s) // the favourite is chosen by the load
+	}
+}
+
+func (b *Broker) addBid(j *job, s *site, d *bid) {
+	d.job, d.site = j, s
+	b.bids[d.ID] = d
+	j.bids = append(j.bids, d)
+	s.bids = append(s.bids, d)
+	if !d.State.Final() {
+		s.live++
+	}
+	b.agenda.touch(s)
+}
+
+func (b *Broker) setBid(d *bid, state model.BidState) {
+	d.State = state
+	b.saveBid(d)
+	b.agenda.touch(d.job)
+}
+
+func (b *Broker) advanceBid(d *bid) {
+	if follow := d.Submitted && !d.State.Final(); follow != d.followed {
+		b.follow(d, follow)
+	}
+	switch {
+	case d.State == model.BidStaging:
+		if b.dial(&d.call, d) {
+			b.emit(&StageBid{d.subject()})
+		}
+	case d.State == model.BidClosing:
+		b.advanceClosing(d)
+	case d.State.Final():
+		b.advanceEnded(d)
+	default:
+		b.pursueAbsence(d)
+	}
+}
+
+func (b *Broker) follow(d *bid, on bool) {
+	if d.followed = on; on {
+		b.emit(&Follow{d.subject()})
+	} else {
+		b.emit(&Unfollow{d.subject()})
+	}
+}
+
+func (ev Staged) apply(b *Broker) {
+	d := b.bids[ev.Bid]
+	if d == nil {
+		return
+	}
+	ok := b.hangUp(&d.call, d, ev.Fault)
+	if ok {
+		d.Place = ev.Place
+		b.saveBid(d)
+	}
+	switch {
+	case d.State != model.BidStaging:
+	case ok:
+		b.setBid(d, model.BidStaged)
+		b.lineUp(d)
+	case ev.Fault.Kind == model.FaultImpossible:
+		b.bar(d, ev.Fault.Msg)
+		b.closeBid(d, model.BidRefused, ev.Fault.Msg)
+	case !ev.Fault.CutsLink():
+		b.blame(d, ev.Fault.Msg)
+		b.closeBid(d, model.BidFailed, ev.Fault.Msg)
+	}
+}
+
+// submit hands a staged bid to its scheduler. The bid never returns to a state that leads here, so
+// its tag is submitted once at most.
+func (b *Broker) submit(d *bid) {
+	d.Submitted, d.call.busy = true, true
+	b.setBid(d, model.BidSubmitting)
+	b.follow(d, true)
+	b.emit(&SubmitBid{d.subject()})
+}
+
+func (ev Submitted) apply(b *Broker) {
+	d := b.bids[ev.Bid]
+	if d == nil {
+		return
+	}
+	s := d.site
+	s.submitting = false
+	b.agenda.touch(s)
+	b.hangUp(&d.call, d, ev.Fault)
+	d.call, d.since = call{}, s.polls
+	b.saveBid(d)
+
+	switch f := ev.Fault; {
+	case f == nil:
+		d.Handle = ev.Handle
+		b.warmUp(s, d.Target.Queue, true)
+		b.note(d.job, model.EventQueued, d.ID, d.Handle.ID)
+		if d.State == model.BidSubmitting {
+			b.setBid(d, model.BidQueued)
+		}
+	case f.IsRefusal() && len(d.Lives) == 0:
+		d.Submitted = false
+		b.refused(d, f)
+	case d.State == model.BidSubmitting:
+		d.Reason = f.Msg
+		b.setBid(d, model.BidUnknown)
+		if !f.CutsLink() {
+			b.coolDown(s, d.Target.Queue, f.Msg, false)
+		}
+	}
+}
+
+func (b *Broker) refused(d *bid, f *model.Fault) {
+	switch f.Kind {
+	case model.FaultImpossible:
+		b.bar(d, f.Msg)
+	case model.FaultBusy:
+		b.coolDown(d.site, d.Target.Queue, f.Msg, true)
+	default:
+		b.blame(d, f.Msg)
+	}
+	b.closeBid(d, model.BidRefused, f.Msg)
+}
+
+// closeBids takes back all of the job's bids but one.
+func (b *Broker) closeBids(j *job, except *bid, reason string) {
+	for _, d := range j.bids {
+		if d != except {
+			b.closeBid(d, model.BidCancelled, reason)
+		}
+	}
+}
+
+// closeBid begins to take a bid back. It will end in the state fate.
+func (b *Broker) closeBid(d *bid, fate model.BidState, reason string) {
+	if !d.live() {
+		return
+	}
+	if d.State == model.BidStaging && d.call.busy && !d.aborting {
+		d.aborting = true
+		b.emit(&AbortStaging{d.subject()})
+	}
+	d.Fate, d.Reason = fate, reason
+	b.setBid(d, model.BidClosing)
+}
+
+func (b *Broker) advanceClosing(d *bid) {
+	g := d.held()
+	switch open := g != nil && g.State.Open(); {
+	case d.call.busy:
+	case open && d.vanished && d.job.State == model.JobCancelling:
+		b.gone(d, "")
+	case open && d.vanished:
+		b.pursueAbsence(d)
+	case open: // a bid is swept only once its grant is withdrawn
+	case d.Submitted && !d.dismissed && !d.left:
+		if b.dial(&d.call, d) {
+			b.emit(&CancelBid{d.subject()})
+		}
+	case d.working():
+		b.pursueAbsence(d)
+	default:
+		b.endBid(d)
+	}
+}
+
+func (ev BidCancelled) apply(b *Broker) {
+	if d := b.bids[ev.Bid]; d != nil && b.hangUp(&d.call, d, ev.Fault) {
+		// A handle that turned up meanwhile has not been cancelled yet.
+		d.dismissed, d.sighted = ev.Handle == d.Handle, ev.Handle != d.Handle && d.State.Final()
+	}
+}
+
+func (b *Broker) endBid(d *bid) {
+	d.EndedAt = b.now
+	d.endIdling(b.now)
+	if d.Submitted && d.Handle.ID == "" {
+		d.SweepUntil = b.now.Add(sweepFor)
+	}
+	b.setBid(d, d.Fate)
+	b.note(d.job, model.EventBidEnded, d.ID, d.Reason)
+	d.job.replan = true
+	d.site.live--
+	b.agenda.touch(d.site)
+}
+
+// advanceEnded sweeps and tidies after a bid.
+func (b *Broker) advanceEnded(d *bid) {
+	switch {
+	case d.sighted:
+		if b.dial(&d.call, d) {
+			b.emit(&CancelBid{d.subject()})
+		}
+	case d.Tidied || d.held() != nil:
+	case d.keepsEvidence():
+		d.Tidied = true
+		b.saveBid(d)
+	case b.dial(&d.call, d):
+		b.emit(&TidyBid{d.subject()})
+	}
+}
+
+// keepsEvidence reports whether the bid's folder may hold the only copy of a result.
+func (d *bid) keepsEvidence() bool {
+	j := d.job
+	return j.Doubtful || j.part().Winner == d.ID && (j.State == model.JobLost || j.Delivery.Incomplete)
+}
+
+func (ev Tidied) apply(b *Broker) {
+	if d := b.bids[ev.Bid]; d != nil && (b.hangUp(&d.call, d, ev.Fault) || d.call.failures >= maxTries) {
+		d.Tidied, d.call = true, call{}
+		b.saveBid(d)
+	}
+}
+
+// forgetBid drops a bid that nothing more can come of, and reports whether it did.
+func (b *Broker) forgetBid(d *bid) bool {
+	if !d.Tidied || d.sighted || d.followed || d.call.busy || !b.reached(d.job, d.SweepUntil) {
+		return false
+	}
+	delete(b.bids, d.ID)
+	if i := slices.Index(d.site.bids, d); i >= 0 {
+		d.site.bids = slices.Delete(d.site.bids, i, i+1)
+	}
+	return true
+}

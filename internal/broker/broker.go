@@ -1,0 +1,114 @@
+package broker
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/berth/berth/internal/match"
+	"github.com/berth/berth/internal/model"
+)
+
+// State is what a broker starts from.
+type State struct {
+	// Records holds the jobs that are not settled, with their slots, bids and grants, in order of id.
+	model.Records
+	Last model.LastIDs
+	// Restored is set when the store is older than one that has been in use.
+	Restored bool
+}
+
+// Output is what a broker wants stored and done. It is valid until the broker's next input.
+type Output struct {
+	Changed model.Records
+	Last    model.LastIDs
+	Effects []Effect
+	Wake    time.Time // when to send Tick; zero for never
+}
+
+// Broker holds the jobs that are not settled, and what is known of the sites.
+type Broker struct {
+	now  time.Time
+	rand *rand.Rand
+	last model.LastIDs
+
+	jobs   map[model.JobID]*job
+	bids   map[model.BidID]*bid
+	sites  map[string]*site
+	ranked []*site // those in the settings, in order of preference
+
+	agenda agenda
+	out    Output
+	taken  bool // out has been handed over
+	batch  int  // counts outputs, so that a record can tell whether it is in the current one
+
+	matches []match.Match // scratch
+}
+
+// New returns a broker that carries on from state. Its randomness goes into tags, and must differ
+// from one start to the next.
+func New(now time.Time, state State, sites []model.Site, random *rand.Rand) *Broker {
+	b := &Broker{
+		now: now, rand: random, last: state.Last, batch: 1,
+		jobs:  map[model.JobID]*job{},
+		bids:  map[model.BidID]*bid{},
+		sites: map[string]*site{},
+	}
+	Configured{sites}.apply(b)
+	b.restore(state)
+	b.settle()
+	return b
+}
+
+// Step takes in one event.
+func (b *Broker) Step(now time.Time, ev Event) {
+	b.begin(now)
+	ev.apply(b)
+	b.settle()
+}
+
+// Output hands over what the inputs since the last call have produced.
+func (b *Broker) Output() *Output {
+	b.begin(b.now)
+	b.taken = true
+	b.out.Last = b.last
+	b.out.Wake = b.agenda.next()
+	return &b.out
+}
+
+func (b *Broker) begin(now time.Time) {
+	b.now = now
+	if b.taken {
+		b.taken = false
+		b.batch++
+		b.out.Changed.Reset()
+		b.out.Effects = b.out.Effects[:0]
+	}
+}
+
+// settle looks at everything that was touched or is due, until nothing more follows.
+func (b *Broker) settle() {
+	for s := b.agenda.pop(b.now); s != nil; s = b.agenda.pop(b.now) {
+		s.advance(b)
+	}
+}
+
+func (b *Broker) emit(e Effect) { b.out.Effects = append(b.out.Effects, e) }
+
+// save puts a record into the output, once. saved is the batch that it was last put in.
+func save[R model.Job | model.Slot | model.Bid | model.Grant](b *Broker, list *[]*R, record *R, saved *int) {
+	if *saved != b.batch {
+		*saved = b.batch
+		*list = append(*list, record)
+	}
+}
+
+func (b *Broker) saveJob(j *job)     { save(b, &b.out.Changed.Jobs, &j.Job, &j.saved) }
+func (b *Broker) saveSlot(j *job)    { save(b, &b.out.Changed.Slots, &j.slot, &j.slotSaved) }
+func (b *Broker) saveBid(d *bid)     { save(b, &b.out.Changed.Bids, &d.Bid, &d.saved) }
+func (b *Broker) saveGrant(g *grant) { save(b, &b.out.Changed.Grants, &g.Grant, &g.saved) }
+
+// note adds a line to a job's history.
+func (b *Broker) note(j *job, kind model.EventKind, bid model.BidID, detail string) {
+	b.out.Changed.Events = append(b.out.Changed.Events,
+		model.Event{At: b.now, Job: j.ID, Owner: j.Owner, Kind: kind, Bid: bid, Detail: detail})
+}

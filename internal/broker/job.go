@@ -1,0 +1,196 @@
+package broker
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/internal/model"
+)
+
+// ErrUndecided is returned for a job that no queue is known to fit while some site has yet to say
+// what it has. Those sites are being asked: submit it again when they have answered.
+var ErrUndecided = errors.New("no site that could run the job has answered yet")
+
+// job is a job that is not settled, with the slot of its own that it runs in.
+type job struct {
+	model.Job
+	agendaEntry
+	slot  model.Slot
+	bids  []*bid // those that are not settled
+	grant *grant // the one that is not final, if any
+
+	replan  bool    // the queues to bid at may have changed
+	waitsAt []*site // the sites whose backlog it is in
+
+	saved, slotSaved int
+}
+
+func (j *job) part() *model.Part { return &j.slot.Parts[0] }
+
+// Submission is a job that a user hands in.
+type Submission struct {
+	Owner string
+	Key   string
+	Spec  *model.Spec
+	// Insist takes the job even while it is undecided whether any queue fits.
+	Insist bool
+}
+
+// Submit takes a job in. It returns a *model.NoQueueError, and changes no record, if no queue can
+// ever serve it.
+func (b *Broker) Submit(now time.Time, sub Submission) (model.JobID, error) {
+	b.begin(now)
+	defer b.settle()
+	if err := b.admit(sub); err != nil {
+		return 0, err
+	}
+	b.last.Job++
+	b.last.Slot++
+	j := &job{
+		Job: model.Job{
+			ID: b.last.Job, Owner: sub.Owner, Key: sub.Key, Spec: sub.Spec, Slot: b.last.Slot,
+			State: model.JobPending, SubmittedAt: now,
+		},
+		slot: model.Slot{
+			ID: b.last.Slot, Owner: sub.Owner, Job: b.last.Job, State: model.SlotBound, Parts: make([]model.Part, 1),
+		},
+		replan: true,
+	}
+	b.jobs[j.ID] = j
+	b.saveJob(j)
+	b.saveSlot(j)
+	b.note(j, model.EventSubmitted, 0, "")
+	b.agenda.touch(j)
+	return j.ID, nil
+}
+
+// Cancel asks for a job to be ended. It does nothing to one that has ended.
+func (b *Broker) Cancel(now time.Time, id model.JobID) {
+	b.begin(now)
+	if j := b.jobs[id]; j != nil && (j.State == model.JobPending || j.State == model.JobRunning) {
+		j.State = model.JobCancelling
+		b.saveJob(j)
+		b.note(j, model.EventCancel, 0, "")
+		b.agenda.touch(j)
+	}
+	b.settle()
+}
+
+func (j *job) advance(b *Broker) {
+	if j.Settled {
+		return
+	}
+
+	// 1. Take back the bids that the job no longer needs, or make the ones that it lacks.
+	switch {
+	case j.State == model.JobCancelling:
+		b.closeBids(j, nil, "the job was cancelled")
+	case j.State == model.JobPending && j.Doubtful:
+		b.investigate(j)
+	case j.State == model.JobPending && j.replan:
+		b.place(j)
+	}
+
+	// 2. Move each bid along.
+	for _, d := range j.bids {
+		b.advanceBid(d)
+	}
+
+	// 3. Get the grant to where the job will start first, and follow it to its end.
+	b.advanceGrant(j)
+	if j.State == model.JobCancelling && j.grant == nil {
+		b.endJob(j, model.JobCancelled, "")
+	}
+
+	// 4. Forget what is over.
+	j.bids = slices.DeleteFunc(j.bids, b.forgetBid)
+	if j.State.Final() && len(j.bids) == 0 {
+		j.Settled = true
+		j.due = time.Time{}
+		b.saveJob(j)
+		delete(b.jobs, j.ID)
+	}
+}
+
+// startAttempt records that a pilot has claimed the job's grant.
+func (b *Broker) startAttempt(j *job, winner *bid) {
+	j.Attempts++
+	j.Site, j.Dir, j.StartedAt = winner.Site, winner.Place.Dir, b.now
+	j.Result, j.Reason, j.Delivery = nil, "", model.Delivery{}
+	if j.State == model.JobPending {
+		j.State = model.JobRunning
+	}
+	j.slot.State, j.slot.Start, j.part().Winner = model.SlotActive, b.now, winner.ID
+	b.saveJob(j)
+	b.saveSlot(j)
+	b.closeBids(j, winner, "the job started at "+winner.where())
+}
+
+// endAttempt gives the job the outcome of its grant, or another attempt if it is allowed one.
+func (b *Broker) endAttempt(j *job, g *grant) {
+	state, reason := outcome(g, j.State == model.JobCancelling)
+	j.Result = g.Result
+	if !j.willRetry(g) {
+		b.endJob(j, state, reason)
+		return
+	}
+	if reason == "" {
+		reason = fmt.Sprintf("exit code %d", g.Result.ExitCode)
+	}
+	b.note(j, model.EventRetrying, g.Bid, fmt.Sprintf("attempt %d of %d: %s", j.Attempts+1, j.Spec.Retries+1, reason))
+	j.State, j.Result, j.EndedAt, j.replan = model.JobPending, nil, time.Time{}, true
+	j.slot.State, j.part().Winner = model.SlotBound, 0
+	b.saveJob(j)
+	b.saveSlot(j)
+	b.agenda.touch(j)
+}
+
+// willRetry reports whether the attempt that has ended is to be followed by another.
+func (j *job) willRetry(g *grant) bool {
+	if j.Attempts > j.Spec.Retries || j.State == model.JobCancelling || j.Doubtful {
+		return false
+	}
+	state, _ := outcome(g, false)
+	return state != model.JobSucceeded
+}
+
+// outcome says what an ended grant means for its job. Only the pilot's record proves success.
+func outcome(g *grant, cancelling bool) (state model.JobState, reason string) {
+	switch r := g.Result; {
+	case r != nil && r.Cause == model.CauseExit && r.ExitCode == 0:
+		return model.JobSucceeded, ""
+	case r != nil && r.Cause == model.CauseExit:
+		return model.JobFailed, r.Detail
+	case cancelling && !g.holder.vanished:
+		return model.JobCancelled, ""
+	case r == nil:
+		return model.JobLost, g.Reason
+	case r.Cause == model.CauseTimeLimit:
+		return model.JobFailed, "it reached its time limit"
+	case r.Cause == model.CauseRequeued:
+		return model.JobFailed, g.holder.Site + " requeued it, and it may start only once; allow more with #SBATCH --requeue or --retries"
+	default:
+		return model.JobFailed, strings.TrimSuffix(g.holder.Site+" ended its allocation: "+r.Detail, ": ")
+	}
+}
+
+func (b *Broker) endJob(j *job, state model.JobState, reason string) {
+	j.State, j.Reason = state, reason
+	j.EndedAt = cmp.Or(j.EndedAt, b.now)
+	switch {
+	case j.part().Winner != 0:
+		j.slot.State = model.SlotReleased
+	case state == model.JobCancelled:
+		j.slot.State = model.SlotCancelled
+	default:
+		j.slot.State = model.SlotMissed
+	}
+	b.saveJob(j)
+	b.saveSlot(j)
+	b.note(j, model.EventEnded, 0, string(state))
+	b.agenda.touch(j)
+}

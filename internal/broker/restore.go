@@ -1,0 +1,73 @@
+package broker
+
+import "github.com/berth/berth/internal/model"
+
+// restore takes over the records of an earlier broker.
+func (b *Broker) restore(state State) {
+	for _, record := range state.Jobs {
+		j := &job{Job: *record, replan: true}
+		if state.Restored && !j.State.Final() {
+			j.Doubtful = true
+			b.saveJob(j)
+		}
+		b.jobs[j.ID] = j
+		b.agenda.touch(j)
+	}
+	for _, record := range state.Slots {
+		b.jobs[record.Job].slot = *record
+	}
+	for _, record := range state.Bids {
+		j := b.jobs[record.Job]
+		d := &bid{Bid: *record}
+		b.addBid(j, b.site(d.Site), d)
+		switch {
+		case d.State == model.BidSubmitting, d.State == model.BidStaged && j.Doubtful:
+			d.Submitted, d.Reason = true, "the broker stopped before the scheduler had answered"
+			b.setBid(d, model.BidUnknown)
+		case d.State == model.BidStaged:
+			b.lineUp(d)
+		case d.State == model.BidStaging && j.Doubtful:
+			b.closeBid(d, model.BidCancelled, "the store was restored from a backup")
+		}
+	}
+	for _, record := range state.Grants {
+		if !record.State.Final() {
+			b.jobs[record.Job].grant = &grant{Grant: *record, holder: b.bids[record.Bid]}
+		}
+	}
+}
+
+// investigate deals with a job that the store believes pending although it may have run since the
+// backup was made. If no folder shows a start, the job is lost: running it again is for its owner
+// to decide.
+func (b *Broker) investigate(j *job) {
+	unread := false
+	for _, d := range j.bids {
+		if d.live() && !d.looked {
+			unread = true
+			if b.dial(&d.call, d) {
+				b.emit(&Look{d.subject()})
+			}
+		}
+	}
+	if unread {
+		return
+	}
+	b.closeBids(j, nil, "the store was restored from a backup")
+	if j.grant == nil {
+		b.endJob(j, model.JobLost, "the store was restored from a backup, and the job may have run since; check, and submit it again if it did not")
+	}
+}
+
+// adoptGrant takes over a grant that was issued after the backup was made, now that a pilot's
+// record shows it claimed. It returns nil for a job that is in no such doubt.
+func (b *Broker) adoptGrant(d *bid, id model.GrantID) *grant {
+	j := d.job
+	if !j.Doubtful || j.State != model.JobPending || d.State.Final() {
+		return nil
+	}
+	if j.grant != nil {
+		b.withdrawn(j.grant) // or the later one would not have been issued
+	}
+	return b.issue(d, id)
+}

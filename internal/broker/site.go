@@ -1,0 +1,221 @@
+package broker
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/plan"
+)
+
+const (
+	// describeEvery is how long a description serves a site that is in use.
+	describeEvery = time.Hour
+	// freshFor is how much older than a poll a description may be, and still turn a job away.
+	freshFor = 30 * time.Second
+)
+
+// site is what the broker knows of a site. None of it is stored.
+type site struct {
+	model.Site
+	agendaEntry
+	rank int // its place in the settings
+
+	state    model.SiteState
+	detail   string // why it is not up
+	failures int    // in a row, of the kind that state names
+	retryAt  time.Time
+	halted   bool // only a person may try again
+
+	desc        *model.Description // nil until it has answered
+	describedAt time.Time
+	describing  bool
+	wanted      bool // a description is asked for, whatever the age of the last
+	load        model.Load
+	loadAt      time.Time
+
+	polls    int // begun
+	polling  bool
+	pollAt   time.Time
+	polledAt time.Time
+
+	bids []*bid // those that are not settled, oldest first
+	live int    // those of them that are not final
+	limits
+}
+
+// inReach reports whether the site's folder can be got at, whatever state its scheduler is in.
+func (s *site) inReach() bool { return s.state == model.SiteUp || s.state == model.SiteUnavailable }
+
+// trouble says why a site that is not up can't be asked.
+func (s *site) trouble() string {
+	switch s.state {
+	case model.SiteUntried:
+		return "connecting"
+	case model.SiteNeedsLogin:
+		return fmt.Sprintf("needs a login: run berth site login %s (%s)", s.Name, s.detail)
+	default:
+		return fmt.Sprintf("%s: %s", s.state, s.detail)
+	}
+}
+
+// site returns the site of that name. One that the settings lack is retired.
+func (b *Broker) site(name string) *site {
+	s := b.sites[name]
+	if s == nil {
+		s = &site{Site: model.Site{Name: name, Retired: true, Poll: time.Minute}, state: model.SiteUntried}
+		b.sites[name] = s
+	}
+	return s
+}
+
+func (b *Broker) siteNames() []string {
+	names := make([]string, len(b.ranked))
+	for i, s := range b.ranked {
+		names[i] = s.Name
+	}
+	return names
+}
+
+func (ev Configured) apply(b *Broker) {
+	for _, s := range b.ranked {
+		s.Retired = true
+	}
+	b.ranked = nil
+	for rank, settings := range ev.Sites {
+		s := b.site(settings.Name)
+		s.Site, s.rank = settings, rank
+		if !s.Retired {
+			b.ranked = append(b.ranked, s)
+		}
+		b.agenda.touch(s)
+	}
+	for _, id := range slices.Sorted(maps.Keys(b.jobs)) {
+		b.jobs[id].replan = true
+		b.agenda.touch(b.jobs[id])
+	}
+}
+
+func (ev Survey) apply(b *Broker) {
+	if s := b.sites[ev.Site]; s != nil {
+		s.halted, s.retryAt = false, time.Time{}
+		b.refresh(s)
+	}
+}
+
+func (ev Changed) apply(b *Broker) {
+	if s := b.sites[ev.Site]; s != nil {
+		s.desc, s.cooling, s.failures, s.halted, s.retryAt = nil, nil, 0, false, time.Time{}
+		b.setSite(s, model.SiteUntried, "")
+	}
+}
+
+// refresh asks for a new description of the site.
+func (b *Broker) refresh(s *site) {
+	s.wanted = !s.describing
+	b.agenda.touch(s)
+}
+
+func (s *site) advance(b *Broker) {
+	b.describe(s)
+	b.poll(s)
+	b.submitNext(s)
+	b.serveBacklog(s)
+}
+
+// describe contacts a site that is needed, if it is new, in trouble or long unseen.
+func (b *Broker) describe(s *site) {
+	if s.describing || s.halted || !s.wanted && len(s.bids)+len(s.backlog) == 0 {
+		return
+	}
+	due := s.retryAt
+	if s.state == model.SiteUp && !s.wanted {
+		due = s.describedAt.Add(describeEvery)
+	}
+	if b.reached(s, due) {
+		s.describing, s.wanted = true, false
+		b.emit(Describe{OnSite{s.Name}})
+	}
+}
+
+func (ev Described) apply(b *Broker) {
+	s := b.sites[ev.Site]
+	s.describing = false
+	if ev.Fault != nil && ev.Fault.CutsLink() {
+		b.siteFailed(s, ev.Fault)
+		return
+	}
+	if ev.Fault == nil {
+		s.desc, s.describedAt = &ev.Description, b.now
+		s.load, s.loadAt = s.desc.Load, b.now
+		b.touchJobs(s)
+	}
+	b.heardFrom(s, ev.Fault)
+}
+
+func (ev LinkLost) apply(b *Broker) {
+	if s := b.sites[ev.Site]; s != nil {
+		b.linkLost(s, ev.Fault)
+	}
+}
+
+// linkLost records a broken link. The many calls that one break fails count as one failure.
+func (b *Broker) linkLost(s *site, fault *model.Fault) {
+	if s.inReach() {
+		b.siteFailed(s, fault)
+	}
+}
+
+// heardFrom takes the outcome of a call on the site's scheduler, and reports whether it succeeded.
+func (b *Broker) heardFrom(s *site, fault *model.Fault) bool {
+	b.agenda.touch(s)
+	switch {
+	case fault == nil && s.desc != nil:
+		s.failures, s.retryAt = 0, time.Time{}
+		b.setSite(s, model.SiteUp, "")
+	case fault == nil:
+	case fault.CutsLink():
+		b.linkLost(s, fault)
+	default:
+		b.siteFailed(s, fault)
+	}
+	return fault == nil
+}
+
+func (b *Broker) siteFailed(s *site, fault *model.Fault) {
+	state := model.SiteUnavailable
+	if fault.CutsLink() {
+		state = model.SiteState(fault.Kind)
+	}
+	if state == model.SiteNeedsLogin && s.state != state {
+		s.failures = 0
+	}
+	s.failures++
+	wait := plan.Reconnect.After(s.failures)
+	if state == model.SiteNeedsLogin {
+		var again bool
+		wait, again = plan.Relogin(s.failures)
+		s.halted = !again
+	}
+	s.retryAt = b.now.Add(wait)
+	b.setSite(s, state, fault.Msg)
+	b.agenda.touch(s)
+}
+
+func (b *Broker) setSite(s *site, state model.SiteState, detail string) {
+	changed := s.state != state
+	s.state, s.detail = state, detail
+	if changed {
+		b.touchJobs(s)
+		s.review = true
+		b.agenda.touch(s)
+	}
+}
+
+func (b *Broker) touchJobs(s *site) {
+	for _, d := range s.bids {
+		b.agenda.touch(d.job)
+	}
+}

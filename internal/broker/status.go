@@ -1,0 +1,85 @@
+package broker
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/berth/berth/internal/model"
+)
+
+// SiteStatus is what the broker knows of a site at one moment.
+type SiteStatus struct {
+	model.Site
+	State  model.SiteState
+	Detail string
+	// Asking is set while the site is being contacted.
+	Asking      bool
+	Description *model.Description // nil until the site has answered; never changed in place
+	Load        model.Load
+	Cooling     []model.Verdict
+	LiveBids    int
+	// InUse is set while any bid there is not settled.
+	InUse bool
+}
+
+// Sites returns the status of the sites in the settings, in their order, and then of the retired
+// ones that are still in use.
+func (b *Broker) Sites() []SiteStatus {
+	sites := slices.Clone(b.ranked)
+	for _, name := range slices.Sorted(maps.Keys(b.sites)) {
+		if s := b.sites[name]; s.Retired && len(s.bids) > 0 {
+			sites = append(sites, s)
+		}
+	}
+	statuses := make([]SiteStatus, len(sites))
+	for i, s := range sites {
+		statuses[i] = SiteStatus{
+			Site: s.Site, State: s.state, Detail: s.detail, Asking: s.describing,
+			Description: s.desc, Load: s.load, LiveBids: s.live, InUse: len(s.bids) > 0,
+		}
+		for _, c := range s.cooling {
+			if !c.until.IsZero() {
+				statuses[i].Cooling = append(statuses[i].Cooling, verdict(s, model.Target{Queue: c.queue}, model.Deferred, c.why))
+			}
+		}
+	}
+	return statuses
+}
+
+// Holdup says what keeps a job from moving on, when that is a site out of reach. Otherwise it
+// returns "".
+func (b *Broker) Holdup(id model.JobID) string {
+	j := b.jobs[id]
+	if j == nil || j.grant == nil {
+		return ""
+	}
+	s := j.grant.holder.site
+	switch {
+	case s.inReach() || s.state == model.SiteUntried:
+		return ""
+	case j.grant.State.Open():
+		return fmt.Sprintf("%s holds the grant and can't be reached, so it may have started the job, and no other site gets it until %[1]s is back (%s)", s.Name, s.trouble())
+	}
+	return fmt.Sprintf("the job started at %s, which can't be reached; its result will wait there (%s)", s.Name, s.trouble())
+}
+
+// Placing reports whether the job still needs the broker for something that is under way right now:
+// contacting a site, copying inputs, submitting a bid or writing the grant.
+func (b *Broker) Placing(id model.JobID) bool {
+	j := b.jobs[id]
+	if j == nil || j.State != model.JobPending {
+		return false
+	}
+	if g := j.grant; g != nil && g.call.busy {
+		return true
+	}
+	return slices.ContainsFunc(j.waitsAt, func(s *site) bool { return s.state == model.SiteUntried }) ||
+		slices.ContainsFunc(j.bids, func(d *bid) bool {
+			s := d.site
+			if d.State == model.BidStaged {
+				return s.state == model.SiteUp && s.cool(d.Target.Queue) == nil
+			}
+			return d.live() && (d.call.busy || s.describing && s.inReach())
+		})
+}

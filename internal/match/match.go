@@ -1,0 +1,149 @@
+// Package match says which queues of a site can serve a job, and why the others can't.
+//
+// It rejects only what the site's description rules out. When in doubt it lets the scheduler judge.
+package match
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/internal/model"
+)
+
+// Match is the answer for one queue, or for a whole site when Target names no queue.
+type Match struct {
+	Target  model.Target
+	Misfit  string   // why the queue can never serve the job; empty when it can
+	Notices []string // what of the script is replaced there
+}
+
+// Settings returns why the site's settings alone rule the job out, or "". It needs no contact with
+// the site.
+func Settings(spec *model.Spec, site *model.Site) string {
+	if site.Retired {
+		return "is no longer in config.yaml"
+	}
+	if len(spec.Sites) > 0 && !slices.Contains(spec.Sites, site.Name) {
+		return "was not named by --site"
+	}
+	for _, name := range spec.Needs {
+		if _, ok := site.Paths[name]; !ok {
+			return fmt.Sprintf("has no %s under paths in config.yaml", name)
+		}
+	}
+	if spec.Script != nil {
+		for _, d := range spec.Script.Directives {
+			if d.Plugin && !slices.Contains(site.Plugins, d.Name) {
+				return fmt.Sprintf("has no --%s under plugin_options in config.yaml", d.Name)
+			}
+		}
+	}
+	return ""
+}
+
+// Queues appends to dst the answer for each of the site's queues.
+func Queues(dst []Match, spec *model.Spec, site *model.Site, desc *model.Description) []Match {
+	var names model.Names
+	if spec.Script != nil {
+		if spec.Script.CallsSrun && !desc.Slurm {
+			return append(dst, Match{Misfit: "the script calls srun, and this site has no Slurm"})
+		}
+		names = spec.Script.Names
+	}
+	if len(site.Queues) > 0 {
+		return configured(dst, spec, &names, site.Queues, desc)
+	}
+	return discovered(dst, spec, &names, desc)
+}
+
+// configured answers for the queues in a site's settings. The script's names narrow them down.
+func configured(dst []Match, spec *model.Spec, names *model.Names, queues []model.Queue, desc *model.Description) []Match {
+	queues = slices.Clone(queues)
+	for i := range queues {
+		if queues[i].Partition == "" {
+			queues[i].Partition = defaultPartition(desc)
+		}
+	}
+	selected := narrow(queues, func(q model.Queue) bool { return slices.Contains(names.Partitions, q.Partition) })
+	selected = narrow(selected, func(q model.Queue) bool { return q.Account != "" && q.Account == names.Account })
+	selected = narrow(selected, func(q model.Queue) bool { return q.QOS != "" && q.QOS == names.QOS })
+	for _, q := range queues {
+		if slices.Contains(selected, q) {
+			dst = append(dst, judge(spec, q, desc))
+		} else {
+			dst = append(dst, Match{Target: model.Target{Queue: q}, Misfit: "the script names another of this site's queues"})
+		}
+	}
+	return dst
+}
+
+// narrow returns the queues that are wanted, or all of them if none is.
+func narrow(queues []model.Queue, wanted func(model.Queue) bool) []model.Queue {
+	if !slices.ContainsFunc(queues, wanted) {
+		return queues
+	}
+	return slices.DeleteFunc(slices.Clone(queues), func(q model.Queue) bool { return !wanted(q) })
+}
+
+// discovered answers for a site whose settings name no queues: the partitions that the script
+// names, or else the default one, or else the first other that can serve the job without putting
+// it at risk of preemption.
+func discovered(dst []Match, spec *model.Spec, names *model.Names, desc *model.Description) []Match {
+	start := len(dst)
+	for i := range desc.Partitions {
+		if p := &desc.Partitions[i]; slices.Contains(names.Partitions, p.Name) {
+			dst = append(dst, judge(spec, model.Queue{Partition: p.Name}, desc))
+		}
+	}
+	if len(dst) > start {
+		return dst
+	}
+	if len(desc.Partitions) == 0 {
+		return append(dst, Match{Misfit: "shows no partition that you may use"})
+	}
+
+	first := defaultPartition(desc)
+	dst = append(dst, judge(spec, model.Queue{Partition: first}, desc))
+	for i := 0; i < len(desc.Partitions) && dst[len(dst)-1].Misfit != ""; i++ {
+		p := &desc.Partitions[i]
+		if p.Name == first {
+			continue
+		}
+		m := judge(spec, model.Queue{Partition: p.Name}, desc)
+		if m.Misfit == "" && p.Preemptible {
+			m.Misfit = "may preempt jobs; to use it, name it in the script or under queues in config.yaml"
+		}
+		dst = append(dst, m)
+	}
+	return dst
+}
+
+func defaultPartition(desc *model.Description) string {
+	for i := range desc.Partitions {
+		if desc.Partitions[i].Default {
+			return desc.Partitions[i].Name
+		}
+	}
+	if len(desc.Partitions) > 0 {
+		return desc.Partitions[0].Name
+	}
+	return ""
+}
+
+func judge(spec *model.Spec, q model.Queue, desc *model.Description) Match {
+	m := Match{Target: model.Target{Queue: q}}
+	i := slices.IndexFunc(desc.Partitions, func(p model.Partition) bool { return p.Name == q.Partition })
+	if i < 0 {
+		known := make([]string, len(desc.Partitions))
+		for i, p := range desc.Partitions {
+			known[i] = p.Name
+		}
+		m.Misfit = "is not a partition that you may use there; the site shows " + strings.Join(known, ", ")
+		return m
+	}
+	if m.Misfit = misfit(spec.Request, &desc.Partitions[i]); m.Misfit == "" && spec.Script != nil {
+		m.applyNames(spec.Script, &desc.Partitions[i], desc)
+	}
+	return m
+}

@@ -1,0 +1,77 @@
+package match
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/internal/model"
+)
+
+// applyNames keeps those of a script's names that the site knows, and notes the rest.
+func (m *Match) applyNames(script *model.Script, p *model.Partition, desc *model.Description) {
+	names, q := &script.Names, &m.Target.Queue
+	if len(names.Partitions) > 0 && !slices.Contains(names.Partitions, q.Partition) {
+		m.replaced("partition", strings.Join(names.Partitions, ","), q.Partition)
+	}
+	q.Account = m.choose("account", names.Account, q.Account, desc.Accounts)
+	q.QOS = m.choose("qos", names.QOS, q.QOS, desc.QOS)
+
+	if names.Reservation != "" {
+		i := slices.IndexFunc(desc.Reservations, func(r model.Reservation) bool { return r.Name == names.Reservation })
+		switch {
+		case i < 0:
+			m.replaced("reservation", names.Reservation, "")
+		case desc.Reservations[i].Partition != "" && desc.Reservations[i].Partition != q.Partition:
+			m.Misfit = fmt.Sprintf("the reservation %s is on the partition %s", names.Reservation, desc.Reservations[i].Partition)
+		default:
+			m.Target.Reservation = names.Reservation
+		}
+	}
+
+	if nodes := within(p, names.Nodes); len(nodes) == len(names.Nodes) {
+		m.Target.Nodes = nodes
+	} else {
+		m.replaced("nodelist", strings.Join(names.Nodes, ","), "")
+	}
+	m.Target.Exclude = within(p, names.Exclude)
+
+	if !desc.Slurm && len(script.Directives) > 0 {
+		idle := make([]string, len(script.Directives))
+		for i, d := range script.Directives {
+			idle[i] = "--" + d.Name
+		}
+		m.Notices = append(m.Notices, "without Slurm, these have no effect: "+strings.Join(idle, " "))
+	}
+}
+
+// choose returns the account or QOS to use: the queue's own, or else the script's if the site knows it.
+func (m *Match) choose(option, scripted, configured string, known []string) string {
+	switch {
+	case scripted == "" || scripted == configured:
+		return configured
+	case configured == "" && slices.Contains(known, scripted):
+		return scripted
+	}
+	m.replaced(option, scripted, configured)
+	return configured
+}
+
+func (m *Match) replaced(option, value, with string) {
+	if with == "" {
+		m.Notices = append(m.Notices, fmt.Sprintf("--%s=%s is not known there, and is left out", option, value))
+	} else {
+		m.Notices = append(m.Notices, fmt.Sprintf("--%s=%s is replaced by %s", option, value, with))
+	}
+}
+
+// within returns those of the nodes that are in the partition.
+func within(p *model.Partition, nodes []string) []string {
+	var found []string
+	for _, node := range nodes {
+		if slices.ContainsFunc(p.Shapes, func(s model.Shape) bool { return slices.Contains(s.Names, node) }) {
+			found = append(found, node)
+		}
+	}
+	return found
+}

@@ -1,0 +1,69 @@
+// Package site defines what the engine needs of a site. A [Driver] speaks to one kind of scheduler;
+// a [Courier] carries files and messages between the broker and the pilots.
+//
+// A method that fails returns an error that wraps a *model.Fault, if it knows which kind it is.
+// Package sitetest holds the suite that every kind of site passes.
+package site
+
+import (
+	"context"
+
+	"github.com/berth/berth/internal/model"
+)
+
+// Driver speaks to a scheduler.
+type Driver interface {
+	// Describe discovers the site's queues, limits and nodes.
+	Describe(ctx context.Context) (model.Description, error)
+
+	// Submit queues the pilot of a staged bid. It returns a fault that is a refusal only when it is
+	// certain that nothing was queued.
+	Submit(ctx context.Context, bid *model.Bid, spec *model.Spec) (model.Handle, error)
+
+	// Snapshot lists the user's jobs, there and on the other clusters that are named. It returns an
+	// error rather than a listing that may be incomplete.
+	Snapshot(ctx context.Context, clusters []string) (model.Snapshot, error)
+
+	// Cancel removes a submission. One that is already gone is no error.
+	Cancel(ctx context.Context, h model.Handle) error
+}
+
+// Courier carries files and messages. Every method is safe to repeat.
+type Courier interface {
+	// Stage prepares all that the bid's pilot and its job need.
+	Stage(ctx context.Context, bid *model.Bid, spec *model.Spec) (model.Place, error)
+
+	// Follow has the bid's news sent to the site's [Listener] until Unfollow. Neither blocks.
+	Follow(bid *model.Bid)
+	Unfollow(bid *model.Bid)
+
+	// Look reads all that the bid's pilots have written.
+	Look(ctx context.Context, bid *model.Bid) (model.Report, error)
+
+	// Grant offers the job to the bid's pilot.
+	Grant(ctx context.Context, bid *model.Bid, grant model.GrantID, spec *model.Spec) error
+
+	// Withdraw takes a grant back, unless the pilot has claimed it. Exactly one of the two succeeds.
+	Withdraw(ctx context.Context, bid *model.Bid, grant model.GrantID) (claimed bool, err error)
+
+	// Dismiss tells the bid's pilots, present and future, to end their job and leave.
+	Dismiss(ctx context.Context, bid *model.Bid) error
+
+	// Collect brings back the rest of an attempt's output, and its results.
+	Collect(ctx context.Context, bid *model.Bid, spec *model.Spec, harvest model.Harvest) (model.Delivery, error)
+
+	// Tidy removes what an ended bid no longer needs.
+	Tidy(ctx context.Context, bid *model.Bid) error
+}
+
+// Site is a driver and its courier.
+type Site struct {
+	Driver
+	Courier
+}
+
+// Listener hears what a site has to say unasked.
+type Listener interface {
+	Reported(model.Report)
+	LinkLost(site string, err error)
+}
