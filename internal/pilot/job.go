@@ -1,0 +1,140 @@
+package pilot
+
+import (
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/wire"
+)
+
+const (
+	// watchInterval is how often a busy pilot looks whether it has been dismissed, and copies output.
+	watchInterval = 250 * time.Millisecond
+	// killGrace is how long a job has between SIGTERM and SIGKILL.
+	killGrace = 10 * time.Second
+)
+
+// attempt is one run of a job, under watch.
+type attempt struct {
+	*pilot
+	grant  *wire.Grant
+	run    int
+	proc   *process
+	began  time.Time
+	ending Ending
+	kill   <-chan time.Time // fires when a job that was stopped has had its grace
+}
+
+// runJob runs a job that the pilot has claimed, and sees it through whatever becomes of the broker.
+func (p *pilot) runJob(g *wire.Grant, run int) model.Result {
+	a := &attempt{pilot: p, grant: g, run: run, began: time.Now()}
+	streams, err := p.openStreams(g)
+	defer streams.close()
+	// The claim already says that the job may have run, so a failure here need not stop it.
+	_ = p.record(model.Record{Kind: model.RecordStarted, Grant: g.ID, Run: run, Files: streams.files})
+	if err == nil {
+		a.proc, err = p.start(&g.Command, g, streams.stdin, streams.stdout, streams.stderr)
+	}
+	if err != nil {
+		code, detail := startFailure(err)
+		return model.Result{Cause: model.CauseExit, ExitCode: code, Detail: detail}
+	}
+
+	a.watch(streams)
+	a.ending.Elapsed = time.Since(a.began)
+	a.ending.ExitCode, a.ending.Detail = a.proc.status()
+	a.proc.signalAll(syscall.SIGKILL) // as Slurm ends what a script leaves behind
+	a.askWhy()
+	return Judge(g, a.ending)
+}
+
+func (a *attempt) watch(streams *streams) {
+	// Where the allocation ends with the job's time, the limit is the scheduler's to enforce, and an
+	// administrator's to extend.
+	var timeUp <-chan time.Time
+	if t := a.grant.Time; t > 0 && t != a.alloc.Limit(t) {
+		timeUp = time.After(t)
+	}
+	for tick := time.Tick(watchInterval); ; {
+		select {
+		case <-a.proc.done:
+			return
+		case <-tick:
+			streams.mirror(mirrorBurst)
+			if a.box.Closed() {
+				a.stop(model.CauseDismissed)
+			}
+		case <-timeUp:
+			a.stop(model.CauseTimeLimit)
+		case <-a.kill:
+			a.proc.signalAll(syscall.SIGKILL)
+		case sig := <-a.signals:
+			a.relay(sig)
+		}
+	}
+}
+
+// stop ends the job on the pilot's own authority.
+func (a *attempt) stop(cause model.Cause) {
+	if a.ending.Stopped == "" {
+		a.ending.Stopped = cause
+		a.announce()
+		a.proc.signalAll(syscall.SIGTERM)
+		a.kill = time.After(killGrace)
+	}
+}
+
+// relay passes a signal on to the job. When the scheduler is ending the allocation, it sends SIGTERM
+// to every process itself, and a second one would run the job's trap again.
+func (a *attempt) relay(sig os.Signal) {
+	if sig == syscall.SIGTERM {
+		if a.box.Closed() {
+			a.stop(model.CauseDismissed)
+			return
+		}
+		a.ending.Terminated = true
+		if a.ending.Fate, a.ending.FateKnown = a.fate(); a.ending.Fate != "" {
+			a.announce()
+			return
+		}
+	}
+	a.ending.Warned = true
+	a.proc.signal(sig)
+}
+
+// announce records why the job is about to end, in case the pilot is killed along with it.
+func (a *attempt) announce() {
+	e := a.ending
+	e.Elapsed = time.Since(a.began)
+	if r := Judge(a.grant, e); !r.Continues {
+		if err := a.record(model.Record{Kind: model.RecordEnding, Grant: a.grant.ID, Run: a.run, Cause: r.Cause}); err != nil {
+			fmt.Fprintln(os.Stderr, "berth pilot:", err)
+		}
+	}
+}
+
+// askWhy completes the ending of a job that has exited. A script that requeues itself may exit 0
+// before any signal arrives, so only the scheduler can tell that from success.
+func (a *attempt) askWhy() {
+	e := &a.ending
+	if e.Stopped != "" || e.Fate != "" {
+		return
+	}
+	e.Fate, e.FateKnown = a.fate()
+	if !e.FateKnown && !e.Terminated && a.grant.Restartable {
+		select {
+		case sig := <-a.signals:
+			e.Terminated = sig == syscall.SIGTERM
+		case <-time.After(fateTimeout):
+		}
+	}
+	for len(a.signals) > 0 {
+		e.Terminated = <-a.signals == syscall.SIGTERM || e.Terminated
+	}
+	if a.box.Closed() && (e.Terminated || e.Fate != "") {
+		e.Stopped = model.CauseDismissed
+	}
+}

@@ -1,0 +1,96 @@
+package pilot
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/berth/berth/internal/platform"
+	"github.com/berth/berth/internal/wire"
+)
+
+// process is a command that runs in a process group of its own.
+type process struct {
+	cmd  *exec.Cmd
+	done chan struct{}
+}
+
+// start starts a command. g is nil for the check.
+func (p *pilot) start(c *wire.Command, g *wire.Grant, stdin, stdout, stderr *os.File) (*process, error) {
+	env, err := p.environment(c, g)
+	if err != nil {
+		return nil, err
+	}
+	path, err := platform.LookPath(c.Argv[0], env.Get("PATH"), c.Dir)
+	if err != nil {
+		return nil, err
+	}
+	launch := func(path string, argv []string) (*exec.Cmd, error) {
+		cmd := &exec.Cmd{Path: path, Args: argv, Dir: c.Dir, Env: env, Stdout: stdout, Stderr: stderr, SysProcAttr: platform.Dependent()}
+		if stdin != nil {
+			cmd.Stdin = stdin
+		}
+		return cmd, cmd.Start()
+	}
+	cmd, err := launch(path, c.Argv)
+	if errors.Is(err, syscall.ENOEXEC) { // a script with no #! line, which shells run all the same
+		cmd, err = launch("/bin/sh", append([]string{"/bin/sh", path}, c.Argv[1:]...))
+	}
+	if err != nil {
+		return nil, err
+	}
+	proc := &process{cmd, make(chan struct{})}
+	go func() {
+		_ = cmd.Wait() // status reads the outcome
+		close(proc.done)
+	}()
+	return proc, nil
+}
+
+// environment returns the pilot's own, which the site's setup has been through, with Berth's
+// variables and then the user's on top.
+func (p *pilot) environment(c *wire.Command, g *wire.Grant) (platform.Env, error) {
+	names, cores := p.alloc.Nodes()
+	var hosts strings.Builder
+	total := 0
+	for i, name := range names {
+		hosts.WriteString(strings.Repeat(name+"\n", cores[i]))
+		total += cores[i]
+	}
+	hostfile := p.box.Path("hosts")
+	if err := os.WriteFile(hostfile, []byte(hosts.String()), 0o600); err != nil {
+		return nil, err
+	}
+	given := platform.Env{"BERTH_CORES=" + strconv.Itoa(total), "BERTH_HOSTFILE=" + hostfile}.With(c.Env...)
+	return platform.Env(os.Environ()).With("PWD=" + c.Dir).With(p.alloc.Env(given, g)...).With(given...), nil
+}
+
+// signal signals the command's first process only, as Slurm does for --signal=B:.
+func (p *process) signal(sig os.Signal) { _ = p.cmd.Process.Signal(sig) }
+
+// signalAll signals whatever is left of the process group.
+func (p *process) signalAll(sig syscall.Signal) { _ = syscall.Kill(-p.cmd.Process.Pid, sig) }
+
+// status returns the exit code of a process that is done, as a shell would have it.
+func (p *process) status() (code int, detail string) {
+	if ws, ok := p.cmd.ProcessState.Sys().(syscall.WaitStatus); ok && ws.Signaled() {
+		return 128 + int(ws.Signal()), "killed by " + unix.SignalName(ws.Signal())
+	}
+	return p.cmd.ProcessState.ExitCode(), ""
+}
+
+// startFailure returns the exit code that a shell gives a command that it can't start.
+func startFailure(err error) (code int, detail string) {
+	code = 126
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		code = 127
+	}
+	return code, fmt.Sprintf("it could not be started: %v", err)
+}

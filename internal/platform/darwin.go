@@ -1,0 +1,29 @@
+//go:build darwin
+
+package platform
+
+import (
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// NetworkFilesystem returns the name of the filesystem that holds path if other hosts may share
+// it, and otherwise "".
+func NetworkFilesystem(path string) string {
+	var st unix.Statfs_t
+	if unix.Statfs(path, &st) != nil || st.Flags&unix.MNT_LOCAL != 0 {
+		return ""
+	}
+	return unix.ByteSliceToString(st.Fstypename[:])
+}
+
+// Memory returns the bytes of memory that this machine has, or 0 if it can't tell.
+func Memory() int64 {
+	bytes, _ := unix.SysctlUint64("hw.memsize")
+	return int64(bytes)
+}
+
+// Dependent returns the attributes of a process that leads a group of its own. macOS can't have it
+// killed along with its parent.
+func Dependent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }

@@ -1,0 +1,51 @@
+//go:build linux
+
+package platform
+
+import (
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// networkFilesystems holds the magic numbers of filesystems that several hosts share.
+var networkFilesystems = map[uint32]string{
+	unix.NFS_SUPER_MAGIC:  "NFS",
+	unix.CIFS_SUPER_MAGIC: "CIFS",
+	unix.SMB2_SUPER_MAGIC: "SMB",
+	unix.CEPH_SUPER_MAGIC: "CephFS",
+	unix.AFS_SUPER_MAGIC:  "AFS",
+	unix.AFS_FS_MAGIC:     "AFS",
+	unix.V9FS_MAGIC:       "9P",
+	unix.FUSE_SUPER_MAGIC: "FUSE",
+	0x0bd00bd0:            "Lustre",
+	0x47504653:            "GPFS",
+	0x19830326:            "BeeGFS",
+	0xaad7aaea:            "PanFS",
+	0x18031977:            "WekaFS",
+}
+
+// NetworkFilesystem returns the name of the filesystem that holds path if other hosts may share
+// it, and otherwise "".
+func NetworkFilesystem(path string) string {
+	var st unix.Statfs_t
+	if unix.Statfs(path, &st) != nil {
+		return ""
+	}
+	return networkFilesystems[uint32(st.Type)]
+}
+
+// Memory returns the bytes of memory that this machine has, or 0 if it can't tell.
+func Memory() int64 {
+	var info unix.Sysinfo_t
+	if unix.Sysinfo(&info) != nil {
+		return 0
+	}
+	return int64(info.Totalram) * int64(info.Unit)
+}
+
+// Dependent returns the attributes of a process that leads a group of its own, and is killed if the
+// thread that started it dies.
+func Dependent() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+}

@@ -1,0 +1,99 @@
+// Package wire defines the messages between the broker and its pilots, and their encoding: one line
+// of version, checksum and JSON, so that a reader can tell a whole message from part of one.
+//
+//	1 5c1e9a0b {"life":"k3vq…","seq":2,"at":"2027-01-05T10:00:00Z","kind":"ready"}
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"strconv"
+	"time"
+
+	"github.com/berth/berth/internal/model"
+)
+
+// Version is the version of the messages that this build writes. It reads every earlier one.
+const Version = 1
+
+// ErrPartial is returned for a line that is cut short or damaged. On a shared filesystem it may be
+// whole at the next reading.
+var ErrPartial = errors.New("incomplete message")
+
+// Message is what can be sent.
+type Message interface {
+	Bid | Grant | Mark | Beat | model.Record
+}
+
+// Bid tells a pilot what it is there for.
+type Bid struct {
+	Tag     string        `json:"tag"`
+	MaxIdle time.Duration `json:"max_idle_ns"`
+	// Dir and Time are those of the job that it may be granted.
+	Dir   string        `json:"dir"`
+	Time  time.Duration `json:"time_ns,omitzero"`
+	Check *Command      `json:"check,omitzero"`
+}
+
+// Grant lets a pilot start a job, once it has claimed it.
+type Grant struct {
+	ID      model.GrantID `json:"id"`
+	Name    string        `json:"name"`
+	Command Command       `json:"command"`
+	Time    time.Duration `json:"time_ns,omitzero"`
+	Streams model.Streams `json:"streams,omitzero"`
+	// Layout is the request of a Slurm script, for a pilot that must stand in for Slurm's variables.
+	Layout *model.Request `json:"layout,omitzero"`
+
+	// Restartable and Warning are as in model.Script.
+	Restartable bool           `json:"restartable,omitzero"`
+	Warning     *time.Duration `json:"warning_ns,omitzero"`
+}
+
+// Command is a program to run.
+type Command struct {
+	Argv []string `json:"argv"`
+	Dir  string   `json:"dir"`
+	Env  []string `json:"env,omitzero"` // on top of the pilot's own
+}
+
+// Mark is the content of a claim or a withdrawal. It names who made it.
+type Mark struct {
+	Maker string `json:"maker"`
+}
+
+// Beat is a pilot's latest heartbeat.
+type Beat struct {
+	Count int `json:"count"`
+}
+
+// Encode returns m as one line.
+func Encode[M Message](m M) []byte {
+	body, err := json.Marshal(m)
+	if err != nil {
+		panic(err) // messages hold only what JSON can
+	}
+	return fmt.Appendf(nil, "%d %08x %s\n", Version, crc32.ChecksumIEEE(body), body)
+}
+
+// Decode reads the first line of data, and returns how many bytes that took.
+func Decode[M Message](data []byte) (m M, n int, err error) {
+	line, _, whole := bytes.Cut(data, []byte("\n"))
+	fields := bytes.SplitN(line, []byte(" "), 3)
+	if !whole || len(fields) != 3 || string(fields[1]) != fmt.Sprintf("%08x", crc32.ChecksumIEEE(fields[2])) {
+		return m, 0, ErrPartial
+	}
+	switch version, err := strconv.Atoi(string(fields[0])); {
+	case err != nil || version < 1:
+		return m, 0, ErrPartial
+	case version > Version:
+		return m, 0, fmt.Errorf("a message of version %d, from a newer berth; this one reads up to %d", version, Version)
+	}
+	if err := json.Unmarshal(fields[2], &m); err != nil {
+		return m, 0, fmt.Errorf("a message that is not understood: %w", err)
+	}
+	return m, len(line) + 1, nil
+}
