@@ -1,0 +1,8 @@
+//go:build !linux
+
+package testbed
+
+import "syscall"
+
+// Require stops a test before it gets here.
+func keeperAttr(daemonSpec) *syscall.SysProcAttr { return nil }
