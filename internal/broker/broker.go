@@ -44,8 +44,8 @@ type Broker struct {
 	matches []match.Match // scratch
 }
 
-// New returns a broker that carries on from state. Its randomness goes into tags, and must differ
-// from one start to the next.
+// New returns a broker that carries on from state, with the sites in order of preference. Its
+// randomness goes into tags, and must differ from one start to the next.
 func New(now time.Time, state State, sites []model.Site, random *rand.Rand) *Broker {
 	b := &Broker{
 		now: now, rand: random, last: state.Last, batch: 1,
@@ -53,7 +53,12 @@ func New(now time.Time, state State, sites []model.Site, random *rand.Rand) *Bro
 		bids:  map[model.BidID]*bid{},
 		sites: map[string]*site{},
 	}
-	Configured{sites}.apply(b)
+	for rank, settings := range sites {
+		s := b.site(settings.Name)
+		if s.Site, s.rank = settings, rank; !s.Retired {
+			b.ranked = append(b.ranked, s)
+		}
+	}
 	b.restore(state)
 	b.settle()
 	return b

@@ -11,14 +11,12 @@ type (
 	// Tick says that time has passed.
 	Tick struct{}
 
-	// Configured gives the sites, in order of preference. Bids at a site that is missing wait for it.
-	Configured struct{ Sites []model.Site }
-
-	// Survey asks for contact with a site now, whatever has failed before: a person is asking.
-	Survey struct{ Site string }
-
-	// Changed says that a site's settings have changed, so that what was learnt of it may not hold.
-	Changed struct{ Site string }
+	// Survey asks for a description of a site that has not been tried, or not lately.
+	Survey struct {
+		Site string
+		// Force asks now, and forgives whatever has failed before: a person has mended something.
+		Force bool
+	}
 
 	// LinkLost says that the link to a site broke between calls.
 	LinkLost struct {

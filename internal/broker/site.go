@@ -2,8 +2,6 @@ package broker
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/berth/berth/internal/model"
@@ -79,36 +77,16 @@ func (b *Broker) siteNames() []string {
 	return names
 }
 
-func (ev Configured) apply(b *Broker) {
-	for _, s := range b.ranked {
-		s.Retired = true
-	}
-	b.ranked = nil
-	for rank, settings := range ev.Sites {
-		s := b.site(settings.Name)
-		s.Site, s.rank = settings, rank
-		if !s.Retired {
-			b.ranked = append(b.ranked, s)
-		}
-		b.agenda.touch(s)
-	}
-	for _, id := range slices.Sorted(maps.Keys(b.jobs)) {
-		b.jobs[id].replan = true
-		b.agenda.touch(b.jobs[id])
-	}
-}
-
 func (ev Survey) apply(b *Broker) {
-	if s := b.sites[ev.Site]; s != nil {
-		s.halted, s.retryAt = false, time.Time{}
-		b.refresh(s)
+	s := b.sites[ev.Site]
+	if s == nil {
+		return
 	}
-}
-
-func (ev Changed) apply(b *Broker) {
-	if s := b.sites[ev.Site]; s != nil {
-		s.desc, s.cooling, s.failures, s.halted, s.retryAt = nil, nil, 0, false, time.Time{}
-		b.setSite(s, model.SiteUntried, "")
+	if ev.Force {
+		s.halted, s.retryAt, s.cooling, s.review = false, time.Time{}, nil, true
+	}
+	if ev.Force || s.state != model.SiteUp || b.now.Sub(s.loadAt) > s.Poll {
+		b.refresh(s)
 	}
 }
 

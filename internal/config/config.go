@@ -1,4 +1,4 @@
-// Package config reads and edits config.yaml, and finds the folders that Berth keeps its files in.
+// Package config reads and edits config.yaml.
 //
 // A mistake in the file is a [*model.InvalidError] that names the line and the remedy. Edits change
 // only the lines of the site in question, so the user's comments and layout stay as they were.

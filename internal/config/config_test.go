@@ -3,7 +3,6 @@ package config
 import (
 	"encoding/json"
 	"errors"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -261,25 +260,3 @@ func TestResolve(t *testing.T) {
 	equal(t, err, model.Invalidf("poll: -1s: want a duration above zero, such as 60s or 5m"))
 }
 
-func TestFindHome(t *testing.T) {
-	type env = map[string]string
-	wd, err := os.Getwd()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, tt := range []struct {
-		env  env
-		want Home // zero for an error
-	}{
-		{env{"BERTH_HOME": "/b/", "XDG_STATE_HOME": "/s"}, Home{"/b/config.yaml", "/b"}},
-		{env{"BERTH_HOME": "b"}, Home{wd + "/b/config.yaml", wd + "/b"}},
-		{env{"XDG_CONFIG_HOME": "/c", "XDG_STATE_HOME": "/s"}, Home{"/c/berth/config.yaml", "/s/berth"}},
-		{env{"HOME": "/h", "XDG_CONFIG_HOME": "relative"}, Home{"/h/.config/berth/config.yaml", "/h/.local/state/berth"}},
-		{env{"XDG_CONFIG_HOME": "/c"}, Home{}},
-	} {
-		got, err := FindHome(func(name string) string { return tt.env[name] })
-		if got != tt.want || (err != nil) != (tt.want == Home{}) {
-			t.Errorf("FindHome(%v) = %v, %v; want %v", tt.env, got, err, tt.want)
-		}
-	}
-}

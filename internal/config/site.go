@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -54,6 +55,16 @@ func (s Site) Resolve() (Site, error) {
 		return Site{}, model.Invalidf("%s", p.msg)
 	}
 	return resolved, nil
+}
+
+// Environ returns Env as K=V, sorted.
+func (s Site) Environ() []string {
+	var env []string
+	for name, value := range s.Env {
+		env = append(env, name+"="+value)
+	}
+	slices.Sort(env)
+	return env
 }
 
 // Model returns what the broker needs to know of a resolved site.

@@ -21,9 +21,6 @@ type Match struct {
 // Settings returns why the site's settings alone rule the job out, or "". It needs no contact with
 // the site.
 func Settings(spec *model.Spec, site *model.Site) string {
-	if site.Retired {
-		return "is no longer in config.yaml"
-	}
 	if len(spec.Sites) > 0 && !slices.Contains(spec.Sites, site.Name) {
 		return "was not named by --site"
 	}

@@ -14,8 +14,8 @@ func (m *Match) applyNames(script *model.Script, p *model.Partition, desc *model
 	if len(names.Partitions) > 0 && !slices.Contains(names.Partitions, q.Partition) {
 		m.replaced("partition", strings.Join(names.Partitions, ","), q.Partition)
 	}
-	q.Account = m.choose("account", names.Account, q.Account, desc.Accounts)
-	q.QOS = m.choose("qos", names.QOS, q.QOS, desc.QOS)
+	q.Account = m.choose("account", names.Account, q.Account, desc.NamesUnknown || slices.Contains(desc.Accounts, names.Account))
+	q.QOS = m.choose("qos", names.QOS, q.QOS, desc.NamesUnknown || slices.Contains(desc.QOS, names.QOS))
 
 	if names.Reservation != "" {
 		i := slices.IndexFunc(desc.Reservations, func(r model.Reservation) bool { return r.Name == names.Reservation })
@@ -46,11 +46,11 @@ func (m *Match) applyNames(script *model.Script, p *model.Partition, desc *model
 }
 
 // choose returns the account or QOS to use: the queue's own, or else the script's if the site knows it.
-func (m *Match) choose(option, scripted, configured string, known []string) string {
+func (m *Match) choose(option, scripted, configured string, known bool) string {
 	switch {
 	case scripted == "" || scripted == configured:
 		return configured
-	case configured == "" && slices.Contains(known, scripted):
+	case configured == "" && known:
 		return scripted
 	}
 	m.replaced(option, scripted, configured)

@@ -58,6 +58,9 @@ type Description struct {
 	Accounts     []string
 	QOS          []string
 	Reservations []Reservation
+	// NamesUnknown is set when the site has accounts and QOS, but would not list them. A script's
+	// are then left for the scheduler to judge, rather than charging the default account.
+	NamesUnknown bool
 
 	// Lag is how long a file may take to show on another of the site's hosts.
 	Lag  time.Duration

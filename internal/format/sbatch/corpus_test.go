@@ -33,14 +33,13 @@ func TestCorpus(t *testing.T) {
 		name := labels[0]
 		t.Run(name, func(t *testing.T) {
 			source := load(t, name)
-			f := mustRead(t, source)
 			if !strings.HasPrefix(name, "slurm-") {
-				if f.Unrunnable == nil || !strings.Contains(f.Unrunnable.Error(), "another scheduler") {
-					t.Errorf("Unrunnable = %v, want it to name another scheduler", f.Unrunnable)
+				if _, err := Read(name, []byte(source), Options{}); err == nil || !strings.Contains(err.Error(), "another scheduler") {
+					t.Errorf("err = %v, want it to name another scheduler", err)
 				}
 				return
 			}
-			facts := totals(f)
+			facts := totals(mustRead(t, source))
 			for i, want := range labels {
 				if got, ok := facts[columns[i]]; ok && want != "?" && got != want {
 					t.Errorf("%s = %s, want %s", columns[i], got, want)

@@ -57,7 +57,9 @@ func Read(name string, data []byte, opts Options) (*File, error) {
 		return nil, err
 	}
 	first := components[0]
-	r.checkIgnored(lines, body, first.settings.get("ignore-pbs").stated())
+	if err := r.checkIgnored(lines, body, first.settings.get("ignore-pbs").stated()); err != nil {
+		return nil, err
+	}
 
 	f := &File{}
 	if f.Tasks, err = r.arraySize(first.settings); err != nil {

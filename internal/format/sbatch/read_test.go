@@ -149,23 +149,31 @@ func TestNotices(t *testing.T) {
 
 func TestUnrunnable(t *testing.T) {
 	for source, want := range map[string]string{
-		script("-n1\n-a 1-3"):              "job:3: --array: this version runs single jobs: submit one job for each task, passing the index by --env",
-		script("-d afterok:1"):             "job:2: --dependency: ",
-		script("-H\nhetjob"):               "job:2: --hold: ",
-		script("-n1\nhetjob\n-n2"):         "job:3: hetjob: this version does not run heterogeneous jobs",
-		script("--test-only"):              "job:2: --test-only: ",
-		script("--wrap=date"):              "job:2: --wrap: ",
-		script("-F hosts"):                 "job:2: --nodefile: ",
-		script("-w ./hosts"):               `job:2: --nodelist "./hosts": Berth does not read a file of nodes`,
-		script("--uid=0"):                  "job:2: --uid: ",
-		script("--gid=0"):                  "job:2: --gid: ",
-		script("-G a100:1,v100:1"):         `job:2: --gpus "a100:1,v100:1": a request has one type of GPU`,
+		script("-n1\n-a 1-3"):      "job:3: --array: this version runs single jobs: submit one job for each task, passing the index by --env",
+		script("-d afterok:1"):     "job:2: --dependency: ",
+		script("-H\nhetjob"):       "job:2: --hold: ",
+		script("-n1\nhetjob\n-n2"): "job:3: hetjob: this version does not run heterogeneous jobs",
+		script("--test-only"):      "job:2: --test-only: ",
+		script("--wrap=date"):      "job:2: --wrap: ",
+		script("-F hosts"):         "job:2: --nodefile: ",
+		script("-w ./hosts"):       `job:2: --nodelist "./hosts": Berth does not read a file of nodes`,
+		script("--uid=0"):          "job:2: --uid: ",
+		script("--gid=0"):          "job:2: --gid: ",
+		script("-G a100:1,v100:1"): `job:2: --gpus "a100:1,v100:1": a request has one type of GPU`,
+	} {
+		wantInvalid(t, source, mustRead(t, source).Unrunnable, want)
+	}
+}
+
+func TestAnotherSchedulersScript(t *testing.T) {
+	for source, want := range map[string]string{
 		"#!/bin/sh\n#PBS -l nodes=2\ntrue": "job:2: this is a script for another scheduler, PBS, and its requirements would be ignored",
 		"#$ -pe smp 4\ntrue":               "job:1: this is a script for another scheduler, Grid Engine",
 		"#!/bin/sh\n#BSUB -n 4\ntrue":      "job:2: this is a script for another scheduler, LSF",
 		"Executable = a.out\nqueue":        "job:1: this is a submit file for another scheduler, HTCondor",
 	} {
-		wantInvalid(t, source, mustRead(t, source).Unrunnable, want)
+		_, err := Read("job", []byte(source), Options{})
+		wantInvalid(t, source, err, want)
 	}
 }
 

@@ -1,4 +1,6 @@
-package config
+// Package home finds the folders that Berth keeps a user's files in, and sees to it that one broker
+// at a time uses them.
+package home
 
 import (
 	"fmt"
@@ -13,8 +15,8 @@ type Home struct {
 	State      string // a folder
 }
 
-// FindHome returns the folder that BERTH_HOME names, or else the user's XDG folders.
-func FindHome(getenv func(string) string) (Home, error) {
+// Find returns the folder that BERTH_HOME names, or else the user's XDG folders.
+func Find(getenv func(string) string) (Home, error) {
 	if dir := getenv("BERTH_HOME"); dir != "" {
 		dir, err := filepath.Abs(dir)
 		if err != nil {

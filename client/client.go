@@ -1,0 +1,203 @@
+// Package client is the Go client of Berth's HTTP API, and holds the API's types.
+//
+// [Local] connects to the user's own broker, which any berth command starts:
+//
+//	c, err := client.Local()
+//	…
+//	sub, err := c.Submit(ctx, client.JobSpec{Command: []string{"./train"}, Cores: 8, SubmitDir: dir})
+//	…
+//	job, err := c.Wait(ctx, sub.ID)
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strconv"
+
+	"github.com/berth/berth/internal/home"
+)
+
+// Errors about the broker itself.
+var (
+	// ErrUnavailable means that no broker answered, or that it went away in the middle of a call.
+	ErrUnavailable = errors.New("the broker is not running")
+	// ErrStopped means that the broker was told to stop during a watch. Jobs carry on without it.
+	ErrStopped = errors.New("the broker was stopped")
+)
+
+// The types of problem that callers may want to tell apart.
+const (
+	ProblemInvalid  = "urn:berth:invalid"
+	ProblemNoQueue  = "urn:berth:no-queue"
+	ProblemNotFound = "urn:berth:not-found"
+)
+
+// Error is a request that the broker turned down, as an RFC 9457 problem.
+type Error struct {
+	Type   string `json:"type"`
+	Status int    `json:"status"`
+	Detail string `json:"detail"`
+}
+
+func (e *Error) Error() string { return e.Detail }
+
+// Client calls a broker. It is safe for concurrent use.
+type Client struct {
+	http *http.Client
+}
+
+// New returns a client of the broker that listens on a Unix socket.
+func New(socket string) *Client {
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "unix", socket)
+	}
+	return &Client{&http.Client{Transport: &http.Transport{DialContext: dial, DisableCompression: true}}}
+}
+
+// Local returns a client of the user's own broker, found as the berth command finds it.
+func Local() (*Client, error) {
+	h, err := home.Find(os.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	socket, err := h.Socket()
+	return New(socket), err
+}
+
+// Close releases the client's idle connections.
+func (c *Client) Close() { c.http.CloseIdleConnections() }
+
+// Broker describes the running broker.
+func (c *Client) Broker(ctx context.Context) (Broker, error) {
+	return call[Broker](ctx, c, http.MethodGet, "/broker", nil)
+}
+
+// Stop asks the broker to stop. Jobs carry on without it.
+func (c *Client) Stop(ctx context.Context) (Broker, error) {
+	return call[Broker](ctx, c, http.MethodPost, "/broker/stop", nil)
+}
+
+// Submit submits a job. Once it has returned, the job survives any crash.
+func (c *Client) Submit(ctx context.Context, spec JobSpec) (Submission, error) {
+	body, err := json.Marshal(spec)
+	if err != nil {
+		return Submission{}, err
+	}
+	return call[Submission](ctx, c, http.MethodPost, "/jobs", body)
+}
+
+// Job returns a job.
+func (c *Client) Job(ctx context.Context, id string) (Job, error) {
+	return call[Job](ctx, c, http.MethodGet, jobPath(id), nil)
+}
+
+// ListOptions selects a page of jobs.
+type ListOptions struct {
+	State  JobState // empty for any
+	Before string   // the Next of the page before
+	Limit  int      // 0 for the broker's default
+}
+
+// Jobs returns a page of jobs, newest first.
+func (c *Client) Jobs(ctx context.Context, opts ListOptions) (JobList, error) {
+	query := url.Values{"state": {string(opts.State)}, "before": {opts.Before}}
+	if opts.Limit != 0 {
+		query.Set("limit", strconv.Itoa(opts.Limit))
+	}
+	return call[JobList](ctx, c, http.MethodGet, "/jobs?"+query.Encode(), nil)
+}
+
+// Explain returns a job with its history.
+func (c *Client) Explain(ctx context.Context, id string) (Explanation, error) {
+	return call[Explanation](ctx, c, http.MethodGet, jobPath(id)+"/explanation", nil)
+}
+
+// Cancel asks for a job to be ended, and returns it as it then is. A job that has ended stays as it is.
+func (c *Client) Cancel(ctx context.Context, id string) (Job, error) {
+	return call[Job](ctx, c, http.MethodPost, jobPath(id)+"/cancel", nil)
+}
+
+// Slot returns a slot.
+func (c *Client) Slot(ctx context.Context, id string) (Slot, error) {
+	return call[Slot](ctx, c, http.MethodGet, "/slots/"+url.PathEscape(id), nil)
+}
+
+// Sites returns the sites. With survey it first gives those that have not been seen lately a few
+// seconds to answer.
+func (c *Client) Sites(ctx context.Context, survey bool) (SiteList, error) {
+	return call[SiteList](ctx, c, http.MethodGet, "/sites?survey="+strconv.FormatBool(survey), nil)
+}
+
+// Reconnect contacts a site now, whatever has failed before, and returns it once it has answered or failed.
+func (c *Client) Reconnect(ctx context.Context, name string) (Site, error) {
+	return call[Site](ctx, c, http.MethodPost, "/sites/"+url.PathEscape(name)+"/reconnect", nil)
+}
+
+func jobPath(id string) string { return "/jobs/" + url.PathEscape(id) }
+
+func call[Result any](ctx context.Context, c *Client, method, path string, body []byte) (result Result, err error) {
+	reply, err := c.open(ctx, method, path, body)
+	if err != nil {
+		return result, err
+	}
+	defer reply.Close()
+	data, err := io.ReadAll(reply)
+	if err != nil {
+		return result, err
+	}
+	return result, json.Unmarshal(data, &result)
+}
+
+// open makes a request, and returns the body of a reply that is no error.
+func (c *Client) open(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
+	req, err := http.NewRequestWithContext(ctx, method, "http://berth/api/v1"+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	if body != nil {
+		req.Header.Set("Content-Type", "application/json")
+	}
+	resp, err := c.http.Do(req)
+	if err != nil {
+		return nil, unavailable(ctx, err)
+	}
+	if resp.StatusCode < http.StatusBadRequest {
+		return replyBody{ctx, resp.Body}, nil
+	}
+	defer resp.Body.Close()
+	problem := &Error{Status: resp.StatusCode, Detail: "the broker answered " + resp.Status}
+	_ = json.NewDecoder(resp.Body).Decode(problem) // the status has to do for a body that is no problem
+	if resp.StatusCode == http.StatusServiceUnavailable {
+		return nil, ErrStopped
+	}
+	return nil, problem
+}
+
+// replyBody turns a reply that breaks off into ErrUnavailable.
+type replyBody struct {
+	ctx context.Context
+	io.ReadCloser
+}
+
+func (b replyBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = unavailable(b.ctx, err)
+	}
+	return n, err
+}
+
+func unavailable(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return fmt.Errorf("%w: %w", ErrUnavailable, err)
+}

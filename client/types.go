@@ -1,0 +1,215 @@
+package client
+
+import "time"
+
+// JobSpec is a job to submit: a command, or a batch script. The other fields override the script's
+// directives; left at zero they state nothing.
+type JobSpec struct {
+	Name string `json:"name,omitempty"`
+	// Command is the program and its arguments, or with Script, only the script's arguments.
+	Command []string `json:"command,omitempty" doc:"The program and its arguments, or only the arguments of a script"`
+	Script  *Script  `json:"script,omitempty"`
+
+	// Cores alone is one process on one node. With Nodes or Tasks they are shared out evenly.
+	Cores       int     `json:"cores,omitempty" doc:"In all"`
+	Nodes       int     `json:"nodes,omitempty"`
+	Tasks       int     `json:"ntasks,omitempty"`
+	MemoryBytes int64   `json:"memory_bytes,omitempty" doc:"On each node"`
+	GPUs        int     `json:"gpus,omitempty" doc:"In all"`
+	GPUType     string  `json:"gpu_type,omitempty"`
+	Features    string  `json:"features,omitempty" doc:"As in Slurm's --constraint"`
+	Exclusive   bool    `json:"exclusive,omitempty"`
+	TimeS       float64 `json:"time_s,omitempty"`
+
+	Sites []string `json:"sites,omitempty" doc:"The only sites to bid at"`
+	Needs []string `json:"needs,omitempty" doc:"Names that a site must have under paths"`
+	Check string   `json:"check,omitempty" doc:"A shell command that must succeed in an allocation before the job starts there"`
+
+	// SubmitDir is the absolute path, on the broker's machine, that Inputs start from and Outputs
+	// come back to.
+	SubmitDir string   `json:"submit_dir" doc:"An absolute path on the broker's machine"`
+	SubmitEnv []string `json:"submit_env,omitempty" doc:"K=V; the environment that travels to sites on the broker's machine"`
+	Env       []string `json:"env,omitempty" doc:"K=V; set at every site"`
+	Chdir     string   `json:"chdir,omitempty" doc:"A folder that is already at the site"`
+	Inputs    []string `json:"inputs,omitempty"`
+	Outputs   []string `json:"outputs,omitempty" doc:"Globs"`
+
+	Retries  int  `json:"retries,omitempty" doc:"How often the job may be started again after it fails or is lost"`
+	Attended bool `json:"attended,omitempty" doc:"Do without a standing grant: the job starts only while the broker runs"`
+
+	// Key makes submitting safe to repeat: a second submission with the same key returns the first job.
+	Key string `json:"idempotency_key,omitempty" maxLength:"200"`
+}
+
+// Script is a Slurm batch script.
+type Script struct {
+	Name    string `json:"name" doc:"Its file name, for messages"`
+	Content []byte `json:"content"`
+}
+
+// Submission is the answer to a submission.
+type Submission struct {
+	ID      string   `json:"id"`
+	Notices []string `json:"notices" doc:"What the user should know about the request"`
+}
+
+// JobState is where a job stands.
+type JobState string
+
+// The states of a job.
+const (
+	Pending    JobState = "pending"
+	Running    JobState = "running"
+	Cancelling JobState = "cancelling"
+	Succeeded  JobState = "succeeded"
+	Failed     JobState = "failed"
+	Cancelled  JobState = "cancelled"
+	Lost       JobState = "lost"
+)
+
+// Final reports whether a job in this state has ended.
+func (s JobState) Final() bool { return s == Succeeded || s == Failed || s == Cancelled || s == Lost }
+
+// ExitTimeLimit is the exit code of a job that reached its time limit.
+const ExitTimeLimit = 124
+
+// Job is a job and what has become of it.
+type Job struct {
+	ID       string   `json:"id"`
+	Name     string   `json:"name"`
+	Command  []string `json:"command"`
+	State    JobState `json:"state" enum:"pending,running,cancelling,succeeded,failed,cancelled,lost"`
+	ExitCode *int     `json:"exit_code" doc:"124 at the time limit; null for a job that was refused, cancelled or lost"`
+	Reason   *string  `json:"reason" doc:"Why it ended as it did, or what is holding it up"`
+
+	Site     *string `json:"site"`
+	Slot     string  `json:"slot"`
+	Dir      *string `json:"dir" doc:"The folder that it runs in, at the site"`
+	Attempts int     `json:"attempts"`
+
+	SubmittedAt time.Time  `json:"submitted_at"`
+	StartedAt   *time.Time `json:"started_at"`
+	EndedAt     *time.Time `json:"ended_at"`
+
+	Tasks  map[JobState]int `json:"tasks" doc:"How many of its tasks are in each state"`
+	Bids   []Bid            `json:"bids"`
+	Queues []Verdict        `json:"queues" doc:"Why each queue was or was not chosen"`
+
+	Placing           bool     `json:"placing" doc:"The broker is still submitting its bids"`
+	Notices           []string `json:"notices" doc:"About bringing its results back"`
+	ResultsIncomplete bool     `json:"results_incomplete" doc:"A result is at the site and could not be saved"`
+}
+
+// Bid is one try at getting machines from one queue.
+type Bid struct {
+	ID          string   `json:"id"`
+	Site        string   `json:"site"`
+	Queue       string   `json:"queue"`
+	NativeID    *string  `json:"native_id" doc:"The scheduler's id for it"`
+	State       string   `json:"state" enum:"staging,staged,submitting,unknown,queued,starting,ready,running,closing,finished,cancelled,refused,failed,expired"`
+	NativeState *string  `json:"native_state" doc:"As the scheduler last showed it"`
+	Reason      *string  `json:"reason" doc:"The scheduler's while it waits, and afterwards why it ended"`
+	IdleS       float64  `json:"idle_s" doc:"How long it held machines with nothing to run"`
+	Standing    bool     `json:"standing_grant" doc:"It will run the job even with no broker present"`
+	Nodes       []string `json:"nodes"`
+	Folder      *string  `json:"folder" doc:"Its own, at the site, with the pilot's script and log"`
+	Notices     []string `json:"notices" doc:"What of the script is replaced at this site"`
+	Copy        *Copy    `json:"copy" required:"false" doc:"Present while files are being copied"`
+}
+
+// Copy is the progress of a copy to or from a site.
+type Copy struct {
+	DoneBytes  int64 `json:"done_bytes"`
+	TotalBytes int64 `json:"total_bytes"`
+}
+
+// Verdict is a decision about a queue, or about a whole site, with its reason.
+type Verdict struct {
+	Site     string  `json:"site"`
+	Queue    *string `json:"queue"`
+	Decision string  `json:"decision" enum:"chosen,deferred,rejected"`
+	Reason   *string `json:"reason"`
+}
+
+// Slot is the machines that serve a request.
+type Slot struct {
+	ID          string     `json:"id"`
+	State       string     `json:"state" enum:"bound,acquired,active,released,missed,cancelled"`
+	Job         *string    `json:"job" doc:"The job that it was made for"`
+	Site        *string    `json:"site"`
+	Start       *time.Time `json:"start"`
+	Probability *float64   `json:"probability" doc:"Null where no odds were quoted"`
+	Bids        []Bid      `json:"bids"`
+}
+
+// Explanation is a job with its history.
+type Explanation struct {
+	Job
+	Events []Event `json:"events"`
+}
+
+// Event is one line of a job's history.
+type Event struct {
+	At      time.Time `json:"at"`
+	Kind    string    `json:"kind"`
+	Bid     *string   `json:"bid"`
+	Message string    `json:"message"`
+}
+
+// JobList is a page of jobs, newest first.
+type JobList struct {
+	Jobs []Job   `json:"jobs"`
+	Next *string `json:"next" doc:"Pass as before to get the next page"`
+}
+
+// Site is a site and what has been discovered about it.
+type Site struct {
+	Name       string      `json:"name"`
+	Kind       string      `json:"kind"`
+	SSH        *string     `json:"ssh"`
+	State      string      `json:"state" enum:"untried,up,unavailable,unreachable,needs-login"`
+	Reason     *string     `json:"reason" doc:"Why it is not up"`
+	Retired    bool        `json:"retired" doc:"It has left config.yaml, and its last bids are being seen out"`
+	Scheduler  *string     `json:"scheduler"`
+	Queues     []string    `json:"queues" doc:"Those in its settings"`
+	Partitions []Partition `json:"partitions"`
+	LiveBids   int         `json:"live_bids"`
+	Cooling    []Verdict   `json:"cooling" doc:"Queues that are not asked for now"`
+	Notices    []string    `json:"notices"`
+}
+
+// SiteUp is the state of a site that can be used.
+const SiteUp = "up"
+
+// Partition is a set of a site's nodes.
+type Partition struct {
+	Name      string   `json:"name"`
+	Default   bool     `json:"default"`
+	MaxTimeS  *float64 `json:"max_time_s"`
+	Cores     int      `json:"cores"`
+	FreeCores int      `json:"free_cores"`
+	Shapes    []Shape  `json:"shapes"`
+}
+
+// Shape is a group of nodes that are alike.
+type Shape struct {
+	Nodes       int            `json:"nodes"`
+	Cores       int            `json:"cores"`
+	MemoryBytes *int64         `json:"memory_bytes"`
+	GPUs        map[string]int `json:"gpus" doc:"By type"`
+	Features    []string       `json:"features"`
+}
+
+// SiteList is all the sites, in order of preference.
+type SiteList struct {
+	Sites []Site `json:"sites"`
+}
+
+// Broker describes the running broker.
+type Broker struct {
+	Version string `json:"version"`
+	PID     int    `json:"pid"`
+}
+
+// Stopping is the last event of a watch when the broker has been told to stop.
+type Stopping struct{}

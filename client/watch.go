@@ -1,0 +1,93 @@
+package client
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"net/http"
+	"strings"
+)
+
+// Watch yields a job as it is now, and again whenever it changes, until it has ended. An error is
+// the last thing yielded.
+func (c *Client) Watch(ctx context.Context, id string) iter.Seq2[Job, error] {
+	return func(yield func(Job, error) bool) {
+		events, err := c.open(ctx, http.MethodGet, jobPath(id)+"/watch", nil)
+		if err != nil {
+			yield(Job{}, err)
+			return
+		}
+		defer events.Close()
+		for r := bufio.NewReader(events); ; {
+			job, err := nextJob(r)
+			if !yield(job, err) || err != nil || job.State.Final() {
+				return
+			}
+		}
+	}
+}
+
+// nextJob reads server-sent events up to the next that holds a job.
+func nextJob(r *bufio.Reader) (job Job, err error) {
+	var event string
+	for {
+		line, err := r.ReadString('\n')
+		if errors.Is(err, io.EOF) {
+			return job, ErrUnavailable
+		} else if err != nil {
+			return job, err
+		}
+		switch field, value, _ := strings.Cut(strings.TrimSpace(line), ": "); {
+		case field == "event":
+			event = value
+		case field == "data" && event == "job":
+			return job, json.Unmarshal([]byte(value), &job)
+		case field == "data" && event == "stopping":
+			return job, ErrStopped
+		case field == "data" && event == "problem":
+			problem := &Error{}
+			return job, cmp.Or(json.Unmarshal([]byte(value), problem), error(problem))
+		}
+	}
+}
+
+// Wait returns a job once it has ended.
+func (c *Client) Wait(ctx context.Context, id string) (job Job, err error) {
+	for job, err = range c.Watch(ctx, id) {
+		continue
+	}
+	return job, err
+}
+
+// Stream is a job's standard output or standard error.
+type Stream string
+
+// The streams.
+const (
+	Stdout Stream = "stdout"
+	Stderr Stream = "stderr"
+)
+
+// LogOptions selects part of a job's output.
+type LogOptions struct {
+	Stream Stream // empty for Stdout
+	Offset int64  // how many bytes to skip
+	Follow bool   // carry on until the job has ended
+}
+
+// Logs copies a job's output to w, and returns how many bytes that was, also with an error: add them
+// to the offset to carry on.
+func (c *Client) Logs(ctx context.Context, id string, w io.Writer, opts LogOptions) (int64, error) {
+	path := fmt.Sprintf("%s/logs?stream=%s&offset=%d&follow=%t", jobPath(id), cmp.Or(opts.Stream, Stdout), opts.Offset, opts.Follow)
+	output, err := c.open(ctx, http.MethodGet, path, nil)
+	if err != nil {
+		return 0, err
+	}
+	defer output.Close()
+	return io.Copy(w, output)
+}

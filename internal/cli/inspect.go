@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/format/sbatch"
+	"github.com/berth/berth/internal/home"
+	"github.com/berth/berth/internal/model"
+)
+
+// inspection is what a file asks for, in all, for one task.
+type inspection struct {
+	Format      string   `json:"format"`
+	Name        *string  `json:"name"`
+	Command     []string `json:"command"`
+	Nodes       *int     `json:"nodes"` // null when the scheduler chooses how many
+	Cores       int      `json:"cores"`
+	GPUs        int      `json:"gpus"`
+	MemoryBytes *int64   `json:"memory_bytes"`
+	TimeS       *float64 `json:"time_s"`
+	Tasks       int      `json:"tasks"`
+	Notices     []string `json:"notices"`
+
+	file *sbatch.File
+}
+
+func (a *app) inspectCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "inspect FILE",
+		Short: "Show what a batch script asks for, without submitting it",
+		Args:  arguments(1, 1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			content, err := readScript(args[0])
+			if err != nil {
+				return err
+			}
+			_, settings, _ := loadSettings() // only its plugin options matter here
+			file, err := sbatch.Read(args[0], content, sbatch.Options{Plugins: settings.Plugins()})
+			if err != nil {
+				return err
+			}
+			return present(a, inspect(args[0], file), printInspection)
+		},
+	}
+}
+
+func loadSettings() (home.Home, config.Config, error) {
+	h, err := home.Find(os.Getenv)
+	if err != nil {
+		return h, config.Config{}, err
+	}
+	settings, err := config.Load(h.ConfigFile)
+	return h, settings, err
+}
+
+func inspect(name string, file *sbatch.File) inspection {
+	x := inspection{Format: "slurm", Command: []string{name}, Tasks: file.Tasks, Notices: append([]string{}, file.Notices...), file: file}
+	if file.Spec.Name != "" {
+		x.Name = &file.Spec.Name
+	}
+	if file.Unrunnable != nil {
+		x.Notices = append(x.Notices, file.Unrunnable.Error())
+	}
+
+	requests := file.Components
+	if requests == nil {
+		requests = []model.Request{file.Spec.Request}
+	}
+	nodes, settled := 0, true
+	for _, r := range requests {
+		nodes += r.MinNodes()
+		settled = settled && r.MaxNodes <= r.Nodes && (r.Nodes > 0 || r.TasksPerNode > 0 || r.TotalTasks() == 1)
+		x.Cores += r.TotalCores()
+		x.GPUs += r.TotalGPUs()
+		if memory := r.TotalMemory(); memory > 0 {
+			x.MemoryBytes = new(orZero(x.MemoryBytes) + memory)
+		}
+		if r.Time == model.Unlimited {
+			x.Notices = append(x.Notices, name+": asks for unlimited time, which only a queue with no limit gives")
+		} else if r.Time.Seconds() > orZero(x.TimeS) {
+			x.TimeS = new(r.Time.Seconds())
+		}
+	}
+	if settled {
+		x.Nodes = &nodes
+	}
+	return x
+}
+
+func printInspection(w io.Writer, x inspection) {
+	spec := &x.file.Spec
+	t := newTable(w)
+	t.field("Format", x.Format)
+	t.field("Name", orZero(x.Name))
+	if x.Nodes != nil {
+		t.field("Nodes", fmt.Sprint(*x.Nodes))
+	}
+	t.field("Cores", fmt.Sprint(x.Cores))
+	if x.GPUs > 0 {
+		t.field("GPUs", strings.TrimSpace(fmt.Sprint(x.GPUs, " ", spec.Request.GPUs.Type)))
+	}
+	if x.MemoryBytes != nil {
+		t.field("Memory", model.FormatSize(*x.MemoryBytes))
+	}
+	if spec.Request.Time > 0 {
+		t.field("Time", model.FormatDuration(spec.Request.Time))
+	}
+	t.field("Features", spec.Request.Features)
+	if x.Tasks > 1 {
+		t.field("Array", model.Count(x.Tasks, "task"))
+	}
+	var passed []string
+	for _, d := range spec.Script.Directives {
+		passed = append(passed, d.String())
+	}
+	t.field("Passed on", commandLine(passed))
+	t.field("Notices", strings.Join(x.Notices, "\n"))
+	t.flush()
+}

@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/mailbox"
+	"github.com/berth/berth/internal/pilot"
+	"github.com/berth/berth/internal/relay"
+	"github.com/berth/berth/internal/site/local"
+	"github.com/berth/berth/internal/site/slurm"
+)
+
+// internalCommands are those that Berth runs for itself, at sites.
+func (a *app) internalCommands() []*cobra.Command {
+	command := func(use string, least, most int, run func(args []string) error) *cobra.Command {
+		return &cobra.Command{
+			Use: use, Hidden: true, DisableFlagParsing: true, Args: arguments(least, most),
+			RunE: func(_ *cobra.Command, args []string) error {
+				runtime.GOMAXPROCS(2) // on a node with hundreds of cores, they are not ours
+				return run(args)
+			},
+		}
+	}
+	return []*cobra.Command{
+		command("pilot KIND FOLDER", 2, 2, runPilot),
+		command("relay WORKDIR", 1, 1, a.runRelay),
+		command("print-env", 0, 0, func([]string) error { return relay.PrintEnv(a.stdout) }),
+		command("await-turn QUEUE CORES COMMAND...", 3, -1, func(args []string) error {
+			cores, err := strconv.Atoi(args[1])
+			if err != nil {
+				return err
+			}
+			return local.AwaitTurn(args[0], cores, args[2:])
+		}),
+	}
+}
+
+func runPilot(args []string) error {
+	var allocation pilot.Allocation
+	switch kind := args[0]; kind {
+	case config.KindLocal:
+		allocation = local.Enter()
+	case config.KindSlurm:
+		allocation = slurm.Allocation{}
+	default:
+		return fmt.Errorf("no pilot for sites of the kind %q", kind)
+	}
+	code, err := pilot.Run(mailbox.Box(args[1]), allocation)
+	if err != nil {
+		return err
+	}
+	return exitCode(code)
+}
+
+func (a *app) runRelay(args []string) error {
+	env, err := relay.LoginEnv("print-env")
+	if err != nil {
+		a.notef("%v; going on without it", err)
+	}
+	r, err := relay.New(args[0], env)
+	if err != nil {
+		return err
+	}
+	return r.Serve(os.Stdin, os.Stdout)
+}

@@ -1,0 +1,168 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/model"
+)
+
+const (
+	// quietFor keeps a job that starts at once on its only site from being narrated at all.
+	quietFor = 300 * time.Millisecond
+	// How often a copy's progress is shown, on a terminal and in a log.
+	terminalProgress = 200 * time.Millisecond
+	loggedProgress   = 2 * time.Second
+)
+
+// narrator tells on stderr what is happening to a job while it waits. It says each thing once.
+type narrator struct {
+	*app
+	terminal bool
+	told     map[string]string // the last thing said of each subject
+
+	progressAt time.Time // when the next line of progress is due
+	pending    bool      // a line of progress is on the terminal, to be overwritten
+}
+
+func (a *app) newNarrator() *narrator {
+	f, ok := a.stderr.(*os.File)
+	return &narrator{app: a, terminal: ok && term.IsTerminal(int(f.Fd())), told: map[string]string{}, progressAt: time.Now().Add(quietFor)}
+}
+
+// narrate watches a job, and tells of it.
+func (a *app) narrate(ctx context.Context, id string, enough func(client.Job) bool) (client.Job, error) {
+	n := a.newNarrator()
+	var mu sync.Mutex
+	var latest client.Job
+	quiet := true
+	timer := time.AfterFunc(quietFor, func() {
+		mu.Lock()
+		defer mu.Unlock()
+		quiet = false
+		n.tell(latest)
+	})
+	defer func() {
+		timer.Stop()
+		mu.Lock()
+		defer mu.Unlock()
+		n.clear()
+	}()
+	return a.watch(ctx, id, func(job client.Job) bool {
+		mu.Lock()
+		defer mu.Unlock()
+		if latest = job; !quiet {
+			n.tell(job)
+		}
+		n.tellNotices(job)
+		return enough(job)
+	})
+}
+
+func (n *narrator) tell(job client.Job) {
+	if job.ID == "" {
+		return
+	}
+	if job.State == client.Pending {
+		n.say(job.ID, job.ID+" is waiting")
+		n.tellBids(job)
+	}
+	if !job.State.Final() {
+		n.say("holdup", orZero(job.Reason))
+	}
+	if job.Attempts > 0 && job.State != client.Pending && (n.told[job.ID] != "" || len(job.Bids) > 1) {
+		n.say("start", startedAt(job))
+	}
+	n.tellCopies(job)
+}
+
+func startedAt(job client.Job) string {
+	if job.Attempts > 1 {
+		return fmt.Sprintf("%s started at %s (attempt %d)", job.ID, orZero(job.Site), job.Attempts)
+	}
+	return fmt.Sprintf("%s started at %s", job.ID, orZero(job.Site))
+}
+
+func (n *narrator) tellBids(job client.Job) {
+	for _, b := range job.Bids {
+		switch model.BidState(b.State) {
+		case model.BidQueued, model.BidUnknown, model.BidRefused, model.BidFailed, model.BidExpired:
+			line := model.Where(b.Site, b.Queue) + ": " + b.State
+			if b.NativeID != nil && b.State == string(model.BidQueued) {
+				line += " as " + *b.NativeID
+			}
+			if b.Reason != nil {
+				line += " (" + *b.Reason + ")"
+			}
+			n.say(b.ID, line)
+		default:
+		}
+	}
+	for _, v := range job.Queues {
+		where := model.Where(v.Site, orZero(v.Queue))
+		if v.Decision == string(model.Deferred) {
+			n.say(where, where+": "+orZero(v.Reason))
+		}
+	}
+}
+
+func (n *narrator) tellNotices(job client.Job) {
+	for _, b := range job.Bids {
+		for _, notice := range b.Notices {
+			line := "at " + b.Site + ", " + notice
+			n.say(line, line)
+		}
+	}
+}
+
+func (n *narrator) tellCopies(job client.Job) {
+	var copies []string
+	for _, b := range job.Bids {
+		if c := b.Copy; c != nil {
+			direction := "to"
+			if b.NativeID != nil {
+				direction = "from"
+			}
+			copies = append(copies, fmt.Sprintf("%s %s %d%% of %s", direction, b.Site, 100*c.DoneBytes/c.TotalBytes, model.FormatSize(c.TotalBytes)))
+		}
+	}
+	switch line := "copying " + strings.Join(copies, ", "); {
+	case len(copies) == 0:
+		n.clear()
+	case time.Now().Before(n.progressAt):
+	case n.terminal:
+		fmt.Fprintf(n.stderr, "\r\x1b[Kberth: %s", line)
+		n.pending, n.progressAt = true, time.Now().Add(terminalProgress)
+	default:
+		n.notef("%s", line)
+		n.progressAt = time.Now().Add(loggedProgress)
+	}
+}
+
+// say prints a line about a subject, unless it is empty or was the last thing said of it.
+func (n *narrator) say(subject, line string) {
+	if n.told[subject] != line && line != "" {
+		n.notef("%s", line)
+	}
+	n.told[subject] = line
+}
+
+func (n *narrator) notef(format string, args ...any) {
+	n.clear()
+	n.app.notef(format, args...)
+}
+
+// clear takes a line of progress off the terminal.
+func (n *narrator) clear() {
+	if n.pending {
+		fmt.Fprint(n.stderr, "\r\x1b[K")
+		n.pending = false
+	}
+}

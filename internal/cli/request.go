@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/model"
+)
+
+// maxScript is read of a script at most. The reader refuses one that is as long.
+const maxScript = 4<<20 + 1
+
+// request is the flags of run and submit.
+type request struct {
+	client.JobSpec
+	time time.Duration
+}
+
+func (a *app) requestFlags(cmd *cobra.Command) *request {
+	r := &request{}
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.Var(countValue(&r.Cores, 1), "cores", "cores in all: of one process, or shared evenly by --nodes or --ntasks")
+	f.Var(countValue(&r.Nodes, 1), "nodes", "nodes")
+	f.Var(countValue(&r.Tasks, 1), "ntasks", "tasks, such as MPI ranks")
+	f.Var(sizeValue(&r.MemoryBytes), "mem", "memory on each node, such as 4G")
+	f.Var(value{"[TYPE:]N", r.setGPUs}, "gpus", "GPUs in all")
+	f.StringVar(&r.Features, "constraint", "", "node features, as an `EXPRESSION` such as 'avx512&ib'")
+	f.BoolVar(&r.Exclusive, "exclusive", false, "share no node with other jobs")
+	f.Var(durationValue(&r.time), "time", "time limit, such as 90m, 2d or 01:30:00")
+	f.StringSliceVar(&r.Sites, "site", nil, "bid only at the site with this `NAME` (repeatable)")
+	f.StringVar(&r.Name, "name", "", "the job's `NAME` (default: that of the script or the command)")
+	f.Var(value{"K[=V]", r.addEnv}, "env", "set a variable, or pass it on from here (repeatable)")
+	f.StringVar(&r.Chdir, "chdir", "", "run in this `FOLDER`, which is already at the site")
+	f.StringArrayVar(&r.Inputs, "in", nil, "copy this `PATH` into the job's folder first (repeatable)")
+	f.StringArrayVar(&r.Outputs, "out", nil, "bring back what matches this `GLOB` afterwards (repeatable)")
+	f.StringArrayVar(&r.Needs, "needs", nil, "use only sites with this `NAME` under paths, and export it (repeatable)")
+	f.StringVar(&r.Check, "check", "", "start only where this shell `COMMAND` succeeds in the allocation")
+	f.Var(countValue(&r.Retries, 0), "retries", "start it again up to N times if it fails or is lost")
+	f.BoolVar(&r.Attended, "attended", false, "start only while the broker runs, so that no unreachable site can hold the job up")
+	f.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		return pflag.NormalizedName(strings.TrimPrefix(name, "job-")) // as sbatch has it
+	})
+	_ = cmd.RegisterFlagCompletionFunc("site", completeSites)
+	return r
+}
+
+func (r *request) setGPUs(s string) error {
+	if i := strings.LastIndex(s, ":"); i >= 0 {
+		r.GPUType, s = s[:i], s[i+1:]
+	}
+	return countValue(&r.GPUs, 1).Set(s)
+}
+
+func (r *request) addEnv(entry string) error {
+	if !strings.Contains(entry, "=") {
+		value, set := os.LookupEnv(entry)
+		if !set {
+			return fmt.Errorf("it is not set here; set it, or give its value as %s=VALUE", entry)
+		}
+		entry += "=" + value
+	}
+	r.Env = append(r.Env, entry)
+	return nil
+}
+
+// spec returns the job that the flags and the arguments describe.
+func (r *request) spec(cmd *cobra.Command, args []string) (spec client.JobSpec, err error) {
+	spec = r.JobSpec
+	spec.TimeS, spec.Key, spec.Command = r.time.Seconds(), rand.Text(), args
+	if len(args) == 0 {
+		return spec, model.Invalidf("nothing to run: give a batch script, or a command after --, as in %s -- hostname", cmd.CommandPath())
+	}
+	if cmd.ArgsLenAtDash() != 0 {
+		content, err := readScript(args[0])
+		if _, lookErr := exec.LookPath(args[0]); err != nil && lookErr == nil {
+			return spec, model.Invalidf("%s is no batch script here; to run it as a command, put -- before it", args[0])
+		} else if err != nil {
+			return spec, err
+		}
+		spec.Script, spec.Command = &client.Script{Name: args[0], Content: content}, args[1:]
+	}
+	if spec.SubmitDir, err = os.Getwd(); err != nil {
+		return spec, err
+	}
+
+	// The API is JSON, which would quietly replace bytes that are not UTF-8.
+	notText := func(s string) bool { return !utf8.ValidString(s) }
+	all := slices.Concat(args, spec.Env, spec.Inputs, spec.Outputs, []string{spec.Name, spec.Check, spec.Chdir, spec.SubmitDir})
+	if i := slices.IndexFunc(all, notText); i >= 0 {
+		return spec, model.Invalidf("%q is not UTF-8; convert it, or pass it in a file with --in", all[i])
+	}
+	spec.SubmitEnv = slices.DeleteFunc(os.Environ(), notText)
+	return spec, nil
+}
+
+// readScript reads a file, or standard input for "-".
+func readScript(name string) (content []byte, err error) {
+	f := os.Stdin
+	if name != "-" {
+		f, err = os.Open(name)
+	}
+	if err == nil {
+		defer f.Close()
+		content, err = io.ReadAll(io.LimitReader(f, maxScript))
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, &model.InvalidError{File: name, Msg: pathErr.Err.Error() + "; want a batch script"}
+	}
+	return content, err
+}

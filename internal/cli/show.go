@@ -1,0 +1,163 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/platform"
+)
+
+func (a *app) showCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "show ID",
+		Short:             "Show a job or a slot, with its bids",
+		Args:              arguments(1, 1),
+		ValidArgsFunction: a.completeJobs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if _, err := model.ParseSlotID(args[0]); err == nil {
+				slot, err := ask(cmd.Context(), a, (*client.Client).Slot, args[0])
+				if err != nil {
+					return err
+				}
+				return present(a, slot, printSlot)
+			}
+			job, err := a.findJob(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			return present(a, job, printJob)
+		},
+	}
+}
+
+func printJob(w io.Writer, job client.Job) {
+	t := newTable(w)
+	t.field("Job", fmt.Sprintf("%s (%s)", job.ID, job.Name))
+	t.field("Command", commandLine(job.Command))
+	t.field("State", string(job.State))
+	t.field("Exit code", exitText(job))
+	t.field("Reason", orZero(job.Reason))
+	t.field("Site", orZero(job.Site))
+	t.field("Folder", orZero(job.Dir))
+	t.field("Slot", job.Slot)
+	if job.Attempts > 1 {
+		t.field("Attempts", strconv.Itoa(job.Attempts))
+	}
+	t.field("Submitted", clock(&job.SubmittedAt))
+	t.field("Started", clock(job.StartedAt))
+	t.field("Ended", clock(job.EndedAt))
+	t.field("Results", strings.Join(job.Notices, "\n"))
+	t.flush()
+	printBids(w, job.Bids)
+}
+
+// commandLine returns argv as it would be typed.
+func commandLine(argv []string) string {
+	words := slices.Clone(argv)
+	for i, word := range words {
+		if word == "" || strings.ContainsAny(word, " \t\n\"'`$\\*?[]{}()<>|&;#~!") {
+			words[i] = platform.Quote(word)
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+func printSlot(w io.Writer, slot client.Slot) {
+	t := newTable(w)
+	t.field("Slot", slot.ID)
+	t.field("State", slot.State)
+	t.field("Job", orZero(slot.Job))
+	t.field("Site", orZero(slot.Site))
+	t.field("Start", clock(slot.Start))
+	t.flush()
+	printBids(w, slot.Bids)
+}
+
+func printBids(w io.Writer, bids []client.Bid) {
+	if len(bids) == 0 {
+		return
+	}
+	fmt.Fprintln(w)
+	t := newTable(w, "BID", "QUEUE", "NATIVE ID", "STATE", "IDLE", "REASON")
+	for _, b := range bids {
+		state := b.State
+		if b.Standing {
+			state += ", favourite"
+		}
+		if native := orZero(b.NativeState); native != "" && !model.BidState(b.State).Final() {
+			state += " (" + native + ")"
+		}
+		idle := model.FormatDuration(time.Duration(b.IdleS * float64(time.Second)))
+		t.row(b.ID, model.Where(b.Site, b.Queue), orZero(b.NativeID), state, idle, orZero(b.Reason))
+	}
+	t.flush()
+}
+
+func (a *app) explainCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "explain ID",
+		Short:             "Say why each queue was or was not chosen, and what has happened",
+		Args:              arguments(1, 1),
+		ValidArgsFunction: a.completeJobs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			job, err := a.findJob(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			explanation, err := ask(cmd.Context(), a, (*client.Client).Explain, job.ID)
+			if err != nil {
+				return err
+			}
+			return present(a, explanation, printExplanation)
+		},
+	}
+}
+
+func printExplanation(w io.Writer, x client.Explanation) {
+	headline := fmt.Sprintf("%s (%s): %s", x.ID, x.Name, x.State)
+	if x.Site != nil {
+		headline += " at " + *x.Site
+	}
+	if x.Reason != nil {
+		headline += "\n" + *x.Reason
+	}
+	fmt.Fprintf(w, "%s\n\n", printable(headline))
+
+	t := newTable(w, "QUEUE", "DECISION", "WHY")
+	for _, v := range x.Queues {
+		why := []string{orZero(v.Reason)}
+		for _, b := range x.Bids {
+			if b.Site == v.Site && b.Queue == orZero(v.Queue) && v.Reason == nil {
+				why = append([]string{"it fits; " + bidSummary(b)}, b.Notices...)
+			}
+		}
+		t.row(model.Where(v.Site, orZero(v.Queue)), v.Decision, strings.Join(why, "\n"))
+	}
+	t.flush()
+
+	fmt.Fprintln(w)
+	t = newTable(w)
+	for _, e := range x.Events {
+		t.row(clock(&e.At), e.Message)
+	}
+	t.flush()
+}
+
+func bidSummary(b client.Bid) string {
+	summary := "its bid is " + b.State
+	if b.Reason != nil {
+		summary += " (" + *b.Reason + ")"
+	}
+	if b.Standing {
+		summary += ", and as the favourite holds the standing grant"
+	}
+	return summary
+}

@@ -1,0 +1,223 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/daemon"
+	"github.com/berth/berth/internal/home"
+	"github.com/berth/berth/internal/model"
+)
+
+func (a *app) siteCommand() *cobra.Command {
+	cmd := group(&cobra.Command{Use: "site", Short: "Add, list, check, log in to and remove sites"})
+	cmd.AddCommand(a.siteAddCommand(), a.siteListCommand(), a.siteCheckCommand(), a.siteLoginCommand(), a.siteRemoveCommand())
+	return cmd
+}
+
+func completeSites(*cobra.Command, []string, string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
+	_, settings, _ := loadSettings()
+	for _, s := range settings.Sites {
+		names = append(names, s.Name)
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+// findSite returns a site's settings.
+func findSite(name string) (home.Home, config.Site, error) {
+	h, settings, err := loadSettings()
+	s, ok := settings.Site(name)
+	if err == nil && !ok {
+		names, _ := completeSites(nil, nil, "")
+		err = model.Invalidf("there is no site %q; want one of %s", name, strings.Join(names, ", "))
+	}
+	return h, s, err
+}
+
+func (a *app) siteAddCommand() *cobra.Command {
+	var s config.Site
+	cmd := &cobra.Command{
+		Use:   "add NAME",
+		Short: "Add a site, and discover what it has",
+		Example: `  berth site add alpha --ssh alpha-login
+  berth site add beta --ssh me@beta.example.org --workdir /scratch/me/berth --queue gpu:proj42
+  berth site add here                  # the Slurm cluster that this machine belongs to
+  berth site add desk --kind local     # this machine itself`,
+		Args: arguments(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			s.Name = args[0]
+			return a.addSite(cmd.Context(), s)
+		},
+	}
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.StringVar(&s.SSH, "ssh", "", "the login node's `HOST`, as you would give it to ssh (default: run the commands here)")
+	f.StringArrayVar(&s.SSHOptions, "ssh-option", nil, "one more `ARGUMENT` for ssh (repeatable)")
+	f.StringVar(&s.Kind, "kind", "", "the `KIND` of site: slurm (the default) or local")
+	f.StringVar(&s.Workdir, "workdir", "", "a `FOLDER` that the compute nodes share (default ~/.berth)")
+	f.Var(value{"PARTITION[:ACCOUNT][+QOS]", func(text string) error {
+		var q model.Queue
+		text, q.QOS, _ = strings.Cut(text, "+")
+		q.Partition, q.Account, _ = strings.Cut(text, ":")
+		s.Queues = append(s.Queues, q)
+		return nil
+	}}, "queue", "a queue to bid at (repeatable; default: the site's default)")
+	f.Var(pairsValue("K=V", &s.Env), "env", "a variable for the scheduler's commands (repeatable)")
+	f.StringVar(&s.Setup, "setup", "", "shell `COMMANDS` to run before each job")
+	f.Var(pairsValue("NAME=PATH", &s.Paths), "path", "data or software at the site, for --needs (repeatable)")
+	f.Var(durationValue(&s.Poll), "poll", "list the queue at most once in this time (default 60s)")
+	f.Var(durationValue(&s.MaxIdle), "max-idle", "how long a pilot may wait for work (default 5m)")
+	f.Var(countValue(&s.MaxBids, 1), "max-bids", "the most bids to have there at once (default 100)")
+	f.Var(countValue(&s.Cores, 1), "cores", "the cores of a local site to use (default: all)")
+	return cmd
+}
+
+func (a *app) addSite(ctx context.Context, s config.Site) error {
+	h, before, err := loadSettings()
+	if err != nil {
+		return err
+	}
+	if s.Kind == "" {
+		if s.Kind = config.KindSlurm; s.SSH == "" && (s.Cores > 0 || s.Name == config.KindLocal) {
+			s.Kind = config.KindLocal
+		}
+	}
+	for i := 1; i < len(s.SSHOptions); i++ { // in config.yaml they would start from its folder
+		if flag := s.SSHOptions[i-1]; (flag == "-F" || flag == "-i") && !strings.HasPrefix(s.SSHOptions[i], "~") && s.SSHOptions[i] != "none" {
+			if s.SSHOptions[i], err = filepath.Abs(s.SSHOptions[i]); err != nil {
+				return err
+			}
+		}
+	}
+	if err := config.AddSite(h.ConfigFile, s); err != nil {
+		return err
+	}
+	a.notef("added %s to %s", s.Name, h.ConfigFile)
+	if before.Sites[0].Implicit && s.Kind != config.KindLocal {
+		a.notef("jobs no longer run on this machine itself; berth site add local brings that back")
+	}
+
+	site, err := ask(ctx, a, (*client.Client).Reconnect, s.Name)
+	if err != nil {
+		return err
+	}
+	if site.State != client.SiteUp {
+		a.notef("%s", trouble(site))
+	}
+	return present(a, site, printPartitions)
+}
+
+// trouble says what is wrong with a site that is not up, and what to do.
+func trouble(s client.Site) string {
+	remedy := fmt.Sprintf("mend that, then run berth site check %s", s.Name)
+	switch model.SiteState(s.State) {
+	case model.SiteNeedsLogin:
+		return fmt.Sprintf("%s needs a login (%s); run berth site login %[1]s", s.Name, orZero(s.Reason))
+	case model.SiteUntried:
+		return s.Name + " has not answered yet"
+	case model.SiteUnreachable:
+		if s.SSH != nil {
+			remedy = fmt.Sprintf("see that ssh %s works, then run berth site check %s", *s.SSH, s.Name)
+		}
+	default:
+	}
+	return fmt.Sprintf("%s is %s (%s); %s", s.Name, s.State, orZero(s.Reason), remedy)
+}
+
+func (a *app) siteLoginCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "login NAME",
+		Short: "Log in to a site that asks for a password or a code",
+		Long: `Log in to a site by hand, and leave the connection open for the broker, which never prompts.
+It lasts until the network, or the site, ends it.`,
+		Args:              arguments(1, 1),
+		ValidArgsFunction: completeSites,
+		RunE:              func(cmd *cobra.Command, args []string) error { return a.login(cmd.Context(), args[0]) },
+	}
+}
+
+func (a *app) login(ctx context.Context, name string) error {
+	h, s, err := findSite(name)
+	if err != nil {
+		return err
+	}
+	ssh, err := daemon.SSH(h, s)
+	if err != nil {
+		return err
+	} else if ssh == nil {
+		return model.Invalidf("%s is on this machine, and needs no login", name)
+	}
+
+	var site client.Site
+	if ssh.LoggedIn(ctx) {
+		if site, err = ask(ctx, a, (*client.Client).Reconnect, name); err != nil {
+			return err
+		}
+	}
+	if site.State != client.SiteUp && site.State != string(model.SiteUnavailable) {
+		ssh.Logout(ctx)
+		login := ssh.Login(ctx)
+		login.Stdout, login.Stderr = os.Stderr, os.Stderr // it asks on the terminal
+		if err := login.Run(); err != nil {
+			return fmt.Errorf("ssh %s: %w", s.SSH, err)
+		}
+		if site, err = ask(ctx, a, (*client.Client).Reconnect, name); err != nil {
+			return err
+		}
+	}
+	if site.State != client.SiteUp {
+		return errors.New(trouble(site))
+	}
+	a.notef("logged in to %s", name)
+	return present(a, site, silently)
+}
+
+func (a *app) siteRemoveCommand() *cobra.Command {
+	var force bool
+	cmd := &cobra.Command{
+		Use:               "remove NAME",
+		Short:             "Remove a site",
+		Args:              arguments(1, 1),
+		ValidArgsFunction: completeSites,
+		RunE:              func(cmd *cobra.Command, args []string) error { return a.removeSite(cmd.Context(), args[0], force) },
+	}
+	cmd.Flags().BoolVar(&force, "force", false, "remove it although it has live bids, which are still seen to their end")
+	return cmd
+}
+
+func (a *app) removeSite(ctx context.Context, name string, force bool) error {
+	h, s, err := findSite(name)
+	if err != nil {
+		return err
+	}
+	before, err := ask(ctx, a, (*client.Client).Sites, false)
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(before.Sites, func(s client.Site) bool { return s.Name == name })
+	busy := i >= 0 && before.Sites[i].LiveBids > 0
+	if busy && !force {
+		return fmt.Errorf("%s has %s; wait for those jobs or cancel them, or use --force", name, model.Count(before.Sites[i].LiveBids, "live bid"))
+	}
+	if err := config.RemoveSite(h.ConfigFile, name); err != nil {
+		return err
+	}
+	a.notef("removed %s from %s", name, h.ConfigFile)
+	after, err := ask(ctx, a, (*client.Client).Sites, false)
+	if err != nil {
+		return err
+	}
+	if ssh, err := daemon.SSH(h, s); err == nil && ssh != nil && !busy {
+		ssh.Logout(ctx)
+	}
+	return present(a, after, silently)
+}

@@ -1,0 +1,129 @@
+// Package courier implements [site.Courier] for sites whose pilots share a folder with the relay.
+package courier
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/link"
+	"github.com/berth/berth/internal/logs"
+	"github.com/berth/berth/internal/mailbox"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/relay"
+	"github.com/berth/berth/internal/site"
+	"github.com/berth/berth/internal/stage"
+	"github.com/berth/berth/internal/wire"
+)
+
+// Observer hears what a courier has to say unasked. Its methods must not block for long.
+type Observer interface {
+	site.Listener
+	// Copying tells how far a copy to or from a bid's site is. A total of 0 ends it.
+	Copying(job model.JobID, bid model.BidID, done, total int64)
+	// Printed says that a job's logs have grown.
+	Printed(job model.JobID)
+}
+
+// Shared is what the couriers of all sites have in common.
+type Shared struct {
+	Binaries *link.Binaries
+	Scanner  *stage.Scanner
+	Logs     logs.Dir
+	Observer Observer
+}
+
+// Courier serves one site.
+type Courier struct {
+	Shared
+	site   config.Site
+	link   *link.Link
+	sender *stage.Sender
+	follower
+}
+
+// New returns a courier, which follows bids until ctx ends.
+func New(ctx context.Context, settings config.Site, l *link.Link, shared Shared) *Courier {
+	c := &Courier{Shared: shared, site: settings, link: l, sender: stage.NewSender(settings.Name, l)}
+	c.startFollowing(ctx)
+	return c
+}
+
+func box(bid *model.Bid) mailbox.Box { return mailbox.Box(bid.Place.Folder) }
+
+// Grant implements [site.Courier].
+func (c *Courier) Grant(ctx context.Context, bid *model.Bid, id model.GrantID, spec *model.Spec) error {
+	g := wire.Grant{ID: id, Name: spec.Name, Command: c.command(bid, spec, spec.Command), Time: limit(spec)}
+	if s := spec.Script; s != nil {
+		g.Command.Argv = slices.Concat([]string{box(bid).Path(mailbox.Script)}, spec.Command[1:])
+		g.Streams, g.Layout, g.Restartable, g.Warning = s.Streams, &spec.Request, s.Restartable, s.Warning
+	}
+	_, err := relay.Grant.Call(ctx, c.link, relay.Granting{Box: box(bid), Grant: wire.Encode(g)})
+	return err
+}
+
+// Withdraw implements [site.Courier].
+func (c *Courier) Withdraw(ctx context.Context, bid *model.Bid, id model.GrantID) (bool, error) {
+	return relay.Withdraw.Call(ctx, c.link, relay.Granting{Box: box(bid), ID: id})
+}
+
+// Dismiss implements [site.Courier].
+func (c *Courier) Dismiss(ctx context.Context, bid *model.Bid) error {
+	_, err := relay.Dismiss.Call(ctx, c.link, box(bid))
+	return err
+}
+
+// Look implements [site.Courier].
+func (c *Courier) Look(ctx context.Context, bid *model.Bid) (model.Report, error) {
+	changes, err := relay.Look.Call(ctx, c.link, box(bid))
+	if err != nil {
+		return model.Report{}, err
+	}
+	return report(bid.ID, &changes.Changes[0], changes.Now), nil
+}
+
+// Collect implements [site.Courier].
+func (c *Courier) Collect(ctx context.Context, bid *model.Bid, spec *model.Spec, harvest model.Harvest) (model.Delivery, error) {
+	if err := c.copyLogs(ctx, bid, true); err != nil {
+		return model.Delivery{}, fmt.Errorf("fetch the output: %w", err)
+	}
+
+	// A script's own output files come back only from a folder that its user does not know.
+	harvest.Files = slices.DeleteFunc(slices.Clone(harvest.Files), func(name string) bool {
+		return !bid.Place.Made || !filepath.IsLocal(name)
+	})
+	for i, name := range harvest.Files {
+		harvest.Files[i] = filepath.Clean(name)
+	}
+	if len(harvest.Globs)+len(harvest.Files) == 0 || c.link.Here() && bid.Place.Dir == spec.SubmitDir {
+		return model.Delivery{}, nil
+	}
+	progress := c.progress(bid)
+	defer progress(0, 0)
+	fetch := stage.Fetch{Site: c.link, From: bid.Place.Dir, To: spec.SubmitDir, Job: bid.Job, Harvest: harvest, Progress: progress}
+	return fetch.Run(ctx)
+}
+
+// Tidy implements [site.Courier].
+func (c *Courier) Tidy(ctx context.Context, bid *model.Bid) error {
+	place := bid.Place
+	if place.Folder == "" { // its staging was cut short, so it may have either folder
+		info, err := c.link.Info(ctx)
+		if err != nil {
+			return err
+		}
+		place = ownPlace(info, bid)
+	}
+	tidying := relay.Tidying{Box: mailbox.Box(place.Folder), Ran: bid.Won}
+	if place.Made {
+		tidying.Dir = place.Dir
+	}
+	_, err := relay.Tidy.Call(ctx, c.link, tidying)
+	return err
+}
+
+func (c *Courier) progress(bid *model.Bid) stage.Progress {
+	return func(done, total int64) { c.Observer.Copying(bid.Job, bid.ID, done, total) }
+}

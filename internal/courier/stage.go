@@ -1,0 +1,145 @@
+package courier
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/link"
+	"github.com/berth/berth/internal/mailbox"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/platform"
+	"github.com/berth/berth/internal/relay"
+	"github.com/berth/berth/internal/stage"
+	"github.com/berth/berth/internal/wire"
+)
+
+// Stage implements [site.Courier].
+func (c *Courier) Stage(ctx context.Context, bid *model.Bid, spec *model.Spec) (model.Place, error) {
+	info, err := c.link.Info(ctx)
+	if err != nil {
+		return model.Place{}, err
+	}
+	bid.Place = c.place(info, bid, spec)
+	script, pilots, err := c.pilotScript(info, box(bid))
+	if err != nil {
+		return model.Place{}, err
+	}
+	inputs, err := c.Scanner.Scan(ctx, spec)
+	if err != nil {
+		return model.Place{}, err
+	}
+
+	founding := relay.Founding{
+		Box:   box(bid),
+		Bid:   wire.Bid{Tag: bid.Tag, MaxIdle: c.site.MaxIdle, Dir: bid.Place.Dir, Time: limit(spec)},
+		Files: map[string][]byte{mailbox.PilotScript: []byte(script)},
+	}
+	if spec.Check != "" {
+		founding.Bid.Check = new(c.command(bid, spec, []string{"bash", "-c", spec.Check}))
+	}
+	if spec.Script != nil {
+		founding.Files[mailbox.Script] = spec.Script.Text
+	}
+	if c.site.Setup != "" {
+		founding.Files[mailbox.Setup] = []byte(c.site.Setup + "\n")
+	}
+	if _, err := relay.Create.Call(ctx, c.link, founding); err != nil {
+		return model.Place{}, fmt.Errorf("make the bid's folder: %w", err)
+	}
+
+	progress := c.progress(bid)
+	defer progress(0, 0)
+	if err := c.sender.Send(ctx, append(pilots, inputs.Sources...), progress); err != nil {
+		return model.Place{}, err
+	}
+	_, err = relay.Furnish.Call(ctx, c.link, relay.Furnishing{Box: box(bid), Dir: bid.Place.Dir, Make: bid.Place.Made, Inputs: inputs.Files})
+	return bid.Place, err
+}
+
+// ownPlace is the place of a bid whose job gets a folder of its own.
+func ownPlace(info relay.Info, bid *model.Bid) model.Place {
+	return model.Place{
+		Folder: filepath.Join(info.Workdir, "bids", bid.Tag),
+		Dir:    filepath.Join(info.Workdir, "jobs", bid.Tag),
+		Made:   true,
+	}
+}
+
+// place decides where the job runs: in the folder that it names; or else, at a site on this machine,
+// where it was submitted, as under sbatch. A job that lists its inputs, and any job at a far site,
+// gets a folder of its own, so that it finds the same files whichever site wins.
+func (c *Courier) place(info relay.Info, bid *model.Bid, spec *model.Spec) model.Place {
+	place := ownPlace(info, bid)
+	base := info.Home
+	if c.link.Here() {
+		base = spec.SubmitDir
+	}
+	switch dir := link.Resolve(spec.Chdir, info.Home); {
+	case filepath.IsAbs(dir):
+		place.Dir, place.Made = filepath.Clean(dir), false
+	case dir != "" && (c.link.Here() || filepath.Clean(dir) != "."), c.link.Here() && len(spec.Inputs) == 0:
+		place.Dir, place.Made = filepath.Join(base, dir), false
+	}
+	return place
+}
+
+func (c *Courier) command(bid *model.Bid, spec *model.Spec, argv []string) wire.Command {
+	env := []string{"BERTH_JOB_ID=" + bid.Job.String(), "BERTH_SITE=" + bid.Site, "BERTH_SLOT_ID=" + bid.Slot.String()}
+	for _, name := range spec.Needs {
+		env = append(env, name+"="+c.site.Paths[name])
+	}
+	return wire.Command{Argv: argv, Dir: bid.Place.Dir, Env: append(env, spec.Env...)}
+}
+
+// limit returns the job's time limit, or 0 if it has none of its own.
+func limit(spec *model.Spec) time.Duration {
+	if spec.Request.Time == model.Unlimited {
+		return 0
+	}
+	return spec.Request.Time
+}
+
+// pilotScript returns the script that the scheduler runs, and the binaries that it needs at the site.
+// It is bash because dash would drop the exported function that "module" is.
+func (c *Courier) pilotScript(info relay.Info, box mailbox.Box) (string, []stage.Source, error) {
+	var script strings.Builder
+	line := func(format string, args ...any) { fmt.Fprintf(&script, format+"\n", args...) }
+	fail := func(why string) string { return fmt.Sprintf("{ echo %s >&2; exit 1; }", platform.Quote("berth: "+why)) }
+
+	line("#!/bin/bash")
+	var sources []stage.Source
+	if c.site.Kind == config.KindLocal {
+		line("berth_pilot=%s", platform.Quote(c.Binaries.Self))
+	} else {
+		binaries, err := c.Binaries.All()
+		if err != nil {
+			return "", nil, err
+		}
+		line("case $(uname -m) in")
+		for _, b := range binaries {
+			line("%s) berth_pilot=%s ;;", b.Machine, platform.Quote(filepath.Join(info.Workdir, b.Path)))
+			sources = append(sources, stage.Source{Blob: b.Blob, Read: func(p []byte, offset int64) error {
+				_, err := b.Open().ReadAt(p, offset)
+				return err
+			}})
+		}
+		missing := c.Binaries.Missing()
+		for _, machine := range slices.Sorted(maps.Keys(missing)) {
+			line("%s) %s ;;", machine, fail(missing[machine]))
+		}
+		line("*) %s ;;", fail("this node has an architecture that berth is not built for"))
+		line("esac")
+	}
+	if c.site.Setup != "" {
+		// Descriptor 3 holds a local pilot's cores, which nothing that the setup starts may keep.
+		line(". %s 3>&- || %s", platform.Quote(box.Path(mailbox.Setup)), fail("the site's setup failed"))
+	}
+	line(`exec "$berth_pilot" pilot %s %s`, c.site.Kind, platform.Quote(string(box)))
+	return script.String(), sources, nil
+}

@@ -1,0 +1,168 @@
+package daemon
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/broker"
+	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/model"
+)
+
+// This file turns records into the API's types.
+
+// stated returns nil for a zero value, which the API shows as null.
+func stated[T comparable](v T) *T {
+	var zero T
+	if v == zero {
+		return nil
+	}
+	return &v
+}
+
+func instant(t time.Time) *time.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return new(t.Truncate(time.Millisecond).Local())
+}
+
+// list returns a slice that the API shows as [] when it is empty.
+func list[T any](items []T) []T { return append([]T{}, items...) }
+
+// jobView shows one of the jobs in records.
+func (d *Daemon) jobView(records model.Records, j *model.Job, s status) client.Job {
+	if j.State.Final() {
+		s = status{}
+	}
+	view := client.Job{
+		ID: j.ID.String(), Name: j.Spec.Name, Command: j.Spec.Command,
+		State: client.JobState(j.State), ExitCode: exitCode(j), Reason: stated(cmp.Or(j.Reason, s.holdup)),
+		Site: stated(j.Site), Slot: j.Slot.String(), Dir: stated(j.Dir), Attempts: j.Attempts,
+		SubmittedAt: *instant(j.SubmittedAt), StartedAt: instant(j.StartedAt),
+		Tasks: map[client.JobState]int{client.JobState(j.State): 1},
+		Bids:  []client.Bid{}, Placing: s.placing,
+		Notices: list(j.Delivery.Notices), ResultsIncomplete: j.Delivery.Incomplete,
+	}
+	if j.State.Final() {
+		view.EndedAt = instant(j.EndedAt)
+	}
+	for _, slot := range records.Slots {
+		if slot.ID == j.Slot {
+			view.Queues = verdictViews(slot.Parts[0].Verdicts)
+		}
+	}
+	for _, b := range records.Bids {
+		if b.Job == j.ID {
+			bid := bidView(b)
+			bid.Copy = d.watchers.copy(b.ID)
+			bid.Standing = b.Handle.ID != "" && slices.ContainsFunc(records.Grants, func(g *model.Grant) bool {
+				return g.Bid == b.ID && g.State == model.GrantWritten
+			})
+			view.Bids = append(view.Bids, bid)
+		}
+	}
+	return view
+}
+
+// exitTerminated is the exit code of a process that SIGTERM ended.
+const exitTerminated = 128 + 15
+
+func exitCode(j *model.Job) *int {
+	switch r := j.Result; {
+	case r == nil || j.State != model.JobSucceeded && j.State != model.JobFailed:
+		return nil
+	case r.Cause == model.CauseTimeLimit:
+		return new(client.ExitTimeLimit)
+	case r.Cause != model.CauseExit && r.ExitCode == 0: // it stopped politely, but had not finished
+		return new(exitTerminated)
+	default:
+		return new(r.ExitCode)
+	}
+}
+
+func bidView(b *model.Bid) client.Bid {
+	return client.Bid{
+		ID: b.ID.String(), Site: b.Site, Queue: b.Target.Queue.String(), NativeID: stated(b.Handle.ID),
+		State: string(b.State), NativeState: stated(b.NativeState), Reason: stated(b.Reason),
+		IdleS: b.Idle(cmp.Or(b.EndedAt, time.Now())).Round(time.Millisecond).Seconds(),
+		Nodes: list(b.Nodes), Folder: stated(b.Place.Folder), Notices: list(b.Notices),
+	}
+}
+
+func verdictViews(verdicts []model.Verdict) []client.Verdict {
+	views := make([]client.Verdict, len(verdicts))
+	for i, v := range verdicts {
+		views[i] = client.Verdict{Site: v.Site, Queue: stated(v.Queue), Decision: string(v.Decision), Reason: stated(v.Detail)}
+	}
+	return views
+}
+
+func slotView(s *model.Slot, job client.Job) client.Slot {
+	return client.Slot{ID: s.ID.String(), State: string(s.State), Job: &job.ID, Site: job.Site, Start: instant(s.Start), Bids: job.Bids}
+}
+
+// messages holds the words for each kind of event. {bid} is the bid's queue.
+var messages = map[model.EventKind]string{
+	model.EventSubmitted: "submitted",
+	model.EventBid:       "bidding at {bid}",
+	model.EventQueued:    "queued at {bid} as {detail}",
+	model.EventReady:     "the pilot at {bid} is ready",
+	model.EventGranted:   "granted to {bid} {detail}",
+	model.EventWithdrawn: "grant withdrawn from {bid}",
+	model.EventStarted:   "started at {bid}",
+	model.EventRequeued:  "requeued at {bid}, to carry on there",
+	model.EventBidEnded:  "the bid at {bid} ended: {detail}",
+	model.EventRetrying:  "trying again, {detail}",
+	model.EventCancel:    "asked to be cancelled",
+	model.EventEnded:     "{detail}",
+}
+
+func explanation(job client.Job, events []*model.Event) client.Explanation {
+	queues := map[string]string{}
+	for _, b := range job.Bids {
+		queues[b.ID] = model.Where(b.Site, b.Queue)
+	}
+	x := client.Explanation{Job: job, Events: make([]client.Event, len(events))}
+	for i, e := range events {
+		message := strings.NewReplacer("{bid}", queues[e.Bid.String()], "{detail}", e.Detail).Replace(messages[e.Kind])
+		x.Events[i] = client.Event{At: *instant(e.At), Kind: string(e.Kind), Message: strings.TrimRight(message, ": ")}
+		if e.Bid != 0 {
+			x.Events[i].Bid = new(e.Bid.String())
+		}
+	}
+	return x
+}
+
+func siteView(s broker.SiteStatus, settings config.Site) client.Site {
+	view := client.Site{
+		Name: s.Name, Kind: s.Kind, SSH: stated(settings.SSH), State: string(s.State), Reason: stated(s.Detail),
+		Retired: s.Retired, Queues: []string{}, Partitions: []client.Partition{}, LiveBids: s.LiveBids, Cooling: verdictViews(s.Cooling),
+	}
+	for _, q := range s.Queues {
+		view.Queues = append(view.Queues, q.String())
+	}
+	if s.Description == nil {
+		return view
+	}
+	view.Scheduler = stated(s.Description.Scheduler)
+	for _, p := range s.Description.Partitions {
+		partition := client.Partition{
+			Name: p.Name, Default: p.Default, MaxTimeS: stated(p.MaxTime.Seconds()),
+			Cores: s.Load[p.Name].Cores, FreeCores: s.Load[p.Name].FreeCores, Shapes: []client.Shape{},
+		}
+		for _, shape := range p.Shapes {
+			gpus := map[string]int{}
+			maps.Copy(gpus, shape.GPUs)
+			partition.Shapes = append(partition.Shapes, client.Shape{
+				Nodes: shape.Count, Cores: shape.Cores, MemoryBytes: stated(shape.Memory), GPUs: gpus, Features: list(shape.Features),
+			})
+		}
+		view.Partitions = append(view.Partitions, partition)
+	}
+	return view
+}

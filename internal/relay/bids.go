@@ -1,0 +1,71 @@
+package relay
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/berth/berth/internal/mailbox"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/wire"
+)
+
+// fileTimeout bounds an op on a few small files. A shared filesystem can hang for good.
+const fileTimeout = 2 * time.Minute
+
+// Founding is a bid's folder to be made.
+type Founding struct {
+	Box   mailbox.Box
+	Bid   wire.Bid
+	Files map[string][]byte
+}
+
+// Create makes a bid's folder.
+var Create = define("create", fileTimeout, func(_ context.Context, _ *Relay, f Founding) (None, error) {
+	return false, f.Box.Create(f.Bid, f.Files)
+})
+
+// Granting is a grant in a bid's folder. Withdraw needs only its id.
+type Granting struct {
+	Box   mailbox.Box
+	Grant []byte // a wire.Grant, encoded: gob would not keep a zero apart from an absent value
+	ID    model.GrantID
+}
+
+// Grant writes a grant.
+var Grant = define("grant", fileTimeout, func(_ context.Context, _ *Relay, g Granting) (None, error) {
+	grant, _, err := wire.Decode[wire.Grant](g.Grant)
+	if err != nil {
+		return false, err
+	}
+	return false, g.Box.Grant(grant)
+})
+
+// Withdraw takes a grant back, and returns true if a pilot had claimed it.
+var Withdraw = define("withdraw", fileTimeout, func(_ context.Context, _ *Relay, g Granting) (bool, error) {
+	return g.Box.Withdraw(g.ID)
+})
+
+// Dismiss closes a bid's folder. It gives up early, because cancelling at the scheduler waits for it.
+var Dismiss = define("dismiss", 5*time.Second, func(_ context.Context, _ *Relay, box mailbox.Box) (None, error) {
+	return false, box.Close()
+})
+
+// Tidying is what an ended bid has at the site.
+type Tidying struct {
+	Box mailbox.Box
+	Dir string // the folder that was made for its job, if one was
+	Ran bool   // the job ran there
+}
+
+// Tidy empties a bid's folder. Of the job's folder, it keeps only what the job made or changed.
+var Tidy = define("tidy", 0, func(_ context.Context, _ *Relay, t Tidying) (None, error) {
+	if t.Dir != "" && t.Ran {
+		removeInputs(t.Box, t.Dir)
+	} else if t.Dir != "" {
+		if err := os.RemoveAll(t.Dir); err != nil {
+			return false, err
+		}
+	}
+	return false, t.Box.Tidy()
+})

@@ -1,0 +1,104 @@
+// Package server is the HTTP API. It translates between HTTP and the daemon, and decides nothing.
+package server
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"os"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/daemon"
+	"github.com/berth/berth/internal/model"
+)
+
+const prefix = "/api/v1"
+
+type server struct {
+	daemon  *daemon.Daemon
+	owner   string
+	version string
+}
+
+// New returns the API of a personal broker. Whoever can reach its socket is its owner.
+func New(d *daemon.Daemon, owner, version string) http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })
+
+	config := huma.DefaultConfig("Berth", version)
+	config.Info.Description = "Runs a job once, wherever it starts first."
+	config.Servers = []*huma.Server{{URL: prefix}}
+	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil // no page that loads from the internet
+	api := humago.NewWithPrefix(mux, prefix, config)
+
+	s := &server{d, owner, version}
+	s.jobRoutes(api)
+	s.streamRoutes(api)
+	s.siteRoutes(api)
+	route(api, operation(http.MethodGet, "/broker", "getBroker", "Describe the broker"),
+		func(context.Context, *struct{}) (client.Broker, error) { return s.broker(), nil })
+	route(api, operation(http.MethodPost, "/broker/stop", "stopBroker", "Stop the broker, leaving jobs running"),
+		func(context.Context, *struct{}) (client.Broker, error) {
+			d.Stop()
+			return s.broker(), nil
+		})
+	return mux
+}
+
+func (s *server) broker() client.Broker { return client.Broker{Version: s.version, PID: os.Getpid()} }
+
+func (s *server) siteRoutes(api huma.API) {
+	route(api, operation(http.MethodGet, "/sites", "listSites", "List the sites"),
+		func(ctx context.Context, in *struct {
+			Survey bool `query:"survey" doc:"First contact the sites that have not been seen lately"`
+		}) (client.SiteList, error) {
+			sites, err := s.daemon.Sites(ctx, in.Survey)
+			return client.SiteList{Sites: sites}, err
+		})
+	route(api, operation(http.MethodPost, "/sites/{name}/reconnect", "reconnectSite", "Contact a site now, whatever has failed before"),
+		func(ctx context.Context, in *struct {
+			Name string `path:"name"`
+		}) (client.Site, error) {
+			return s.daemon.Reconnect(ctx, in.Name)
+		})
+}
+
+func operation(method, path, id, summary string) huma.Operation {
+	return huma.Operation{Method: method, Path: path, OperationID: id, Summary: summary}
+}
+
+// reply is a response that is all body.
+type reply[Body any] struct{ Body Body }
+
+// route registers an operation that answers with one JSON document.
+func route[In, Out any](api huma.API, op huma.Operation, handle func(context.Context, *In) (Out, error)) {
+	huma.Register(api, op, func(ctx context.Context, in *In) (*reply[Out], error) {
+		out, err := handle(ctx, in)
+		if err != nil {
+			return nil, problem(err)
+		}
+		return &reply[Out]{out}, nil
+	})
+}
+
+// problem turns an error into an RFC 9457 problem.
+func problem(err error) *huma.ErrorModel {
+	p := &huma.ErrorModel{Status: http.StatusInternalServerError, Detail: err.Error()}
+	_, invalid := errors.AsType[*model.InvalidError](err)
+	_, noQueue := errors.AsType[*model.NoQueueError](err)
+	switch {
+	case invalid:
+		p.Status, p.Type = http.StatusBadRequest, client.ProblemInvalid
+	case noQueue:
+		p.Status, p.Type = http.StatusConflict, client.ProblemNoQueue
+	case errors.Is(err, model.ErrNotFound):
+		p.Status, p.Type = http.StatusNotFound, client.ProblemNotFound
+	case errors.Is(err, daemon.ErrStopping):
+		p.Status = http.StatusServiceUnavailable
+	}
+	p.Title = http.StatusText(p.Status)
+	return p
+}

@@ -1,0 +1,81 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"reflect"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/sse"
+
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/daemon"
+	"github.com/berth/berth/internal/logs"
+	"github.com/berth/berth/internal/model"
+)
+
+func (s *server) streamRoutes(api huma.API) {
+	sse.Register(api, operation(http.MethodGet, "/jobs/{id}/watch", "watchJob", "Follow a job until it has ended"),
+		map[string]any{"job": client.Job{}, "stopping": client.Stopping{}, "problem": huma.ErrorModel{}}, s.watchJob)
+
+	op := operation(http.MethodGet, "/jobs/{id}/logs", "getLogs", "Read a job's output")
+	op.Responses = map[string]*huma.Response{
+		"200": {Description: "The bytes as the job wrote them", Content: map[string]*huma.MediaType{"application/octet-stream": {}}},
+	}
+	huma.Register(api, op, s.getLogs)
+}
+
+func (s *server) watchJob(ctx context.Context, in *JobPath, send sse.Sender) {
+	var last client.Job
+	id, err := model.ParseJobID(in.ID)
+	if err == nil {
+		err = s.daemon.Watch(ctx, s.owner, id, func(job client.Job) error {
+			if reflect.DeepEqual(job, last) {
+				return nil
+			}
+			last = job
+			return send.Data(job)
+		})
+	}
+	switch {
+	case err == nil || ctx.Err() != nil:
+	case errors.Is(err, daemon.ErrStopping):
+		_ = send.Data(client.Stopping{})
+	default:
+		_ = send.Data(*problem(err))
+	}
+}
+
+func (s *server) getLogs(ctx context.Context, in *struct {
+	JobPath
+	Stream string `query:"stream" enum:"stdout,stderr" default:"stdout"`
+	Offset int64  `query:"offset" minimum:"0" doc:"How many bytes to skip"`
+	Follow bool   `query:"follow" doc:"Carry on until the job has ended"`
+}) (*huma.StreamResponse, error) {
+	id, err := model.ParseJobID(in.ID)
+	if err == nil {
+		_, err = s.daemon.Job(ctx, s.owner, id)
+	}
+	if err != nil {
+		return nil, problem(err)
+	}
+	return &huma.StreamResponse{Body: func(response huma.Context) {
+		response.SetHeader("Content-Type", "application/octet-stream")
+		if s.daemon.Logs(ctx, s.owner, id, flusher{response.BodyWriter()}, logs.Stream(in.Stream), in.Offset, in.Follow) != nil {
+			panic(http.ErrAbortHandler) // so that the client can tell this from the end of the output
+		}
+	}}, nil
+}
+
+// flusher sends each write on at once.
+type flusher struct{ w io.Writer }
+
+func (f flusher) Write(p []byte) (int, error) {
+	n, err := f.w.Write(p)
+	if w, ok := f.w.(http.Flusher); ok {
+		w.Flush()
+	}
+	return n, err
+}

@@ -1,0 +1,172 @@
+package slurm
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/berth/berth/internal/format/hostlist"
+	"github.com/berth/berth/internal/format/sbatch"
+	"github.com/berth/berth/internal/model"
+)
+
+const (
+	// accountingTimeout is short because jobs can do without the answer, and slurmdbd may be down.
+	accountingTimeout = 5 * time.Second
+	// networkLag is how long NFS caches attributes by default, and localLag covers a dying pilot.
+	networkLag = time.Minute
+	localLag   = time.Second
+)
+
+// Describe implements [site.Driver].
+func (d *Driver) Describe(ctx context.Context) (model.Description, error) {
+	info, err := d.link.Info(ctx)
+	if err != nil {
+		return model.Description{}, err
+	}
+	var nodes, partitions, reservations, settings string
+	group, groupCtx := errgroup.WithContext(ctx)
+	ask := func(text *string, argv ...string) {
+		group.Go(func() (err error) {
+			*text, err = d.query(groupCtx, commandTimeout, argv...)
+			return err
+		})
+	}
+	ask(&nodes, "sinfo", "--all", "--noheader", "--exact", format("%R", "%D", "%c", "%m", "%G", "%f", "%C", "%N"))
+	ask(&partitions, "scontrol", "--oneliner", "show", "partition")
+	ask(&reservations, "scontrol", "--oneliner", "show", "reservation")
+	ask(&settings, "scontrol", "show", "config")
+	if err := group.Wait(); err != nil {
+		return model.Description{}, err
+	}
+
+	cluster := setting(settings, "ClusterName")
+	d.cluster.Store(&cluster)
+	desc := describe(nodes, partitions, reservations, settings)
+	if desc.Lag = localLag; info.Filesystem != "" {
+		desc.Lag = networkLag
+	}
+	if strings.HasSuffix(setting(settings, "AccountingStorageType"), "slurmdbd") {
+		user := cmp.Or(info.Env.Get("USER"), info.Env.Get("LOGNAME"))
+		text, err := d.query(ctx, accountingTimeout, "sacctmgr", "--noheader", "--parsable2", "show", "associations",
+			"user="+user, "cluster="+cluster, "format=account,qos")
+		if desc.Accounts, desc.QOS = readAssociations(text); err != nil || len(desc.Accounts) == 0 {
+			desc.NamesUnknown = true
+		}
+	}
+	return desc, nil
+}
+
+func describe(nodes, partitions, reservations, settings string) model.Description {
+	desc := model.Description{Scheduler: strings.TrimSpace("Slurm " + setting(settings, "SLURM_VERSION")), Slurm: true, Load: model.Load{}}
+	for _, p := range records(partitions, "PartitionName") {
+		partition := model.Partition{
+			Name: p["PartitionName"], Default: p["Default"] == "YES",
+			MinNodes: integer(p["MinNodes"]), MaxNodes: integer(p["MaxNodes"]),
+			Preemptible: p["PreemptMode"] != "" && p["PreemptMode"] != "OFF",
+		}
+		if limit, err := sbatch.ParseTime(p["MaxTime"]); err == nil && limit != model.Unlimited {
+			partition.MaxTime = limit
+		}
+		// A partition that is DOWN still queues jobs, and one that drains may open again.
+		if p["State"] == "INACTIVE" {
+			partition.Closed = "is inactive"
+		}
+		desc.Partitions = append(desc.Partitions, partition)
+	}
+
+	for _, row := range rows(nodes, 8) {
+		i := slices.IndexFunc(desc.Partitions, func(p model.Partition) bool { return p.Name == row[0] })
+		if i < 0 || integer(row[1]) == 0 {
+			continue
+		}
+		shape := model.Shape{Count: integer(row[1]), Cores: integer(row[2]), GPUs: readGPUs(row[4])}
+		if megabytes := integer(row[3]); megabytes > 1 { // 1 is the default of a site that does not say
+			shape.Memory = int64(megabytes) * model.MiB
+		}
+		if row[5] != "(null)" {
+			shape.Features = strings.Split(row[5], ",")
+		}
+		shape.Names, _ = hostlist.Expand(row[7]) // without them, a script's node list is left out
+		desc.Partitions[i].Shapes = append(desc.Partitions[i].Shapes, shape)
+		addLoad(desc.Load, row[0], row[6])
+	}
+
+	for _, r := range records(reservations, "ReservationName") {
+		reservation := model.Reservation{Name: r["ReservationName"]}
+		if p := r["PartitionName"]; p != "(null)" {
+			reservation.Partition = p
+		}
+		desc.Reservations = append(desc.Reservations, reservation)
+	}
+	return desc
+}
+
+// records reads scontrol's lines of Key=Value that start with the given key. Where a key comes twice,
+// the second is inside somebody's text.
+func records(text, first string) []map[string]string {
+	var all []map[string]string
+	for line := range strings.Lines(text) {
+		if !strings.HasPrefix(line, first+"=") {
+			continue
+		}
+		record := map[string]string{}
+		for field := range strings.FieldsSeq(line) {
+			if key, value, ok := strings.Cut(field, "="); ok && record[key] == "" {
+				record[key] = value
+			}
+		}
+		all = append(all, record)
+	}
+	return all
+}
+
+// setting reads one value from "scontrol show config".
+func setting(text, name string) string {
+	for line := range strings.Lines(text) {
+		if key, value, ok := strings.Cut(line, "="); ok && strings.TrimSpace(key) == name {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}
+
+var socketAffinity = regexp.MustCompile(`\([^)]*\)`)
+
+// readGPUs reads generic resources such as "gpu:a100:4(S:0-1),gpu:2,tmp:100G".
+func readGPUs(gres string) map[string]int {
+	var gpus map[string]int
+	for item := range strings.SplitSeq(socketAffinity.ReplaceAllString(gres, ""), ",") {
+		fields := slices.DeleteFunc(strings.Split(item, ":"), func(f string) bool { return f == "no_consume" })
+		if len(fields) == 0 || fields[0] != "gpu" {
+			continue
+		}
+		count := 1
+		if n := integer(fields[len(fields)-1]); n > 0 || fields[len(fields)-1] == "0" {
+			count, fields = n, fields[:len(fields)-1]
+		}
+		if gpus == nil {
+			gpus = map[string]int{}
+		}
+		gpus[strings.Join(fields[1:], ":")] += count
+	}
+	return gpus
+}
+
+// readAssociations reads lines of "account|qos,qos".
+func readAssociations(text string) (accounts, qos []string) {
+	for line := range strings.Lines(text) {
+		if account, list, ok := strings.Cut(strings.TrimSpace(line), "|"); ok {
+			accounts = append(accounts, account)
+			qos = append(qos, strings.FieldsFunc(list, func(r rune) bool { return r == ',' })...)
+		}
+	}
+	slices.Sort(accounts)
+	slices.Sort(qos)
+	return slices.Compact(accounts), slices.Compact(qos)
+}

@@ -1,0 +1,145 @@
+package slurm
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/internal/format/sbatch"
+	"github.com/berth/berth/internal/mailbox"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/platform"
+	"github.com/berth/berth/internal/relay"
+)
+
+const submitTimeout = 2 * time.Minute
+
+// Submit implements [site.Driver].
+func (d *Driver) Submit(ctx context.Context, bid *model.Bid, spec *model.Spec) (model.Handle, error) {
+	info, err := d.link.Info(ctx)
+	if err != nil {
+		return model.Handle{}, err
+	}
+	own := d.environment(info)
+	env := own
+	if d.link.Here() && len(spec.SubmitEnv) > 0 {
+		// The submitter's environment travels, but must not send sbatch to another cluster than squeue.
+		env = platform.Env(spec.SubmitEnv).Without(inherited...).With(d.site.Environ()...)
+		if conf := own.Get("SLURM_CONF"); conf != "" {
+			env = env.With("SLURM_CONF=" + conf)
+		}
+	}
+	env = env.Without("SBATCH_WAIT=", "SBATCH_ARRAY_INX=").With("PWD=" + bid.Place.Dir)
+
+	out, err := relay.Exec.Call(ctx, d.link, relay.Command{
+		Argv: d.sbatch(bid, spec), Dir: bid.Place.Dir, Env: env, Path: own.Get("PATH"), Timeout: submitTimeout,
+	})
+	if err != nil {
+		return model.Handle{}, err
+	}
+	if out.Code != 0 {
+		why := complaint("sbatch", out)
+		return model.Handle{}, model.Faultf(classify(why), "%s", why)
+	}
+	h, ok := readHandle(out.Stdout)
+	if !ok {
+		return h, model.Faultf(model.FaultOther, "sbatch succeeded without a clear job id; looking for the bid by its tag")
+	}
+	if own := d.cluster.Load(); own != nil && h.Cluster == *own {
+		h.Cluster = ""
+	}
+	return h, nil
+}
+
+// sbatch returns the command that submits a bid. Options go on the command line and not into the
+// script, so that no text of the user's can turn into a directive.
+func (d *Driver) sbatch(bid *model.Bid, spec *model.Spec) []string {
+	options, comment := sbatch.Directives(spec.Request), bid.Tag
+	if s := spec.Script; s != nil {
+		options = merge(options, s.Directives)
+		comment = strings.TrimSpace(comment + " " + s.Comment)
+	}
+	t := bid.Target
+	for _, option := range []model.Directive{
+		{Name: "job-name", Value: spec.Name},
+		{Name: "partition", Value: t.Queue.Partition},
+		{Name: "account", Value: t.Queue.Account},
+		{Name: "qos", Value: t.Queue.QOS},
+		{Name: "reservation", Value: t.Reservation},
+		{Name: "nodelist", Value: strings.Join(t.Nodes, ",")},
+		{Name: "exclude", Value: strings.Join(t.Exclude, ",")},
+	} {
+		if option.Value != "" {
+			options = append(options, option)
+		}
+	}
+
+	argv := []string{"sbatch"}
+	for _, option := range options {
+		if !slices.Contains(d.site.DropOptions, option.Name) {
+			argv = append(argv, option.String())
+		}
+	}
+	box := mailbox.Box(bid.Place.Folder)
+	return slices.Concat(argv, d.site.AddOptions, []string{
+		"--parsable",
+		"--comment=" + comment,
+		"--output=" + strings.ReplaceAll(box.Path(mailbox.PilotLog), "%", "%%"),
+		box.Path(mailbox.PilotScript),
+	})
+}
+
+// merge adds a script's other directives to those of its request. Both may have a --gres.
+func merge(options, more []model.Directive) []model.Directive {
+	for _, d := range more {
+		if i := slices.IndexFunc(options, func(o model.Directive) bool { return o.Name == "gres" }); i >= 0 && d.Name == "gres" {
+			options[i].Value += "," + d.Value
+		} else {
+			options = append(options, d)
+		}
+	}
+	return options
+}
+
+var (
+	proseID    = regexp.MustCompile(`Submitted batch job (\d+)(?: on cluster ([\w.-]+))?`)
+	parsableID = regexp.MustCompile(`(?m)^[ \t]*(\d+)(?:;([\w.-]+))?[ \t\r]*$`)
+)
+
+// readHandle finds the job id in what sbatch, or a site's wrapper around it, printed. If several lines
+// could be it, none is taken: cancelling by a wrong id would end another of the user's jobs.
+func readHandle(stdout string) (model.Handle, bool) {
+	for _, pattern := range []*regexp.Regexp{proseID, parsableID} {
+		if found := pattern.FindAllStringSubmatch(stdout, -1); found != nil {
+			if len(found) > 1 {
+				break
+			}
+			return model.Handle{ID: found[0][1], Cluster: found[0][2]}, true
+		}
+	}
+	return model.Handle{}, false
+}
+
+// failures sorts sbatch's complaints. The first pattern that matches decides, and a complaint that
+// none matches leaves it unknown whether the job was queued.
+var failures = []struct {
+	pattern *regexp.Regexp
+	kind    model.FaultKind
+}{
+	{regexp.MustCompile(`(?i)timed out|zero bytes|unexpected message|connection (failure|reset)|(send|receive|shutdown) failure|Unable to contact`), model.FaultOther},
+	{regexp.MustCompile(`(?i)(Max|Grp)Submit|temporarily (unable|unavailable)|queue full|Required partition not available|submissions? (is |are )?disabled`), model.FaultBusy},
+	{regexp.MustCompile(`(?i)invalid|unrecognized option|is ambiguous|configuration is not available|can not be satisfied|` +
+		`More processors requested|Per(Job|Node)|(QOS|Assoc)Min|not permitted|permission denied|mutually exclusive`), model.FaultImpossible},
+	{regexp.MustCompile(`(?i)submission failed|cli_filter|not available`), model.FaultRefused},
+}
+
+func classify(complaint string) model.FaultKind {
+	for _, f := range failures {
+		if f.pattern.MatchString(complaint) {
+			return f.kind
+		}
+	}
+	return model.FaultOther
+}

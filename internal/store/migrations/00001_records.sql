@@ -1,0 +1,70 @@
+-- Each record is JSON, as package model tags it. A field has a column of its own only when a query
+-- needs it.
+
+-- +goose Up
+CREATE TABLE broker (
+    only_row   INTEGER PRIMARY KEY CHECK (only_row = 1),
+    epoch      BIGINT NOT NULL, -- counts leaders; only the latest may commit
+    commits    BIGINT NOT NULL,
+    last_job   BIGINT NOT NULL,
+    last_slot  BIGINT NOT NULL,
+    last_bid   BIGINT NOT NULL,
+    last_grant BIGINT NOT NULL
+);
+INSERT INTO broker VALUES (1, 0, 0, 0, 0, 0, 0);
+
+CREATE TABLE jobs (
+    id              INTEGER PRIMARY KEY,
+    owner           TEXT NOT NULL,
+    idempotency_key TEXT,
+    state           TEXT NOT NULL,
+    settled         BOOLEAN NOT NULL,
+    record          TEXT NOT NULL
+);
+CREATE UNIQUE INDEX jobs_by_key ON jobs (owner, idempotency_key) WHERE idempotency_key IS NOT NULL;
+CREATE INDEX jobs_unsettled ON jobs (id) WHERE NOT settled;
+
+-- Specs are large and never change, so they are not rewritten along with their jobs.
+CREATE TABLE specs (
+    job    INTEGER PRIMARY KEY REFERENCES jobs,
+    record TEXT NOT NULL
+);
+
+CREATE TABLE slots (
+    id     INTEGER PRIMARY KEY,
+    owner  TEXT NOT NULL,
+    job    BIGINT REFERENCES jobs,
+    record TEXT NOT NULL
+);
+CREATE INDEX slots_by_job ON slots (job);
+
+CREATE TABLE bids (
+    id     INTEGER PRIMARY KEY,
+    owner  TEXT NOT NULL,
+    job    BIGINT REFERENCES jobs,
+    record TEXT NOT NULL
+);
+CREATE INDEX bids_by_job ON bids (job);
+
+CREATE TABLE grants (
+    id     INTEGER PRIMARY KEY,
+    owner  TEXT NOT NULL,
+    job    BIGINT REFERENCES jobs,
+    record TEXT NOT NULL
+);
+CREATE INDEX grants_by_job ON grants (job);
+
+-- Events are committed with the changes that they tell of, in order.
+CREATE TABLE events (
+    id     INTEGER PRIMARY KEY,
+    owner  TEXT NOT NULL,
+    job    BIGINT REFERENCES jobs,
+    record TEXT NOT NULL
+);
+CREATE INDEX events_by_job ON events (job);
+
+-- The settings that each site last had, to see its bids out if it leaves config.yaml.
+CREATE TABLE sites (
+    name   TEXT PRIMARY KEY,
+    record TEXT NOT NULL
+);

@@ -1,0 +1,125 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/model"
+)
+
+// Job returns one of an owner's jobs with its slot, bids and grants.
+func (s *Store) Job(ctx context.Context, owner string, id model.JobID) (model.Records, error) {
+	records, err := s.read(ctx, `SELECT id FROM jobs WHERE owner = $1 AND id = $2`, owner, id)
+	if err == nil && len(records.Jobs) == 0 {
+		err = fmt.Errorf("job %s: %w; berth list shows the jobs", id, model.ErrNotFound)
+	}
+	return records, err
+}
+
+// Slot returns the job that one of an owner's slots belongs to, as Job does.
+func (s *Store) Slot(ctx context.Context, owner string, id model.SlotID) (model.Records, error) {
+	records, err := s.read(ctx, `SELECT job FROM slots WHERE owner = $1 AND id = $2`, owner, id)
+	if err == nil && len(records.Jobs) == 0 {
+		err = fmt.Errorf("slot %s: %w", id, model.ErrNotFound)
+	}
+	return records, err
+}
+
+// Filter selects a page of an owner's jobs, counting from the newest.
+type Filter struct {
+	Owner  string
+	State  model.JobState // "" for any
+	Before model.JobID    // 0 to start at the newest
+	Limit  int
+}
+
+// Jobs returns a page of jobs with their slots, bids and grants, all in order of id.
+func (s *Store) Jobs(ctx context.Context, f Filter) (model.Records, error) {
+	if f.Before == 0 {
+		f.Before = 1<<63 - 1
+	}
+	return s.read(ctx, `SELECT id FROM jobs WHERE owner = $1 AND $2 IN ('', state) AND id < $3 ORDER BY id DESC LIMIT $4`,
+		f.Owner, f.State, f.Before, f.Limit)
+}
+
+// JobByKey returns the job that was submitted with an idempotency key, or 0.
+func (s *Store) JobByKey(ctx context.Context, owner, key string) (id model.JobID, err error) {
+	err = s.reader.QueryRowContext(ctx, `SELECT id FROM jobs WHERE owner = $1 AND idempotency_key = $2`, owner, key).Scan(&id)
+	if errors.Is(err, sql.ErrNoRows) {
+		return 0, nil
+	}
+	return id, err
+}
+
+// Events returns a job's history, oldest first.
+func (s *Store) Events(ctx context.Context, id model.JobID) ([]*model.Event, error) {
+	return records[model.Event](ctx, s.reader, `SELECT record FROM events WHERE job = $1 ORDER BY id`, id)
+}
+
+// Sites returns the settings of every site that there has been.
+func (s *Store) Sites(ctx context.Context) ([]*config.Site, error) {
+	return records[config.Site](ctx, s.reader, `SELECT record FROM sites ORDER BY name`)
+}
+
+func (s *Store) read(ctx context.Context, jobs string, args ...any) (records model.Records, err error) {
+	err = transact(ctx, s.reader, func(tx *sql.Tx) error {
+		records, err = load(ctx, tx, jobs, args...)
+		return err
+	})
+	return records, err
+}
+
+// load returns the jobs whose ids a query selects, and all that belongs to them but their events.
+func load(ctx context.Context, tx *sql.Tx, jobs string, args ...any) (r model.Records, err error) {
+	query := func(table, job, order string) string {
+		return fmt.Sprintf(`SELECT record FROM %s WHERE %s IN (%s) ORDER BY %s`, table, job, jobs, order)
+	}
+	var specs []*model.Spec
+	var errs [5]error
+	r.Jobs, errs[0] = records[model.Job](ctx, tx, query("jobs", "id", "id"), args...)
+	specs, errs[1] = records[model.Spec](ctx, tx, query("specs", "job", "job"), args...)
+	r.Slots, errs[2] = records[model.Slot](ctx, tx, query("slots", "job", "id"), args...)
+	r.Bids, errs[3] = records[model.Bid](ctx, tx, query("bids", "job", "id"), args...)
+	r.Grants, errs[4] = records[model.Grant](ctx, tx, query("grants", "job", "id"), args...)
+	if err := cmp.Or(errs[:]...); err != nil {
+		return r, err
+	}
+	if len(specs) != len(r.Jobs) {
+		return r, errors.New("the database is damaged: a job has no spec")
+	}
+	for i, j := range r.Jobs {
+		j.Spec = specs[i]
+	}
+	return r, nil
+}
+
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// records decodes the one column that a query selects.
+func records[R any](ctx context.Context, db querier, query string, args ...any) ([]*R, error) {
+	rows, err := db.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var all []*R
+	for rows.Next() {
+		var data []byte
+		record := new(R)
+		if err := rows.Scan(&data); err != nil {
+			return nil, err
+		}
+		if err := json.Unmarshal(data, record); err != nil {
+			return nil, fmt.Errorf("the database is damaged: %w", err)
+		}
+		all = append(all, record)
+	}
+	return all, rows.Err()
+}

@@ -1,0 +1,135 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/berth/berth/internal/broker"
+	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/model"
+)
+
+// ErrDeposed is returned by Commit once another broker has taken the lead.
+var ErrDeposed = errors.New("another broker has taken over this database")
+
+const (
+	advance   = `UPDATE broker SET commits = $1, last_job = $2, last_slot = $3, last_bid = $4, last_grant = $5 WHERE epoch = $6`
+	updateJob = `UPDATE jobs SET state = $1, settled = $2, record = $3 WHERE id = $4`
+	insertJob = `INSERT INTO jobs (id, owner, idempotency_key, state, settled, record) VALUES ($1, $2, NULLIF($3, ''), $4, $5, $6)`
+	putSpec   = `INSERT INTO specs (job, record) VALUES ($1, $2)`
+	putSlot   = `INSERT INTO slots (id, owner, job, record) VALUES ($1, $2, $3, $4)` + orUpdate
+	putBid    = `INSERT INTO bids (id, owner, job, record) VALUES ($1, $2, $3, $4)` + orUpdate
+	putGrant  = `INSERT INTO grants (id, owner, job, record) VALUES ($1, $2, $3, $4)` + orUpdate
+	putEvent  = `INSERT INTO events (owner, job, record) VALUES ($1, $2, $3)`
+	putSite   = `INSERT INTO sites (name, record) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET record = excluded.record`
+	orUpdate  = ` ON CONFLICT (id) DO UPDATE SET record = excluded.record`
+)
+
+var writes = []string{advance, updateJob, insertJob, putSpec, putSlot, putBid, putGrant, putEvent, putSite}
+
+// Lead makes this store the only one that may commit, remembers the sites' settings, and returns
+// what a broker needs to carry on.
+func (s *Store) Lead(ctx context.Context, sites []config.Site) (broker.State, error) {
+	var state broker.State
+	last := &state.Last
+	var epoch int64
+	err := transact(ctx, s.writer, func(tx *sql.Tx) error {
+		err := tx.QueryRowContext(ctx, `UPDATE broker SET epoch = epoch + 1 RETURNING epoch, commits, last_job, last_slot, last_bid, last_grant`).
+			Scan(&epoch, &s.commits, &last.Job, &last.Slot, &last.Bid, &last.Grant)
+		if err != nil {
+			return err
+		}
+		w := writer{ctx: ctx, tx: tx, store: s}
+		for _, site := range sites {
+			w.exec(putSite, site.Name, encode(&w, site))
+		}
+		if w.err != nil {
+			return w.err
+		}
+		state.Records, err = load(ctx, tx, `SELECT id FROM jobs WHERE NOT settled`)
+		return err
+	})
+	if err != nil {
+		return state, fmt.Errorf("load %s: %w", s.path, err)
+	}
+	s.epoch = epoch
+
+	// A database never goes back by itself, so one that is behind its mark was put back from a backup.
+	// Ids carry on from the mark: the lost ones still name logs here and folders at the sites.
+	var commits int64
+	var marked model.LastIDs
+	if _, err := fmt.Fscan(io.NewSectionReader(s.highWater, 0, 256), &commits, &marked.Job, &marked.Slot, &marked.Bid, &marked.Grant); err == nil && commits > s.commits {
+		s.commits, state.Last, state.Restored = commits, marked, true
+	}
+	return state, nil
+}
+
+// Commit implements [engine.Store].
+func (s *Store) Commit(ctx context.Context, changed *model.Records, last model.LastIDs) error {
+	err := transact(ctx, s.writer, func(tx *sql.Tx) error {
+		w := writer{ctx: ctx, tx: tx, store: s}
+		if !w.exec(advance, s.commits+1, last.Job, last.Slot, last.Bid, last.Grant, s.epoch) && w.err == nil {
+			return ErrDeposed
+		}
+		for _, j := range changed.Jobs {
+			if record := encode(&w, j); !w.exec(updateJob, j.State, j.Settled, record, j.ID) {
+				w.exec(insertJob, j.ID, j.Owner, j.Key, j.State, j.Settled, record)
+				w.exec(putSpec, j.ID, encode(&w, j.Spec))
+			}
+		}
+		for _, r := range changed.Slots {
+			w.exec(putSlot, r.ID, r.Owner, r.Job, encode(&w, r))
+		}
+		for _, r := range changed.Bids {
+			w.exec(putBid, r.ID, r.Owner, r.Job, encode(&w, r))
+		}
+		for _, r := range changed.Grants {
+			w.exec(putGrant, r.ID, r.Owner, r.Job, encode(&w, r))
+		}
+		for _, e := range changed.Events {
+			w.exec(putEvent, e.Owner, e.Job, encode(&w, e))
+		}
+		return w.err
+	})
+	if err != nil {
+		return fmt.Errorf("write %s: %w", s.path, err)
+	}
+	s.commits++
+	// The mark may lag behind the database, so it needs no sync, and a failure to write it no answer.
+	_, _ = s.highWater.WriteAt(fmt.Appendf(nil, "%19d %19d %19d %19d %19d\n", s.commits, last.Job, last.Slot, last.Bid, last.Grant), 0)
+	return nil
+}
+
+// writer runs statements until the first error.
+type writer struct {
+	ctx   context.Context
+	tx    *sql.Tx
+	store *Store
+	err   error
+}
+
+// exec reports whether the statement changed a row.
+func (w *writer) exec(query string, args ...any) bool {
+	if w.err != nil {
+		return false
+	}
+	var result sql.Result
+	if result, w.err = w.tx.StmtContext(w.ctx, w.store.statements[query]).ExecContext(w.ctx, args...); w.err != nil {
+		return false
+	}
+	var rows int64
+	rows, w.err = result.RowsAffected()
+	return rows > 0
+}
+
+func encode[R any](w *writer, record R) string {
+	data, err := json.Marshal(record)
+	if w.err == nil {
+		w.err = err
+	}
+	return string(data)
+}
