@@ -125,7 +125,7 @@ func (n *narrator) tellNotices(job client.Job) {
 func (n *narrator) tellCopies(job client.Job) {
 	var copies []string
 	for _, b := range job.Bids {
-		if c := b.Copy; c != nil {
+		if c := b.Copy; c != nil && c.TotalBytes >= model.MiB {
 			direction := "to"
 			if b.NativeID != nil {
 				direction = "from"

@@ -23,6 +23,7 @@ type sharedSlot struct {
 // Main runs the tests and then stops the shared clusters. It returns the code to exit with.
 func Main(m *testing.M) int {
 	code := m.Run()
+	os.RemoveAll(built.dir)
 	shared.Lock()
 	defer shared.Unlock()
 	err := inParallel(shared.slots, func(_ int, s *sharedSlot) error {
