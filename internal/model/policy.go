@@ -1,0 +1,64 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Policy is a way of choosing the queues to bid at.
+type Policy string
+
+// The policies. All but Race make one bid at a time.
+const (
+	Isolated    Policy = "isolated"     // the first queue in the settings that fits
+	Random      Policy = "random"       // any that fits
+	LeastLoaded Policy = "least-loaded" // the one with the least work for each of its cores
+	Rank        Policy = "rank"         // the one with the best weighted sum of its attributes
+	Earliest    Policy = "earliest"     // the one that is expected to start the job first
+	Race        Policy = "race"         // that one, and then more for as long as none has started
+)
+
+// Policies lists the policies.
+var Policies = []Policy{Isolated, Random, LeastLoaded, Rank, Earliest, Race}
+
+// ParsePolicy reads the name of a policy.
+func ParsePolicy(s string) (Policy, error) {
+	if p := Policy(strings.ToLower(strings.TrimSpace(s))); slices.Contains(Policies, p) {
+		return p, nil
+	}
+	names := make([]string, len(Policies))
+	for i, p := range Policies {
+		names[i] = string(p)
+	}
+	return "", fmt.Errorf("want one of %s", strings.Join(names, ", "))
+}
+
+// Strategy is the policy of the jobs that name none, and the policies' settings.
+type Strategy struct {
+	Policy Policy
+
+	// MaxBids is the most queues that a race asks at once, and WidenAfter how long it gives a queue
+	// that should start the job at once before it asks the next.
+	MaxBids    int
+	WidenAfter time.Duration
+
+	Weights Weights
+}
+
+// Weights says how much each attribute of a queue counts towards its rank.
+type Weights struct {
+	Cores     float64 // its size
+	FreeCores float64 // how much of it is free
+	Backlog   float64 // how little work is waiting
+	Slowdown  float64 // how little its recent jobs were slowed by waiting
+}
+
+// DefaultStrategy returns the strategy of settings that state none.
+func DefaultStrategy() Strategy {
+	return Strategy{
+		Policy: Race, MaxBids: 4, WidenAfter: 10 * time.Second,
+		Weights: Weights{Cores: 1, FreeCores: 4, Backlog: 4, Slowdown: 1},
+	}
+}
