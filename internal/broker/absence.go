@@ -81,7 +81,8 @@ func (b *Broker) vanish(d *bid) {
 	if d.vanished {
 		return
 	}
-	d.vanished = true
+	d.vanished, d.site.stirredAt = true, b.now
+	b.agenda.touch(d.site)
 	b.agenda.touch(d.job)
 	if d.held() == nil {
 		b.closeBid(d, model.BidFailed, fmt.Sprintf("its folder has vanished, perhaps in a purge: %s", d.Place.Folder))

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/berth/berth/internal/forecast"
 	"github.com/berth/berth/internal/match"
 	"github.com/berth/berth/internal/model"
 )
@@ -15,9 +16,10 @@ const sweepFor = 30 * time.Minute
 // bid is a bid that is not settled.
 type bid struct {
 	model.Bid
-	job  *job
-	site *site
-	call call
+	job    *job
+	site   *site
+	call   call
+	demand forecast.Job
 	pilot
 
 	aborting  bool // its staging is being cut short
@@ -27,6 +29,8 @@ type bid struct {
 	// since is the number of polls that its site had begun when the scheduler last answered for it.
 	// Only later listings can tell that it is gone.
 	since int
+	// listed is the number of the last poll that showed it.
+	listed int
 
 	saved int
 }
@@ -56,7 +60,7 @@ func (d *bid) subject() OnBid {
 	return on
 }
 
-func (b *Broker) newBid(j *job, s *site, m *match.Match) {
+func (b *Broker) newBid(j *job, s *site, m *match.Match) *bid {
 	b.last.Bid++
 	d := &bid{Bid: model.Bid{
 		ID: b.last.Bid, Owner: j.Owner, Job: j.ID, Slot: j.Slot, Site: s.Name, Target: m.Target,
@@ -66,19 +70,19 @@ func (b *Broker) newBid(j *job, s *site, m *match.Match) {
 	b.addBid(j, s, d)
 	b.saveBid(d)
 	b.note(j, model.EventBid, d.ID, "")
-	if b.now.Sub(s.loadAt) > s.Poll {
-		b.refresh(s) // the favourite is chosen by the load
-	}
+	return d
 }
 
 func (b *Broker) addBid(j *job, s *site, d *bid) {
 	d.job, d.site = j, s
-	b.bids[d.ID] = d
+	d.demand = demand(&j.Spec.Request)
+	b.bids[d.ID], b.tags[d.Tag] = d, d
 	j.bids = append(j.bids, d)
 	s.bids = append(s.bids, d)
 	if !d.State.Final() {
 		s.live++
 	}
+	s.noteCluster(d.Handle)
 	b.agenda.touch(s)
 }
 
@@ -153,7 +157,7 @@ func (ev Submitted) apply(b *Broker) {
 		return
 	}
 	s := d.site
-	s.submitting = false
+	s.submitting, s.stirredAt = false, b.now
 	b.agenda.touch(s)
 	b.hangUp(&d.call, d, ev.Fault)
 	d.call, d.since = call{}, s.polls
@@ -162,6 +166,7 @@ func (ev Submitted) apply(b *Broker) {
 	switch f := ev.Fault; {
 	case f == nil:
 		d.Handle = ev.Handle
+		s.noteCluster(d.Handle)
 		b.warmUp(s, d.Target.Queue, true)
 		b.note(d.job, model.EventQueued, d.ID, d.Handle.ID)
 		if d.State == model.BidSubmitting {
@@ -236,6 +241,8 @@ func (b *Broker) advanceClosing(d *bid) {
 func (ev BidCancelled) apply(b *Broker) {
 	if d := b.bids[ev.Bid]; d != nil && b.hangUp(&d.call, d, ev.Fault) {
 		// A handle that turned up meanwhile has not been cancelled yet.
+		d.site.stirredAt = b.now
+		b.agenda.touch(d.site)
 		d.dismissed, d.sighted = ev.Handle == d.Handle, ev.Handle != d.Handle && d.State.Final()
 	}
 }
@@ -288,6 +295,7 @@ func (b *Broker) forgetBid(d *bid) bool {
 		return false
 	}
 	delete(b.bids, d.ID)
+	delete(b.tags, d.Tag)
 	if i := slices.Index(d.site.bids, d); i >= 0 {
 		d.site.bids = slices.Delete(d.site.bids, i, i+1)
 	}

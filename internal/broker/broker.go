@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth/berth/internal/match"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/plan"
 )
 
 // State is what a broker starts from.
@@ -15,6 +16,12 @@ type State struct {
 	Last model.LastIDs
 	// Restored is set when the store is older than one that has been in use.
 	Restored bool
+}
+
+// Settings is what a broker is told by its user.
+type Settings struct {
+	Sites    []model.Site // in order of preference
+	Strategy model.Strategy
 }
 
 // Output is what a broker wants stored and done. It is valid until the broker's next input.
@@ -27,12 +34,14 @@ type Output struct {
 
 // Broker holds the jobs that are not settled, and what is known of the sites.
 type Broker struct {
-	now  time.Time
-	rand *rand.Rand
-	last model.LastIDs
+	now     time.Time
+	rand    *rand.Rand
+	last    model.LastIDs
+	planner plan.Planner
 
 	jobs   map[model.JobID]*job
 	bids   map[model.BidID]*bid
+	tags   map[string]*bid
 	sites  map[string]*site
 	ranked []*site // those in the settings, in order of preference
 
@@ -41,21 +50,27 @@ type Broker struct {
 	taken  bool // out has been handed over
 	batch  int  // counts outputs, so that a record can tell whether it is in the current one
 
-	matches []match.Match // scratch
+	// Memory that each placement uses anew.
+	matches    []match.Match
+	verdicts   []model.Verdict
+	candidates []candidate
+	options    []plan.Option
 }
 
-// New returns a broker that carries on from state, with the sites in order of preference. Its
-// randomness goes into tags, and must differ from one start to the next.
-func New(now time.Time, state State, sites []model.Site, random *rand.Rand) *Broker {
+// New returns a broker that carries on from state. Its randomness goes into tags too, so it must
+// differ from one start to the next.
+func New(now time.Time, state State, settings Settings, random *rand.Rand) *Broker {
 	b := &Broker{
 		now: now, rand: random, last: state.Last, batch: 1,
-		jobs:  map[model.JobID]*job{},
-		bids:  map[model.BidID]*bid{},
-		sites: map[string]*site{},
+		planner: plan.Planner{Strategy: settings.Strategy, Rand: random},
+		jobs:    map[model.JobID]*job{},
+		bids:    map[model.BidID]*bid{},
+		tags:    map[string]*bid{},
+		sites:   map[string]*site{},
 	}
-	for rank, settings := range sites {
-		s := b.site(settings.Name)
-		if s.Site, s.rank = settings, rank; !s.Retired {
+	for _, configured := range settings.Sites {
+		s := b.site(configured.Name)
+		if s.Site = configured; !s.Retired {
 			b.ranked = append(b.ranked, s)
 		}
 	}

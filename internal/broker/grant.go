@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/berth/berth/internal/model"
-	"github.com/berth/berth/internal/plan"
 )
 
 // grant is a grant that is not final. A job has one at most, which is what makes it run once: a new
@@ -13,8 +12,6 @@ type grant struct {
 	model.Grant
 	holder *bid
 	call   call
-	// missedBy names the queues whose pilots left while this grant could not be withdrawn.
-	missedBy []string
 
 	saved int
 }
@@ -126,7 +123,10 @@ func compareBids(x, y *bid) int {
 	if progress(x) > 0 { // both pilots are up: moving the grant would only lose time
 		return cmp.Compare(holds(x), holds(y))
 	}
-	return cmp.Or(cmp.Compare(x.outlook(), y.outlook()), cmp.Compare(y.site.rank, x.site.rank))
+	if x.ExpectedAt.IsZero() || y.ExpectedAt.IsZero() {
+		return cmp.Compare(y.ID, x.ID) // the policy made the better one first
+	}
+	return cmp.Or(y.ExpectedAt.Compare(x.ExpectedAt), cmp.Compare(y.ID, x.ID))
 }
 
 func progress(d *bid) int {
@@ -145,10 +145,6 @@ func holds(d *bid) int {
 		return 1
 	}
 	return 0
-}
-
-func (d *bid) outlook() plan.Outlook {
-	return plan.Judge(d.job.Spec.Request, d.site.load, d.Target.Queue.Partition)
 }
 
 // answered returns the grant that an answer is about, unless it has become final meanwhile, and

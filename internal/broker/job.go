@@ -23,8 +23,10 @@ type job struct {
 	bids  []*bid // those that are not settled
 	grant *grant // the one that is not final, if any
 
-	replan  bool    // the queues to bid at may have changed
-	waitsAt []*site // the sites whose backlog it is in
+	replan    bool      // the queues to bid at may have changed
+	replanAt  time.Time // when to think again in any case; zero for never
+	consulted bool      // the sites have had their chance to show their load
+	waitsAt   []*site   // the sites whose backlog it is in
 
 	saved, slotSaved int
 }
@@ -91,7 +93,8 @@ func (j *job) advance(b *Broker) {
 		b.closeBids(j, nil, "the job was cancelled")
 	case j.State == model.JobPending && j.Doubtful:
 		b.investigate(j)
-	case j.State == model.JobPending && j.replan:
+	case j.State != model.JobPending:
+	case j.replan || !j.replanAt.IsZero() && b.reached(j, j.replanAt):
 		b.place(j)
 	}
 
@@ -134,6 +137,7 @@ func (b *Broker) startAttempt(j *job, winner *bid) {
 func (b *Broker) endAttempt(j *job, g *grant) {
 	state, reason := outcome(g, j.State == model.JobCancelling)
 	j.Result = g.Result
+	g.holder.site.noteSlowdown(j.StartedAt.Sub(g.holder.CreatedAt), cmp.Or(j.EndedAt, b.now).Sub(j.StartedAt))
 	if !j.willRetry(g) {
 		b.endJob(j, state, reason)
 		return

@@ -56,6 +56,7 @@ func (b *Broker) coolDown(s *site, queue model.Queue, why string, limit bool) {
 	if c.until.IsZero() { // bids that fail together count once
 		c.failures++
 		c.until = b.now.Add(plan.Cooldown.After(c.failures))
+		b.touchJobs(s)
 	}
 	c.why, c.limit = why, limit
 	b.agenda.touch(s)

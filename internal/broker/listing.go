@@ -5,13 +5,30 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/plan"
 )
 
 // firstPollAfter lets a scheduler give its reason, and a submission that was under way land, before
 // the listing of a whole poll interval is spent.
 const firstPollAfter = time.Second
 
-// poll asks for a listing when one is due and some bid needs it.
+// listings paces a site's polls.
+type listings struct {
+	polls     int // begun
+	polling   bool
+	pollAt    time.Time // not before; zero while no bid needs a listing
+	polledAt  time.Time
+	stirredAt time.Time // when the broker last did something there that a listing would show
+	clusters  []string  // others that submissions have been routed to
+}
+
+func (l *listings) noteCluster(h model.Handle) {
+	if h.Cluster != "" && !slices.Contains(l.clusters, h.Cluster) {
+		l.clusters = append(l.clusters, h.Cluster)
+	}
+}
+
+// poll asks for a listing when some bid needs one, and one is due.
 func (b *Broker) poll(s *site) {
 	if s.polling || !s.inReach() {
 		return
@@ -23,18 +40,15 @@ func (b *Broker) poll(s *site) {
 	if s.pollAt.IsZero() {
 		s.pollAt = b.now.Add(firstPollAfter)
 	}
-	if !b.reached(s, s.pollAt) || !b.reached(s, s.polledAt.Add(s.Poll)) {
-		return
+	if b.reached(s, s.pollAt) && b.reached(s, s.polledAt.Add(plan.PollEvery(s.Poll, s.polledAt.Sub(s.stirredAt)))) {
+		b.list(s)
 	}
-	var clusters []string
-	for _, d := range s.bids {
-		if c := d.Handle.Cluster; c != "" && !slices.Contains(clusters, c) {
-			clusters = append(clusters, c)
-		}
-	}
-	s.polling = true
+}
+
+func (b *Broker) list(s *site) {
+	s.polling, s.askedAt = true, b.now
 	s.polls++
-	b.emit(Poll{OnSite{s.Name}, clusters})
+	b.emit(Poll{OnSite{s.Name}, slices.Clip(s.clusters)})
 }
 
 // listable reports whether a listing can tell something about the bid.
@@ -51,43 +65,44 @@ func (ev Polled) apply(b *Broker) {
 	if !b.heardFrom(s, ev.Fault) {
 		return // a failed poll says nothing about any job
 	}
-	if ev.Snapshot.Load != nil {
-		s.load, s.loadAt = ev.Snapshot.Load, b.now
-	}
+	b.takeLoad(s, ev.Snapshot.Load)
+	s.others, s.othersAt = append(s.others[:0], ev.Snapshot.Others...), b.now
 
-	byTag := make(map[string]*model.Entry, len(ev.Snapshot.Entries))
-	byHandle := make(map[model.Handle]*model.Entry)
+	// Only a listing that began after a bid's submission had been answered can tell about it.
+	awaited := func(d *bid) bool { return d.listed != s.polls && d.since < s.polls && d.site == s && b.listable(d) }
 	for i := range ev.Snapshot.Entries {
-		if e := &ev.Snapshot.Entries[i]; e.Tag != "" {
-			byTag[e.Tag] = e
-		} else {
-			byHandle[e.Handle] = e // some sites overwrite the comment
+		e := &ev.Snapshot.Entries[i]
+		d := b.tags[e.Tag]
+		if e.Tag == "" { // some sites overwrite the comment
+			if at := slices.IndexFunc(s.bids, func(d *bid) bool { return d.Handle == e.Handle }); at >= 0 {
+				d = s.bids[at]
+			}
+		}
+		if d != nil && awaited(d) {
+			d.listed = s.polls
+			b.takeEntry(d, e)
 		}
 	}
 	for _, d := range s.bids {
-		if !b.listable(d) || d.since >= s.polls {
-			continue
+		switch {
+		case !awaited(d):
+		case ev.Snapshot.Exact:
+			b.takeEntry(d, &model.Entry{Handle: d.Handle, Phase: model.PhaseEnded})
+		case !d.absent():
+			d.NativeState = ""
+			b.miss(d)
 		}
-		e := byTag[d.Tag]
-		if e == nil {
-			e = byHandle[d.Handle]
-		}
-		if e == nil && ev.Snapshot.Exact {
-			e = &model.Entry{Handle: d.Handle, Phase: model.PhaseEnded}
-		}
-		b.takeEntry(d, e)
-		b.agenda.touch(d.job)
 	}
 }
 
-// takeEntry takes in what a listing shows of a bid. e is nil if it shows nothing.
+// miss notes that the scheduler no longer runs a bid.
+func (b *Broker) miss(d *bid) {
+	d.absentSince = b.now
+	b.agenda.touch(d.job)
+}
+
+// takeEntry takes in what a listing shows of a bid.
 func (b *Broker) takeEntry(d *bid, e *model.Entry) {
-	if e == nil {
-		if !d.absent() {
-			d.absentSince, d.NativeState = b.now, ""
-		}
-		return
-	}
 	if d.Handle.ID == "" && e.Handle.ID != "" {
 		b.adopt(d, e.Handle)
 	}
@@ -96,6 +111,7 @@ func (b *Broker) takeEntry(d *bid, e *model.Entry) {
 			d.SweepUntil = time.Time{}
 			b.saveBid(d)
 		}
+		b.agenda.touch(d.job)
 		return
 	}
 	if d.NativeState != e.State || d.State == model.BidQueued && d.Reason != e.Reason {
@@ -110,19 +126,21 @@ func (b *Broker) takeEntry(d *bid, e *model.Entry) {
 	case d.left:
 	case e.Phase == model.PhaseEnded, waiting && d.vanished:
 		if !d.dead {
-			d.absentSince, d.dead = b.now, true
+			d.dead = true
+			b.miss(d)
 		}
 	case waiting && d.working() && !d.mayRunAgain():
 		// It was requeued, as after a node's failure, and its next life will not start the job.
 		if !d.absent() {
-			d.absentSince = b.now
+			b.miss(d)
 		}
 	case waiting && e.Hopeless && d.live() && !d.Won:
 		why := "would wait for ever: " + e.Reason
 		b.bar(d, why)
 		b.closeBid(d, model.BidRefused, why)
-	default:
+	case d.absent():
 		d.absentSince, d.dead = time.Time{}, false
+		b.agenda.touch(d.job)
 	}
 }
 

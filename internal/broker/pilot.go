@@ -197,9 +197,6 @@ func (b *Broker) pilotLeft(d *bid, r *model.Record) {
 	case d.Won && !d.working():
 		b.closeBid(d, model.BidFinished, "")
 	case r.Cause == model.CauseIdle:
-		if g := d.job.grant; g != nil {
-			g.missedBy = append(g.missedBy, d.where())
-		}
 		b.closeBid(d, model.BidExpired, r.Detail)
 	case r.Cause == model.CauseUnfit:
 		b.bar(d, r.Detail)

@@ -4,88 +4,77 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
+	"time"
 
+	"github.com/berth/berth/internal/forecast"
 	"github.com/berth/berth/internal/match"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/plan"
 )
-
-// admit returns nil if some queue fits the job, or may once its site answers.
-func (b *Broker) admit(sub Submission) error {
-	for _, name := range sub.Spec.Sites {
-		if s := b.sites[name]; s == nil || s.Retired {
-			return model.Invalidf("--site %q: no such site; want one of %s", name, strings.Join(b.siteNames(), ", "))
-		}
-	}
-	var verdicts []model.Verdict
-	var asking, silent bool
-	for _, s := range b.ranked {
-		if why := match.Settings(sub.Spec, &s.Site); why != "" {
-			verdicts = append(verdicts, model.Verdict{Site: s.Name, Decision: model.Rejected, Detail: why})
-			continue
-		}
-		if s.desc != nil {
-			for _, m := range b.match(sub.Spec, s) {
-				if m.Misfit == "" {
-					return nil
-				}
-				verdicts = append(verdicts, verdict(s, m.Target, model.Rejected, m.Misfit))
-			}
-		}
-		// Nobody is turned away on the strength of an old description.
-		if s.state == model.SiteUntried || s.state == model.SiteUp && b.now.Sub(s.describedAt) > s.Poll+freshFor {
-			asking = true
-			b.refresh(s)
-		}
-		silent = silent || s.desc == nil
-	}
-	switch {
-	case asking && !sub.Insist:
-		return ErrUndecided
-	case silent:
-		return nil
-	}
-	return &model.NoQueueError{Verdicts: verdicts}
-}
 
 func (b *Broker) match(spec *model.Spec, s *site) []match.Match {
 	b.matches = match.Queues(b.matches[:0], spec, &s.Site, s.desc)
 	return b.matches
 }
 
-// place bids at every queue that can serve the job and can be asked now, and records why the others
-// are not asked. A job that no queue is left for fails.
+// candidate is a queue that the job could bid at now.
+type candidate struct {
+	site    *site
+	match   match.Match
+	verdict int // its index
+}
+
+// place makes the bids that the job's policy calls for, and records why the other queues are not
+// asked. A job that no queue is left for fails.
 func (b *Broker) place(j *job) {
-	j.replan = false
-	verdicts := make([]model.Verdict, 0, len(b.ranked))
-	for _, s := range b.ranked {
-		if why := match.Settings(j.Spec, &s.Site); why != "" {
-			verdicts = append(verdicts, model.Verdict{Site: s.Name, Decision: model.Rejected, Detail: why})
-			continue
-		}
-		if s.desc == nil {
-			b.enlist(j, s)
-			verdicts = append(verdicts, model.Verdict{Site: s.Name, Decision: model.Deferred, Detail: s.trouble()})
-			continue
-		}
-		for _, m := range b.match(j.Spec, s) {
-			decision, why := b.consider(j, s, &m)
-			verdicts = append(verdicts, verdict(s, m.Target, decision, why))
-		}
+	j.replan, j.replanAt = false, time.Time{}
+	policy := cmp.Or(j.Spec.Policy, b.planner.Policy)
+	b.survey(j, policy)
+	if !b.awaitLoad(j, policy) {
+		b.widen(j, policy)
 	}
-	if part := j.part(); !slices.Equal(part.Verdicts, verdicts) {
-		part.Verdicts = verdicts
+	if part := j.part(); !slices.Equal(part.Verdicts, b.verdicts) {
+		part.Verdicts = slices.Clone(b.verdicts)
 		b.saveSlot(j)
 	}
 
-	hope := slices.ContainsFunc(verdicts, func(v model.Verdict) bool { return v.Decision != model.Rejected })
+	hope := slices.ContainsFunc(b.verdicts, func(v model.Verdict) bool { return v.Decision != model.Rejected })
 	if !hope && j.grant == nil && !slices.ContainsFunc(j.bids, (*bid).live) {
-		b.endJob(j, model.JobFailed, (&model.NoQueueError{Verdicts: verdicts}).Error())
+		b.endJob(j, model.JobFailed, (&model.NoQueueError{Verdicts: b.verdicts}).Error())
 	}
 }
 
-// consider decides about one queue, and bids there if it is chosen.
+// survey gives a verdict on every queue, and collects those that could be asked now.
+func (b *Broker) survey(j *job, policy model.Policy) {
+	b.verdicts, b.candidates = b.verdicts[:0], b.candidates[:0]
+	found := false // a queue that the job may yet run in
+	for _, s := range b.ranked {
+		why := match.Settings(j.Spec, &s.Site)
+		if why == "" && found && policy == model.Isolated {
+			why = "the policy isolated keeps the job at the first site that fits"
+		}
+		switch {
+		case why != "":
+			b.verdicts = append(b.verdicts, model.Verdict{Site: s.Name, Decision: model.Rejected, Detail: why})
+		case s.desc == nil:
+			found = true
+			b.enlist(j, s)
+			b.verdicts = append(b.verdicts, model.Verdict{Site: s.Name, Decision: model.Deferred, Detail: s.trouble()})
+		default:
+			matches := b.match(j.Spec, s)
+			for i := range matches {
+				decision, why := b.consider(j, s, &matches[i])
+				if found = found || decision != model.Rejected; decision == model.Spare {
+					why = plan.WhyNot(policy)
+					b.candidates = append(b.candidates, candidate{s, matches[i], len(b.verdicts)})
+				}
+				b.verdicts = append(b.verdicts, verdict(s, matches[i].Target, decision, why))
+			}
+		}
+	}
+}
+
+// consider decides about one queue, leaving the choice among the spare ones to the policy.
 func (b *Broker) consider(j *job, s *site, m *match.Match) (model.Decision, string) {
 	if m.Misfit != "" {
 		return model.Rejected, m.Misfit
@@ -95,63 +84,70 @@ func (b *Broker) consider(j *job, s *site, m *match.Match) (model.Decision, stri
 		return model.Rejected, strike.Detail
 	}
 	// A bid that is closing counts too, so that a queue never has two of one job's.
-	if slices.ContainsFunc(j.bids, func(d *bid) bool { return d.site == s && d.Target.Queue == queue && !d.State.Final() }) {
-		return model.Chosen, ""
+	for _, d := range j.bids {
+		if d.site == s && d.Target.Queue == queue && !d.State.Final() {
+			return model.Chosen, ""
+		}
 	}
-	if g := j.grant; g != nil && !g.holder.site.inReach() && j.expiredAt(s.Name, queue) {
-		b.enlist(j, g.holder.site)
+	if g := j.grant; g != nil && !g.holder.site.inReach() {
 		return model.Deferred, fmt.Sprintf("could not start the job before %s is back", g.holder.Site)
 	}
 	if why := b.obstacle(s, queue); why != "" {
 		b.enlist(j, s)
 		return model.Deferred, why
 	}
-	b.newBid(j, s, m)
-	return model.Chosen, ""
+	return model.Spare, ""
+}
+
+// widen bids at the best of the candidates for as long as the policy wants another bid.
+func (b *Broker) widen(j *job, policy model.Policy) {
+	for pictured := false; len(b.candidates) > 0; pictured = true {
+		at, wanted := b.planner.NextBid(policy, b.standing(j))
+		if !wanted {
+			return
+		}
+		if !b.reached(j, at) {
+			j.replanAt = at
+			return
+		}
+		if !pictured {
+			b.picture(policy)
+		}
+		i, wait := b.planner.Choose(policy, b.options, demand(&j.Spec.Request))
+		c := &b.candidates[i]
+		if c.site.live >= c.site.MaxBids { // another of its queues has just taken the last place
+			j.replan = true
+			b.agenda.touch(j)
+			return
+		}
+		d := b.newBid(j, c.site, &c.match)
+		if wait != forecast.Never {
+			d.ExpectedAt = b.now.Add(wait)
+		}
+		b.verdicts[c.verdict].Decision, b.verdicts[c.verdict].Detail = model.Chosen, ""
+
+		// Swapping keeps the option's memory for the next placement.
+		for last := len(b.candidates) - 1; i < last; i++ {
+			b.candidates[i], b.options[i], b.options[i+1] = b.candidates[i+1], b.options[i+1], b.options[i]
+		}
+		b.candidates, b.options = b.candidates[:i], b.options[:i]
+	}
+}
+
+// standing sums up the job's bids that can come to something.
+func (b *Broker) standing(j *job) (st plan.Standing) {
+	for _, d := range j.bids {
+		s := d.site
+		if !d.live() || s.state != model.SiteUp || !d.Submitted && s.cool(d.Target.Queue) != nil {
+			continue
+		}
+		st.Bids++
+		st.Started = st.Started || progress(d) > 0
+		st.LastAt, st.LastExpectedAt = d.CreatedAt, d.ExpectedAt
+	}
+	return st
 }
 
 func verdict(s *site, t model.Target, d model.Decision, detail string) model.Verdict {
 	return model.Verdict{Site: s.Name, Queue: t.Queue.String(), Decision: d, Detail: detail}
-}
-
-func (j *job) strike(site string, queue model.Queue) *model.Strike {
-	strikes := j.part().Strikes
-	for i := range strikes {
-		if strikes[i].Site == site && strikes[i].Queue == queue.String() {
-			return &strikes[i]
-		}
-	}
-	return nil
-}
-
-// expiredAt reports whether a pilot from that queue has already waited in vain for the job's grant.
-func (j *job) expiredAt(site string, queue model.Queue) bool {
-	return j.grant != nil && slices.Contains(j.grant.missedBy, model.Where(site, queue.String()))
-}
-
-// blame holds a failure against the bid's queue: the queue cools down, and the job gives it up if
-// it fails too often.
-func (b *Broker) blame(d *bid, why string) {
-	b.coolDown(d.site, d.Target.Queue, why, false)
-	if strike := b.addStrike(d, why); strike.Count >= plan.MaxStrikes {
-		strike.Barred, strike.Detail = true, fmt.Sprintf("failed %d times: %s", strike.Count, why)
-	}
-}
-
-// bar keeps the job from the bid's queue for good. Other jobs may still use it.
-func (b *Broker) bar(d *bid, why string) { b.addStrike(d, why).Barred = true }
-
-func (b *Broker) addStrike(d *bid, why string) *model.Strike {
-	j := d.job
-	strike := j.strike(d.Site, d.Target.Queue)
-	if strike == nil {
-		part := j.part()
-		part.Strikes = append(part.Strikes, model.Strike{Site: d.Site, Queue: d.Target.Queue.String()})
-		strike = &part.Strikes[len(part.Strikes)-1]
-	}
-	strike.Count++
-	strike.Detail = cmp.Or(why, strike.Detail)
-	j.replan = true
-	b.saveSlot(j)
-	return strike
 }

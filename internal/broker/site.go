@@ -19,7 +19,6 @@ const (
 type site struct {
 	model.Site
 	agendaEntry
-	rank int // its place in the settings
 
 	state    model.SiteState
 	detail   string // why it is not up
@@ -31,16 +30,12 @@ type site struct {
 	describedAt time.Time
 	describing  bool
 	wanted      bool // a description is asked for, whatever the age of the last
-	load        model.Load
-	loadAt      time.Time
-
-	polls    int // begun
-	polling  bool
-	pollAt   time.Time
-	polledAt time.Time
 
 	bids []*bid // those that are not settled, oldest first
 	live int    // those of them that are not final
+
+	listings
+	load
 	limits
 }
 
@@ -99,6 +94,7 @@ func (b *Broker) refresh(s *site) {
 func (s *site) advance(b *Broker) {
 	b.describe(s)
 	b.poll(s)
+	b.answerCurious(s)
 	b.submitNext(s)
 	b.serveBacklog(s)
 }
@@ -113,7 +109,7 @@ func (b *Broker) describe(s *site) {
 		due = s.describedAt.Add(describeEvery)
 	}
 	if b.reached(s, due) {
-		s.describing, s.wanted = true, false
+		s.describing, s.wanted, s.askedAt = true, false, b.now
 		b.emit(Describe{OnSite{s.Name}})
 	}
 }
@@ -127,8 +123,7 @@ func (ev Described) apply(b *Broker) {
 	}
 	if ev.Fault == nil {
 		s.desc, s.describedAt = &ev.Description, b.now
-		s.load, s.loadAt = s.desc.Load, b.now
-		b.touchJobs(s)
+		b.takeLoad(s, s.desc.Load)
 	}
 	b.heardFrom(s, ev.Fault)
 }
@@ -192,8 +187,10 @@ func (b *Broker) setSite(s *site, state model.SiteState, detail string) {
 	}
 }
 
+// touchJobs has the jobs that bid at a site think again.
 func (b *Broker) touchJobs(s *site) {
 	for _, d := range s.bids {
+		d.job.replan = true
 		b.agenda.touch(d.job)
 	}
 }

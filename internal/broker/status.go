@@ -36,7 +36,7 @@ func (b *Broker) Sites() []SiteStatus {
 	for i, s := range sites {
 		statuses[i] = SiteStatus{
 			Site: s.Site, State: s.state, Detail: s.detail, Asking: s.describing,
-			Description: s.desc, Load: s.load, LiveBids: s.live, InUse: len(s.bids) > 0,
+			Description: s.desc, Load: s.partitions, LiveBids: s.live, InUse: len(s.bids) > 0,
 		}
 		for _, c := range s.cooling {
 			if !c.until.IsZero() {
@@ -71,7 +71,7 @@ func (b *Broker) Placing(id model.JobID) bool {
 	if j == nil || j.State != model.JobPending {
 		return false
 	}
-	if g := j.grant; g != nil && g.call.busy {
+	if g := j.grant; g != nil && g.call.busy || len(j.bids) == 0 && !j.replanAt.IsZero() {
 		return true
 	}
 	return slices.ContainsFunc(j.waitsAt, func(s *site) bool { return s.state == model.SiteUntried }) ||
@@ -80,6 +80,6 @@ func (b *Broker) Placing(id model.JobID) bool {
 			if d.State == model.BidStaged {
 				return s.state == model.SiteUp && s.cool(d.Target.Queue) == nil
 			}
-			return d.live() && (d.call.busy || s.describing && s.inReach())
+			return d.live() && d.call.busy
 		})
 }

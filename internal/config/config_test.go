@@ -259,4 +259,3 @@ func TestResolve(t *testing.T) {
 	_, err := flags.Resolve()
 	equal(t, err, model.Invalidf("poll: -1s: want a duration above zero, such as 60s or 5m"))
 }
-

@@ -84,6 +84,8 @@ type Bid struct {
 
 	CreatedAt time.Time `json:"created_at"`
 	EndedAt   time.Time `json:"ended_at,omitzero"`
+	// ExpectedAt is when it was expected to start, if its policy goes by that.
+	ExpectedAt time.Time `json:"expected_at,omitzero"`
 
 	// SweepUntil is how long to look out for a submission that may yet turn up.
 	SweepUntil time.Time `json:"sweep_until,omitzero"`

@@ -106,10 +106,19 @@ type PartitionLoad struct {
 
 // Snapshot is what one poll of a site shows.
 type Snapshot struct {
-	Entries []Entry // the user's own jobs
+	Entries []Entry // the user's own jobs, bids among them
+	Others  []Other // the jobs that are no bids, where the site shows them
 	Load    Load    // nil when it could not be read
 	// Exact is set when a submission that is not listed is certain to be over, and never to appear.
 	Exact bool
+}
+
+// Other is somebody's job that runs, or waits for nothing but its turn.
+type Other struct {
+	Partition string
+	Cores     int
+	Time      time.Duration // what it has left, or asks for; 0 when it has no limit
+	Running   bool
 }
 
 // Phase is a scheduler's state for a job, reduced to what the broker acts on.

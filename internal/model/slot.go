@@ -49,6 +49,7 @@ type Decision string
 // The decisions.
 const (
 	Chosen   Decision = "chosen"
+	Spare    Decision = "spare"    // it could serve the request, but the policy prefers others
 	Deferred Decision = "deferred" // it may serve the request, but not now
 	Rejected Decision = "rejected"
 )

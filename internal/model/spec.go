@@ -23,8 +23,9 @@ type Spec struct {
 	Inputs    []string `json:"inputs,omitzero"`  // paths, absolute or from SubmitDir
 	Outputs   []string `json:"outputs,omitzero"` // globs, from the job's folder
 
-	Retries  int  `json:"retries,omitzero"`
-	Attended bool `json:"attended,omitzero"` // no standing grant
+	Policy   Policy `json:"policy,omitzero"` // empty for the broker's own
+	Retries  int    `json:"retries,omitzero"`
+	Attended bool   `json:"attended,omitzero"` // no standing grant
 }
 
 // Script is a batch script, and what its directives ask for besides resources.

@@ -1,0 +1,46 @@
+package broker
+
+import (
+	"strings"
+
+	"github.com/berth/berth/internal/match"
+	"github.com/berth/berth/internal/model"
+)
+
+// admit returns nil if some queue fits the job, or may once its site answers.
+func (b *Broker) admit(sub Submission) error {
+	for _, name := range sub.Spec.Sites {
+		if s := b.sites[name]; s == nil || s.Retired {
+			return model.Invalidf("--site %q: no such site; want one of %s", name, strings.Join(b.siteNames(), ", "))
+		}
+	}
+	var verdicts []model.Verdict
+	var asking, silent bool
+	for _, s := range b.ranked {
+		if why := match.Settings(sub.Spec, &s.Site); why != "" {
+			verdicts = append(verdicts, model.Verdict{Site: s.Name, Decision: model.Rejected, Detail: why})
+			continue
+		}
+		if s.desc != nil {
+			for _, m := range b.match(sub.Spec, s) {
+				if m.Misfit == "" {
+					return nil
+				}
+				verdicts = append(verdicts, verdict(s, m.Target, model.Rejected, m.Misfit))
+			}
+		}
+		// Nobody is turned away on the strength of an old description.
+		if s.state == model.SiteUntried || s.state == model.SiteUp && b.now.Sub(s.describedAt) > s.Poll+freshFor {
+			asking = true
+			b.refresh(s)
+		}
+		silent = silent || s.desc == nil
+	}
+	switch {
+	case asking && !sub.Insist:
+		return ErrUndecided
+	case silent:
+		return nil
+	}
+	return &model.NoQueueError{Verdicts: verdicts}
+}

@@ -1,0 +1,198 @@
+package broker
+
+import (
+	"slices"
+	"time"
+
+	"github.com/berth/berth/internal/forecast"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/plan"
+)
+
+const (
+	// loadPatience is how long a job waits for a site to show its load, before it chooses without.
+	loadPatience = 3 * time.Second
+	// assumedTime stands in for the time limit of a job that states none, or that the site hides.
+	assumedTime = 4 * time.Hour
+	// slowdownFloor keeps very short jobs from swamping a site's mean slowdown.
+	slowdownFloor = 10 * time.Second
+)
+
+// load is how busy a site is. Other people's jobs are as the site last showed them; the broker's own
+// bids are added as they are now, so that a burst of jobs does not all go for the same free cores.
+type load struct {
+	partitions model.Load
+	foreign    map[string]int // the cores of each that were neither free nor held by our pilots
+	loadAt     time.Time
+	others     []model.Other
+	othersAt   time.Time
+	slowdown   float64 // less 1, as a moving mean over our jobs there
+
+	askedAt time.Time // when the latest description or listing was asked for
+	curious []*job    // those that wait for it
+}
+
+func (b *Broker) takeLoad(s *site, partitions model.Load) {
+	if partitions == nil {
+		return
+	}
+	if s.foreign == nil {
+		s.foreign = map[string]int{}
+	}
+	s.partitions, s.loadAt = partitions, b.now
+	for name, p := range partitions {
+		busy := p.Cores - p.FreeCores
+		for _, d := range s.bids {
+			if d.holdsCores() && d.Target.Queue.Partition == name {
+				busy -= d.demand.Cores
+			}
+		}
+		s.foreign[name] = max(busy, 0)
+	}
+}
+
+func (d *bid) holdsCores() bool {
+	return d.State == model.BidRunning || d.State == model.BidReady || d.State == model.BidStarting
+}
+
+func (l *load) noteSlowdown(wait, run time.Duration) {
+	excess := max(float64(wait+run)/float64(max(run, slowdownFloor))-1, 0)
+	l.slowdown += (excess - l.slowdown) / 20
+}
+
+// demand returns the cores and the time that a request takes.
+func demand(r *model.Request) forecast.Job {
+	return forecast.Job{Cores: r.TotalCores(), Time: assumed(r.Time)}
+}
+
+func assumed(limit time.Duration) time.Duration {
+	if limit == 0 {
+		return assumedTime
+	}
+	return min(limit, 365*model.Day)
+}
+
+// awaitLoad has the sites that a job must choose among show their load, if what the broker has is
+// more than a poll old. It reports whether the job should wait for that, which it does once.
+func (b *Broker) awaitLoad(j *job, policy model.Policy) bool {
+	needs := plan.Needs(policy)
+	if j.consulted || needs == plan.Nothing || len(j.bids) > 0 {
+		return false
+	}
+	choices := len(b.candidates)
+	for _, s := range j.waitsAt {
+		if s.state == model.SiteUntried {
+			choices++
+		}
+	}
+	var deadline time.Time
+	consult := func(s *site) {
+		if since, coming := b.askLoad(s, needs); coming {
+			if deadline = later(deadline, since.Add(loadPatience)); len(s.curious) == 0 || s.curious[len(s.curious)-1] != j {
+				s.curious = append(s.curious, j)
+			}
+		}
+	}
+	for i := 0; i < len(b.candidates) && choices > 1; i++ {
+		consult(b.candidates[i].site)
+	}
+	for _, s := range j.waitsAt {
+		if s.state == model.SiteUntried {
+			consult(s)
+		}
+	}
+	if choices < 2 || b.reached(j, deadline) {
+		j.consulted = len(b.candidates) > 0
+		return false
+	}
+	j.replanAt = deadline
+	return true
+}
+
+// askLoad asks for a site's load unless it is fresh. It returns since when an answer is awaited.
+func (b *Broker) askLoad(s *site, needs plan.Need) (since time.Time, coming bool) {
+	seenAt := s.loadAt
+	if needs == plan.Listing {
+		seenAt = s.polledAt
+	}
+	switch {
+	case s.state == model.SiteUp && b.now.Sub(seenAt) <= s.Poll:
+		return since, false
+	case s.describing || s.polling:
+	case needs == plan.Listing && s.state == model.SiteUp:
+		b.list(s)
+	default:
+		s.wanted = true
+		b.describe(s)
+	}
+	return s.askedAt, s.describing || s.polling
+}
+
+func (b *Broker) answerCurious(s *site) {
+	if s.describing || s.polling {
+		return
+	}
+	for _, j := range s.curious {
+		j.replan = j.replan || !j.consulted
+		b.agenda.touch(j)
+	}
+	clear(s.curious)
+	s.curious = s.curious[:0]
+}
+
+func later(x, y time.Time) time.Time {
+	if y.After(x) {
+		return y
+	}
+	return x
+}
+
+// picture draws an option for each candidate.
+func (b *Broker) picture(policy model.Policy) {
+	b.options = slices.Grow(b.options[:0], len(b.candidates))[:len(b.candidates)]
+	if plan.Needs(policy) == plan.Nothing {
+		return
+	}
+	for i := range b.candidates {
+		c, option := &b.candidates[i], &b.options[i]
+		option.Slowdown = 1 + c.site.slowdown
+		b.draw(&option.Queue, c.site, c.match.Target.Queue.Partition)
+	}
+}
+
+// draw makes q a picture of a partition as it probably is now.
+func (b *Broker) draw(q *forecast.Queue, s *site, partition string) {
+	*q = forecast.Queue{Cores: s.partitions[partition].Cores, Running: q.Running[:0], Waiting: q.Waiting[:0]}
+
+	// The count of busy cores may be newer than the listing, and covers what the listing hides.
+	foreign, age := s.foreign[partition], b.now.Sub(s.othersAt)
+	q.Free = q.Cores - foreign
+	for _, o := range s.others {
+		switch left := assumed(o.Time) - age; {
+		case o.Partition != partition:
+		case !o.Running && age <= plan.QuietPolls*s.Poll:
+			q.Waiting = append(q.Waiting, forecast.Job{Cores: o.Cores, Time: assumed(o.Time)})
+		case o.Running && left > 0 && o.Cores <= foreign:
+			foreign -= o.Cores
+			q.Running = append(q.Running, forecast.Job{Cores: o.Cores, Time: left})
+		}
+	}
+	if foreign > 0 {
+		q.Running = append(q.Running, forecast.Job{Cores: foreign, Time: assumedTime})
+	}
+
+	for _, d := range s.bids {
+		switch {
+		case d.Target.Queue.Partition != partition:
+		case d.holdsCores():
+			left := d.demand.Time
+			if n := len(d.Lives); n > 0 {
+				left -= b.now.Sub(d.Lives[n-1].UpAt)
+			}
+			q.Free -= d.demand.Cores
+			q.Running = append(q.Running, forecast.Job{Cores: d.demand.Cores, Time: max(left, time.Second)})
+		case d.live():
+			q.Waiting = append(q.Waiting, d.demand)
+		}
+	}
+}

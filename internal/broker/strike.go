@@ -1,0 +1,47 @@
+package broker
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/plan"
+)
+
+// strike returns how a queue has failed the job, or nil.
+func (j *job) strike(site string, queue model.Queue) *model.Strike {
+	strikes := j.part().Strikes
+	for i := range strikes {
+		if strikes[i].Site == site && strikes[i].Queue == queue.String() {
+			return &strikes[i]
+		}
+	}
+	return nil
+}
+
+// blame holds a failure against the bid's queue: the queue cools down, and the job gives it up if
+// it fails too often.
+func (b *Broker) blame(d *bid, why string) {
+	b.coolDown(d.site, d.Target.Queue, why, false)
+	if strike := b.addStrike(d, why); strike.Count >= plan.MaxStrikes {
+		strike.Barred, strike.Detail = true, fmt.Sprintf("failed %d times: %s", strike.Count, why)
+	}
+}
+
+// bar keeps the job from the bid's queue for good. Other jobs may still use it.
+func (b *Broker) bar(d *bid, why string) { b.addStrike(d, why).Barred = true }
+
+func (b *Broker) addStrike(d *bid, why string) *model.Strike {
+	j := d.job
+	strike := j.strike(d.Site, d.Target.Queue)
+	if strike == nil {
+		part := j.part()
+		part.Strikes = append(part.Strikes, model.Strike{Site: d.Site, Queue: d.Target.Queue.String()})
+		strike = &part.Strikes[len(part.Strikes)-1]
+	}
+	strike.Count++
+	strike.Detail = cmp.Or(why, strike.Detail)
+	j.replan = true
+	b.saveSlot(j)
+	return strike
+}
