@@ -168,10 +168,10 @@ func (b *Broker) draw(q *forecast.Queue, s *site, partition string) {
 	foreign, age := s.foreign[partition], b.now.Sub(s.othersAt)
 	q.Free = q.Cores - foreign
 	for _, o := range s.others {
-		switch left := assumed(o.Time) - age; {
+		switch left := assumed(o.Limit) - o.Ran - age; {
 		case o.Partition != partition:
 		case !o.Running && age <= plan.QuietPolls*s.Poll:
-			q.Waiting = append(q.Waiting, forecast.Job{Cores: o.Cores, Time: assumed(o.Time)})
+			q.Waiting = append(q.Waiting, forecast.Job{Cores: o.Cores, Time: assumed(o.Limit)})
 		case o.Running && left > 0 && o.Cores <= foreign:
 			foreign -= o.Cores
 			q.Running = append(q.Running, forecast.Job{Cores: o.Cores, Time: left})

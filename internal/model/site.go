@@ -115,10 +115,13 @@ type Snapshot struct {
 
 // Other is somebody's job that runs, or waits for nothing but its turn.
 type Other struct {
+	Key       int64 // the same in every listing
 	Partition string
 	Cores     int
-	Time      time.Duration // what it has left, or asks for; 0 when it has no limit
+	Limit     time.Duration // 0 when it has none
 	Running   bool
+	// Waited and Ran are how long it has done each so far, so that the site's clock does not matter.
+	Waited, Ran time.Duration
 }
 
 // Phase is a scheduler's state for a job, reduced to what the broker acts on.

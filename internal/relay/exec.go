@@ -27,6 +27,7 @@ type Command struct {
 type Output struct {
 	Stdout, Stderr string
 	Code           int
+	At             time.Time // when it ended, by the site's clock
 }
 
 // Exec runs a command. A command that was not started is a fault of the kind model.FaultRefused.
@@ -50,7 +51,7 @@ var Exec = define("exec", 10*time.Minute, func(ctx context.Context, _ *Relay, c 
 		return Output{}, model.Faultf(model.FaultRefused, "%v", err)
 	}
 	err = cmd.Wait()
-	out := Output{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+	out := Output{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode(), time.Now()}
 	switch {
 	case out.Code >= 0:
 		return out, nil

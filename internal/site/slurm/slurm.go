@@ -52,16 +52,21 @@ func (d *Driver) environment(info relay.Info) platform.Env {
 
 // query runs one of Slurm's commands, and returns its output if it succeeds.
 func (d *Driver) query(ctx context.Context, timeout time.Duration, argv ...string) (string, error) {
+	out, err := d.run(ctx, timeout, argv)
+	return out.Stdout, err
+}
+
+func (d *Driver) run(ctx context.Context, timeout time.Duration, argv []string) (relay.Output, error) {
 	info, err := d.link.Info(ctx)
 	if err != nil {
-		return "", err
+		return relay.Output{}, err
 	}
-	env := d.environment(info).Without(preferences...).With("LC_ALL=C")
+	env := d.environment(info).Without(preferences...).With("LC_ALL=C", "SLURM_TIME_FORMAT=%s")
 	out, err := relay.Exec.Call(ctx, d.link, relay.Command{Argv: argv, Env: env, Path: env.Get("PATH"), Timeout: timeout})
 	if err == nil && out.Code != 0 {
 		err = fmt.Errorf("%s", complaint(argv[0], out))
 	}
-	return out.Stdout, err
+	return out, err
 }
 
 // complaint returns what a command that failed has to say, on one line.

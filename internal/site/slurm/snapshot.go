@@ -2,11 +2,14 @@ package slurm
 
 import (
 	"context"
+	"crypto/rand"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
+	"github.com/berth/berth/internal/format/sbatch"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -18,13 +21,12 @@ func (d *Driver) Snapshot(ctx context.Context, clusters []string) (model.Snapsho
 		return snapshot, err
 	}
 	for _, cluster := range append([]string{""}, clusters...) {
-		text, err := d.query(ctx, commandTimeout, slices.Concat([]string{"squeue"}, onCluster(cluster), []string{
-			"--noheader", "--all", "--states=all", "--user=" + strconv.Itoa(info.UID), format("%i", "%T", "%r", "%k"),
-		})...)
+		l := listing{cluster: cluster, uid: strconv.Itoa(info.UID), mark: rand.Text()[:8]}
+		out, err := d.run(ctx, commandTimeout, l.command())
 		if err != nil {
 			return model.Snapshot{}, err
 		}
-		snapshot.Entries = append(snapshot.Entries, readListing(text, cluster)...)
+		l.read(&snapshot, out.Stdout, out.At)
 	}
 	if text, err := d.query(ctx, commandTimeout, "sinfo", "--noheader", format("%R", "%C")); err == nil {
 		snapshot.Load = model.Load{}
@@ -45,20 +47,85 @@ func addLoad(load model.Load, partition, cores string) {
 
 var tagPattern = regexp.MustCompile(model.TagPrefix + `j\d+-b\d+-[0-9a-f]{12}`)
 
-func readListing(text, cluster string) []model.Entry {
-	var entries []model.Entry
-	for _, row := range rows(text, 4) {
-		e := model.Entry{
-			Handle: model.Handle{ID: row[0], Cluster: cluster},
-			State:  row[1], Phase: phases[row[1]], Tag: tagPattern.FindString(row[3]),
-		}
-		if row[2] != "None" {
-			e.Reason, e.Hopeless = row[2], hopeless.MatchString(row[2])
-		}
-		entries = append(entries, e)
-	}
-	return entries
+// listing is one call of squeue, for all the jobs that the site shows.
+type listing struct {
+	cluster, uid string
+	// mark begins each row. Being random, it keeps a line in somebody's comment from passing for one.
+	mark string
 }
+
+// The columns of a listing. The comment is last, since it may hold anything.
+const (
+	colMark = iota
+	colID
+	colState
+	colReason
+	colUID
+	colKey
+	colPartitions
+	colCores
+	colLimit
+	colSubmit
+	colStart
+	colComment
+	columns
+)
+
+func (l listing) command() []string {
+	return slices.Concat([]string{"squeue"}, onCluster(l.cluster), []string{
+		"--noheader", "--all", "--states=all", "--sort=-p,i",
+		format(l.mark, "%i", "%T", "%r", "%U", "%A", "%P", "%C", "%l", "%V", "%S", "%k"),
+	})
+}
+
+// read adds what squeue printed at that time, by the site's clock, to the snapshot.
+func (l listing) read(snapshot *model.Snapshot, text string, now time.Time) {
+	for _, row := range rows(text, columns) {
+		if row[colMark] != l.mark {
+			continue
+		}
+		var tag string
+		if row[colUID] == l.uid {
+			tag = tagPattern.FindString(row[colComment])
+			e := model.Entry{
+				Handle: model.Handle{ID: row[colID], Cluster: l.cluster},
+				State:  row[colState], Phase: phases[row[colState]], Tag: tag,
+			}
+			if reason := row[colReason]; reason != "None" {
+				e.Reason, e.Hopeless = reason, hopeless.MatchString(reason)
+			}
+			snapshot.Entries = append(snapshot.Entries, e)
+		}
+		if o, competes := readOther(row, now); competes && tag == "" && l.cluster == "" {
+			snapshot.Others = append(snapshot.Others, o)
+		}
+	}
+}
+
+// readOther returns a job as a competitor, unless it has ended or waits for more than its turn.
+func readOther(row []string, now time.Time) (o model.Other, competes bool) {
+	since := func(col int) time.Duration {
+		if at := integer(row[col]); at > 0 {
+			return max(now.Sub(time.Unix(int64(at), 0)), 0)
+		}
+		return 0
+	}
+	switch phase := phases[row[colState]]; {
+	case phase == model.PhaseRunning:
+		o.Running, o.Ran = true, since(colStart)
+	case phase != model.PhaseWaiting || !inLine.MatchString(row[colReason]):
+		return o, false
+	}
+	o.Key, o.Cores, o.Waited = int64(integer(row[colKey])), integer(row[colCores]), max(since(colSubmit)-o.Ran, 0)
+	o.Partition, _, _ = strings.Cut(row[colPartitions], ",")
+	if limit, err := sbatch.ParseTime(row[colLimit]); err == nil && limit != model.Unlimited {
+		o.Limit = limit
+	}
+	return o, o.Cores > 0
+}
+
+// inLine matches the reasons of jobs that wait only for their turn.
+var inLine = regexp.MustCompile(`^(None|Priority|Resources|Nodes required for job are .*)$`)
 
 // phases holds the states whose meaning is sure. COMPLETING and PREEMPTED are not among them, since a
 // job that is being requeued passes through both. A job in any other state is left to its pilot's
