@@ -13,3 +13,6 @@ type Outcome struct {
 
 // Started reports whether the job ever ran. Start and End mean nothing otherwise.
 func (o *Outcome) Started() bool { return o.Site >= 0 }
+
+// run returns how long the job ran. A lost job may have no end.
+func (o *Outcome) run() int64 { return max(o.End-o.Start, 0) }
