@@ -11,7 +11,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/berth/berth/internal/format/text"
+	"github.com/berth/berth/internal/format/yamldoc"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -90,7 +90,7 @@ func (s Site) checkKind() *problem {
 	case slices.Contains(otherKinds, s.Kind):
 		return problemf("kind", "this version does not support %s sites; want local or slurm", s.Kind)
 	}
-	return problemf("kind", "unknown kind %q; %s", s.Kind, remedy(s.Kind, supportedKinds))
+	return problemf("kind", "unknown kind %q; %s", s.Kind, yamldoc.Remedy(s.Kind, supportedKinds))
 }
 
 func (s Site) checkKeysApply() *problem {
@@ -151,14 +151,14 @@ func checkVariables(key string, variables map[string]string) *problem {
 
 func checkDuration(key string, d time.Duration) *problem {
 	if d < 0 || d > model.MaxDuration || d%time.Millisecond != 0 {
-		return problemf(key, "%s: %v", d, errPositiveDuration)
+		return problemf(key, "%s: %v", d, yamldoc.ErrPositiveDuration)
 	}
 	return nil
 }
 
 func checkCount(key string, n int) *problem {
 	if n < 0 || n > maxCount {
-		return problemf(key, "%d: %v", n, errCount)
+		return problemf(key, "%d: %v", n, yamldoc.CountError(maxCount))
 	}
 	return nil
 }
@@ -220,19 +220,4 @@ func checkLine(key, s string) *problem {
 		return problemf(key, "%q: want one line with no control characters", s)
 	}
 	return checkText(key, s)
-}
-
-// remedy says what to write in place of a word that is not among the known ones.
-func remedy(word string, known []string) string {
-	lower := strings.ToLower(word)
-	if slices.Contains(known, lower) {
-		return fmt.Sprintf("write it in lower case: %q", lower)
-	}
-	if guess := text.Suggest(lower, known); guess != "" {
-		return fmt.Sprintf("did you mean %q?", guess)
-	}
-	if len(known) == 1 {
-		return "want " + known[0]
-	}
-	return "want one of " + strings.Join(known, ", ")
 }

@@ -6,32 +6,24 @@ package config
 
 import (
 	"errors"
-	"io"
 	"io/fs"
-	"os"
 	"slices"
 
+	"github.com/berth/berth/internal/format/yamldoc"
 	"github.com/berth/berth/internal/model"
 )
 
 // Config is the settings, validated and with their defaults filled in.
 type Config struct {
-	Sites []Site // never empty
+	Sites    []Site // never empty
+	Strategy model.Strategy
 }
 
 // Load reads the file at path. A missing file is the same as an empty one.
 func Load(path string) (Config, error) {
-	f, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return Parse(path, nil)
-	}
-	if err != nil {
-		return Config{}, unreadable(path, err)
-	}
-	defer f.Close()
-	data, err := read(f)
-	if err != nil {
-		return Config{}, unreadable(path, err)
+	data, err := yamldoc.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return Config{}, yamldoc.Unreadable(path, "a file of settings", err)
 	}
 	return Parse(path, data)
 }
@@ -44,9 +36,9 @@ func Parse(file string, data []byte) (Config, error) {
 		return Config{}, err
 	}
 	if len(doc.sites) == 0 {
-		return Config{Sites: []Site{Site{Name: "local", Kind: KindLocal, Implicit: true}.withDefaults()}}, nil
+		doc.sites = []Site{Site{Name: "local", Kind: KindLocal, Implicit: true}.withDefaults()}
 	}
-	return Config{Sites: doc.sites}, nil
+	return Config{Sites: doc.sites, Strategy: doc.strategy}, nil
 }
 
 // Site returns the site with the given name.
@@ -70,16 +62,4 @@ func (c Config) Plugins() []string {
 
 func indexOf(sites []Site, name string) int {
 	return slices.IndexFunc(sites, func(s Site) bool { return s.Name == name })
-}
-
-// read takes one byte more than is allowed, which is enough for the parser to refuse the file.
-func read(r io.Reader) ([]byte, error) {
-	return io.ReadAll(io.LimitReader(r, maxSize+1))
-}
-
-func unreadable(path string, err error) error {
-	if e, ok := errors.AsType[*fs.PathError](err); ok {
-		err = e.Err
-	}
-	return &model.InvalidError{File: path, Msg: err.Error() + ": want a file of settings that you can read"}
 }

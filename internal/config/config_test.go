@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/berth/berth/internal/format/yamldoc"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -82,6 +83,17 @@ func TestParse(t *testing.T) {
 	equal(t, ok, true)
 	_, ok = c.Site("beta")
 	equal(t, ok, false)
+}
+
+func TestStrategy(t *testing.T) {
+	want := model.DefaultStrategy()
+	for _, src := range []string{"", example, "policy:\nrace:\nrank: {}"} {
+		equal(t, parse(t, src).Strategy, want)
+	}
+	want.MaxBids, want.Weights.Backlog = 2, 0
+	equal(t, parse(t, "race: {max_bids: 2}\nrank: {backlog: 0}").Strategy, want)
+	equal(t, parse(t, "policy: Rank\nrace: {max_bids: 9, widen_after: 0s}\nrank: {cores: 0.5, free_cores: 2, backlog: 3, slowdown: 7}").Strategy,
+		model.Strategy{Policy: model.Rank, MaxBids: 9, Weights: model.Weights{Cores: 0.5, FreeCores: 2, Backlog: 3, Slowdown: 7}})
 }
 
 func TestSiteSurvivesJSON(t *testing.T) {
@@ -170,10 +182,23 @@ func TestMistakes(t *testing.T) {
 	for _, tt := range []struct{ src, want string }{
 		{"site:\n  - name: a", `1: unknown key "site"; did you mean "sites"?`},
 		{"Sites: []", `1: unknown key "Sites"; write it in lower case: "sites"`},
-		{"defaults: &d {poll: 1m}", `1: unknown key "defaults"; want sites, or "x-defaults"`},
+		{"defaults: &d {poll: 1m}", `1: unknown key "defaults"; want one of sites, policy, race, rank, or "x-defaults"`},
 		{"name: a", `1: unknown key "name"; it belongs to a site`},
+		{"polcy: race", `1: unknown key "polcy"; did you mean "policy"?`},
+		{"policies: [race]", `1: unknown key "policies"; did you mean "policy"?`},
+		{"policy: fastest", `1: policy: "fastest": want one of isolated, random,`},
+		{"policy: least_loaded", `1: policy: "least_loaded": did you mean "least-loaded"?`},
+		{"policy: [race]", `1: policy: want one value, not a list`},
+		{"race: 4", `1: race: want keys with their values, such as {max_bids: 4, widen_after: 10s}, not "4"`},
+		{"race:\n  max_bids: 0", `2: max_bids: "0": want a whole number from 1 to 1000`},
+		{"race:\n  widen_after: 10", `2: widen_after: "10": want a duration`},
+		{"race:\n  widen-after: 1s", `2: unknown key "widen-after"; did you mean "widen_after"?`},
+		{"race:\nwiden_after: 1s", `2: unknown key "widen_after"; it belongs under "race:"`},
+		{"rank: {cores: -1}", `1: cores: "-1": want a number from 0 to 1000000`},
+		{"rank: {backlog: NaN}", `1: backlog: "NaN": want a number`},
+		{"rank: {cores: 0, free_cores: 0, backlog: 0, slowdown: 0}", `1: rank: every weight is 0`},
 		{"- name: a", `1: want "sites:" at the top`},
-		{"sites:\n  a: {kind: local}", `2: sites: want a list, with "- " before each site`},
+		{"sites:\n  a: {kind: local}", `2: sites: want a list, with "- " before each item`},
 		{"sites:\n  - alpha", `2: sites: want a site`},
 		{"sites: []\n---\nsites: []", `3: a second document starts here`},
 		{"sites:\n\t- name: a", `2: this line is indented with a tab`},
@@ -206,8 +231,8 @@ func TestMistakes(t *testing.T) {
 		{site + "workdir: ~", `4: workdir: "~": want a path`},
 		{site + "poll: 60", `4: poll: "60": want a duration such as 90s`},
 		{site + "max_idle: 0s", `4: max_idle: "0s": want a duration above zero`},
-		{site + "max_bids: [1]", `4: max_bids: a list: want a whole number`},
-		{site + "max_bids: 9999999", `4: max_bids: 9999999: want a whole number from 1 to 1000000`},
+		{site + "max_bids: [1]", `4: max_bids: want one value, not a list`},
+		{site + "max_bids: 9999999", `4: max_bids: "9999999": want a whole number from 1 to 1000000`},
 		{site + "env: [A=1]", `4: env: want names with their values`},
 		{site + "env:\n      A: 1\n      2B: 2", `6: env: "2B" is no variable name`},
 		{site + `env: {A: "\0"}`, `4: env: "\x00": want UTF-8 text with no NUL`},
@@ -225,7 +250,7 @@ func TestMistakes(t *testing.T) {
 		{site + "setup: !include x", `4: !include is a YAML tag`},
 		{site + "env: " + strings.Repeat("[", 10_000), `4: values are nested too deeply`},
 		{"sites: [" + strings.Repeat("a,", 30_000), `1: the file holds too many values`},
-		{strings.Repeat("#", maxSize+1), ` the file is over 1 MiB`},
+		{strings.Repeat("#", yamldoc.MaxSize+1), ` the file is over 1 MiB`},
 	} {
 		_, err := Parse("config.yaml", []byte(tt.src))
 		if _, ok := errors.AsType[*model.InvalidError](err); !ok || !strings.HasPrefix(err.Error(), "config.yaml:"+tt.want) {

@@ -47,7 +47,7 @@ func addSite(file string, data []byte, stated, resolved Site) ([]byte, error) {
 			"there is a site called %s already; choose another name, or remove that site first", stated.Name)}
 	}
 	edited := styledLike(data, doc.withEntry(encodeFields(stated.fields())))
-	if !holdsExactly(edited, append(doc.sites, resolved)) {
+	if !holdsExactly(edited, doc.strategy, append(doc.sites, resolved)) {
 		return nil, &model.InvalidError{File: file, Msg: fmt.Sprintf(
 			"%s can't be added safely, the way this file is laid out; add it in an editor", stated.Name)}
 	}
@@ -64,9 +64,9 @@ func removeSite(file string, data []byte, name string) ([]byte, error) {
 		return nil, noSuchSite(file, name, doc.sites)
 	}
 	edited := styledLike(data, doc.withoutEntry(i))
-	if !holdsExactly(edited, slices.Delete(doc.sites, i, i+1)) {
+	if !holdsExactly(edited, doc.strategy, slices.Delete(doc.sites, i, i+1)) {
 		return nil, &model.InvalidError{File: file, Msg: fmt.Sprintf(
-			"%s can't be removed without changing other sites, which may use its anchors; remove it in an editor", name)}
+			"%s can't be removed without changing other settings, which may use its anchors; remove it in an editor", name)}
 	}
 	return edited, nil
 }
@@ -82,11 +82,11 @@ func noSuchSite(file, name string, sites []Site) error {
 	return fmt.Errorf("site %q %w: %s lists %s", name, model.ErrNotFound, file, strings.Join(names, ", "))
 }
 
-// holdsExactly reports whether data reads as the wanted sites. YAML has more layouts than an edit of
-// the text can foresee; with this check, one that is missed is refused and never corrupted.
-func holdsExactly(data []byte, want []Site) bool {
+// holdsExactly reports whether data reads as the wanted settings. YAML has more layouts than an edit
+// of the text can foresee; with this check, one that is missed is refused and never corrupted.
+func holdsExactly(data []byte, strategy model.Strategy, want []Site) bool {
 	doc, err := parseDocument("", data)
-	return err == nil && slices.EqualFunc(doc.sites, want, func(a, b Site) bool {
+	return err == nil && doc.strategy == strategy && slices.EqualFunc(doc.sites, want, func(a, b Site) bool {
 		// The encoding tells no empty list from a missing one, as the file doesn't.
 		return slices.Equal(encodeFields(a.fields()), encodeFields(b.fields()))
 	})

@@ -108,6 +108,21 @@ func TestRemoveSiteKeepsTheLayout(t *testing.T) {
 	}
 }
 
+func TestEditsKeepTheStrategy(t *testing.T) {
+	const strategy, site = "policy: rank # mine\nrace:\n  max_bids: 2\n", "  - name: new\n    ssh: h\n"
+	for _, tt := range []struct{ before, added, removed string }{
+		{strategy, strategy + "sites:\n" + site, strategy + "sites:\n"},
+		{"sites: []\n" + strategy, "sites:\n" + site + strategy, "sites:\n" + strategy},
+		{"{policy: rank}\n", "{policy: rank, sites: [{name: new, ssh: h}]}\n", "{policy: rank, sites: []}\n"},
+	} {
+		path := fileWith(t, tt.before)
+		must(t, AddSite(path, Site{Name: "new", SSH: "h"}))
+		equal(t, contents(t, path), tt.added)
+		must(t, RemoveSite(path, "new"))
+		equal(t, contents(t, path), tt.removed)
+	}
+}
+
 func TestRefusedEditsChangeNothing(t *testing.T) {
 	const anchored = "sites:\n  - &a {name: a, ssh: a}\n  - {<<: *a, name: b}\n"
 	add := func(s Site) func(string) error { return func(path string) error { return AddSite(path, s) } }
@@ -120,6 +135,7 @@ func TestRefusedEditsChangeNothing(t *testing.T) {
 		{anchored, add(Site{Name: "b", SSH: "h"}), "there is a site called b already"},
 		{anchored, add(Site{Name: "c"}), "kind: site c needs one"},
 		{anchored, remove("a"), "which may use its anchors"},
+		{"x-n: &n 1\nsites:\n  - {name: a, ssh: a, max_bids: &n 2}\nrace: {max_bids: *n}\n", remove("a"), "which may use its anchors"},
 		{anchored, remove("c"), "config.yaml lists a, b"},
 		{"sights: []\n", add(Site{Name: "c", SSH: "h"}), `config.yaml:1: unknown key "sights"`},
 		{"x-a: 1\n...\n", add(Site{Name: "c", SSH: "h"}), "add it in an editor"},

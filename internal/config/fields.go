@@ -1,19 +1,14 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"time"
 
+	"github.com/berth/berth/internal/format/yamldoc"
 	"github.com/berth/berth/internal/model"
-)
-
-var (
-	errPositiveDuration = errors.New("want a duration above zero, such as 60s or 5m")
-	errCount            = fmt.Errorf("want a whole number from 1 to %d", maxCount)
 )
 
 // A field ties a key of the file to its place in a Go value. Reading, writing and the suggestions
@@ -28,7 +23,7 @@ type field struct {
 type value interface {
 	stated() bool
 	// decode sets the value from a node that is not null. Its errors begin with the key.
-	decode(key string, n *node) error
+	decode(key string, n *yamldoc.Node) error
 	// encode returns the value as YAML, on one line.
 	encode() string
 }
@@ -62,25 +57,12 @@ func queueFields(q *model.Queue) []field {
 	}
 }
 
-// decodeFields sets the fields from a mapping. A key with no value is as good as none.
-func decodeFields(fields []field, n *node) error {
-	var keys []string
+// decoders returns the fields as the reader takes them.
+func decoders(fields []field) (decoders yamldoc.Fields) {
 	for _, f := range fields {
-		keys = append(keys, f.key)
+		decoders = append(decoders, yamldoc.Key(f.key, f.value.decode))
 	}
-	for _, m := range n.members {
-		i := slices.Index(keys, m.key)
-		if i < 0 {
-			return errorAt(m.line, "unknown key %q; %s", m.key, remedy(m.key, keys))
-		}
-		if m.value.null {
-			continue
-		}
-		if err := fields[i].value.decode(m.key, m.value); err != nil {
-			return err
-		}
-	}
-	return nil
+	return decoders
 }
 
 // encodeFields returns "key: value" for each field that is stated.
@@ -99,10 +81,8 @@ type textValue string
 func (v *textValue) stated() bool   { return *v != "" }
 func (v *textValue) encode() string { return quote(string(*v)) }
 
-func (v *textValue) decode(key string, n *node) error {
-	s, err := n.scalar(key)
-	*v = textValue(s)
-	return err
+func (v *textValue) decode(key string, n *yamldoc.Node) error {
+	return yamldoc.Text((*string)(v))(key, n)
 }
 
 type countValue int
@@ -110,13 +90,8 @@ type countValue int
 func (v *countValue) stated() bool   { return *v != 0 }
 func (v *countValue) encode() string { return strconv.Itoa(int(*v)) }
 
-func (v *countValue) decode(key string, n *node) error {
-	count, err := strconv.Atoi(n.text)
-	if err != nil || count < 1 {
-		return errorAt(n.line, "%s: %s: %v", key, n, errCount)
-	}
-	*v = countValue(count)
-	return nil
+func (v *countValue) decode(key string, n *yamldoc.Node) error {
+	return yamldoc.Count((*int)(v), maxCount)(key, n)
 }
 
 type durationValue time.Duration
@@ -131,16 +106,8 @@ func (v *durationValue) encode() string {
 	return model.FormatDuration(d)
 }
 
-func (v *durationValue) decode(key string, n *node) error {
-	d, err := model.ParseDuration(n.text)
-	if err == nil && d == 0 {
-		err = errPositiveDuration
-	}
-	if err != nil {
-		return errorAt(n.line, "%s: %s: %v", key, n, err)
-	}
-	*v = durationValue(d)
-	return nil
+func (v *durationValue) decode(key string, n *yamldoc.Node) error {
+	return yamldoc.PositiveDuration((*time.Duration)(v))(key, n)
 }
 
 type listValue []string
@@ -155,12 +122,12 @@ func (v *listValue) encode() string {
 	return flowList(items)
 }
 
-func (v *listValue) decode(key string, n *node) error {
-	if n.shape != list {
-		return errorAt(n.line, "%s: want a list with one item for each word, such as [a, b], not %s", key, n)
+func (v *listValue) decode(key string, n *yamldoc.Node) error {
+	if n.Shape != yamldoc.List {
+		return yamldoc.ErrorAt(n.Line, "%s: want a list with one item for each word, such as [a, b], not %s", key, n)
 	}
-	for _, item := range n.items {
-		s, err := item.scalar(key)
+	for _, item := range n.Items {
+		s, err := item.Scalar(key)
 		if err != nil {
 			return err
 		}
@@ -181,19 +148,19 @@ func (v *variablesValue) encode() string {
 	return flowMapping(pairs)
 }
 
-func (v *variablesValue) decode(key string, n *node) error {
-	if n.shape != mapping {
-		return errorAt(n.line, "%s: want names with their values, such as {NAME: value}, not %s", key, n)
+func (v *variablesValue) decode(key string, n *yamldoc.Node) error {
+	if n.Shape != yamldoc.Mapping {
+		return yamldoc.ErrorAt(n.Line, "%s: want names with their values, such as {NAME: value}, not %s", key, n)
 	}
-	for _, m := range n.members {
-		s, err := m.value.scalar(key + ": " + m.key)
+	for _, m := range n.Members {
+		s, err := m.Value.Scalar(key + ": " + m.Key)
 		if err != nil {
 			return err
 		}
 		if *v == nil {
 			*v = variablesValue{}
 		}
-		(*v)[m.key] = s
+		(*v)[m.Key] = s
 	}
 	return nil
 }
@@ -210,17 +177,17 @@ func (v *queuesValue) encode() string {
 	return flowList(items)
 }
 
-func (v *queuesValue) decode(key string, n *node) error {
-	if n.shape != list {
-		return errorAt(n.line, "%s: want a list, such as [batch, {partition: gpu, account: a1}], not %s", key, n)
+func (v *queuesValue) decode(key string, n *yamldoc.Node) error {
+	if n.Shape != yamldoc.List {
+		return yamldoc.ErrorAt(n.Line, "%s: want a list, such as [batch, {partition: gpu, account: a1}], not %s", key, n)
 	}
-	for _, item := range n.items {
+	for _, item := range n.Items {
 		var q model.Queue
 		var err error
-		if item.shape == mapping {
-			err = decodeFields(queueFields(&q), item)
+		if item.Shape == yamldoc.Mapping {
+			err = decoders(queueFields(&q)).Decode(item)
 		} else {
-			q.Partition, err = item.scalar(key)
+			q.Partition, err = item.Scalar(key)
 		}
 		if err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/berth/berth/internal/format/yamldoc"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -42,7 +43,7 @@ func FuzzValuesSurvive(f *testing.F) {
 	f.Fuzz(func(t *testing.T, value string) {
 		s := Site{Name: "a", Kind: KindSlurm, Setup: value, Env: map[string]string{"A": value, "B": "b"}}
 		want, err := s.Resolve()
-		if err != nil || len(value) > maxSize/16 {
+		if err != nil || len(value) > yamldoc.MaxSize/16 {
 			t.Skip()
 		}
 		data, err := addSite("config.yaml", nil, s, want)

@@ -17,11 +17,11 @@ var emptyValue = regexp.MustCompile(`^([^#]*?:)\s+(?:\[\s*\]|~|(?i:null))`)
 
 // withEntry returns the text with one more site, made of the given "key: value" pairs.
 func (d *document) withEntry(pairs []string) string {
-	key, listed := d.root.member("sites")
-	top, _ := d.root.syntax.(*ast.MappingNode)
+	key, listed := d.root.Member("sites")
+	top, _ := d.root.Syntax.(*ast.MappingNode)
 	var seq *ast.SequenceNode
 	if listed {
-		seq, _ = key.value.syntax.(*ast.SequenceNode)
+		seq, _ = key.Value.Syntax.(*ast.SequenceNode)
 	}
 	inBraces := top != nil && top.IsFlowStyle
 	lines := linesOf(d.src)
@@ -35,7 +35,7 @@ func (d *document) withEntry(pairs []string) string {
 	case inBraces:
 		return d.withFlowItem(top.End, "sites: "+flowList([]string{flowMapping(pairs)}))
 	case listed:
-		i := key.line - 1
+		i := key.Line - 1
 		lines[i] = emptyValue.ReplaceAllString(lines[i], "$1")
 		lines = slices.Insert(lines, i+1, blockEntry(lines.indent(i)+2, pairs))
 	default:
@@ -46,8 +46,8 @@ func (d *document) withEntry(pairs []string) string {
 
 // withoutEntry returns the text without its i'th site. Comments above the site stay.
 func (d *document) withoutEntry(i int) string {
-	key, _ := d.root.member("sites")
-	seq := key.value.syntax.(*ast.SequenceNode)
+	key, _ := d.root.Member("sites")
+	seq := key.Value.Syntax.(*ast.SequenceNode)
 	if seq.IsFlowStyle {
 		return d.withoutFlowItem(seq, i)
 	}

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/berth/berth/internal/format/yamldoc"
 )
 
 // update replaces the file at path with what change makes of it. Readers see the old contents or
@@ -18,7 +20,7 @@ func update(path string, flag int, change func([]byte) ([]byte, error)) error {
 		return err
 	}
 	defer f.Close()
-	data, err := read(f)
+	data, err := yamldoc.Read(f)
 	if err != nil {
 		return err
 	}

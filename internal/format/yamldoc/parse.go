@@ -1,4 +1,4 @@
-package config
+package yamldoc
 
 import (
 	"errors"
@@ -26,7 +26,7 @@ var (
 )
 
 // parseYAML returns the one document in src, which is null when there is none.
-func parseYAML(src string) (*node, error) {
+func parseYAML(src string) (*Node, error) {
 	tokens := lexer.Tokenize(src)
 	if err := checkLimits(tokens); err != nil {
 		return nil, err
@@ -35,13 +35,13 @@ func parseYAML(src string) (*node, error) {
 	if err != nil {
 		return nil, syntaxError(src, err)
 	}
-	root := &node{null: true}
+	root := &Node{Null: true}
 	for _, doc := range file.Docs {
 		if _, ok := doc.Body.(*ast.DirectiveNode); ok || doc.Body == nil {
 			continue
 		}
-		if !root.null {
-			return nil, errorAt(lineOf(doc.Body), `a second document starts here; remove the "---" above it, and list all sites together`)
+		if !root.Null {
+			return nil, ErrorAt(lineOf(doc.Body), `a second document starts here; remove the "---" above it, and join the two`)
 		}
 		if root, err = (anchors{}).resolve(doc.Body); err != nil {
 			return nil, err
@@ -52,7 +52,7 @@ func parseYAML(src string) (*node, error) {
 
 func checkLimits(tokens token.Tokens) error {
 	if len(tokens) > maxTokens {
-		return errorAt(tokens[maxTokens].Position.Line, "the file holds too many values; is it the right one?")
+		return ErrorAt(tokens[maxTokens].Position.Line, "the file holds too many values; is it the right one?")
 	}
 	brackets, run := 0, 0 // run counts the like of "- - -", each of which opens a level
 	for _, t := range tokens {
@@ -67,7 +67,7 @@ func checkLimits(tokens token.Tokens) error {
 			run = 0
 		}
 		if brackets+run > maxDepth {
-			return errorAt(t.Position.Line, "values are nested too deeply; look for a bracket that is not closed")
+			return ErrorAt(t.Position.Line, "values are nested too deeply; look for a bracket that is not closed")
 		}
 	}
 	return nil
@@ -76,16 +76,16 @@ func checkLimits(tokens token.Tokens) error {
 func syntaxError(src string, err error) error {
 	e, ok := errors.AsType[yaml.Error](err)
 	if !ok || e.GetToken() == nil {
-		return errorAt(0, "not valid YAML: %v", err)
+		return ErrorAt(0, "not valid YAML: %v", err)
 	}
 	line := e.GetToken().Position.Line
 	// The parser may notice a tab a line early or late, and by another name.
 	for i, s := range strings.Split(src, "\n") {
 		if n := i + 1; n >= line-1 && n <= line+1 && tabIndent.MatchString(s) {
-			return errorAt(n, "this line is indented with a tab; YAML wants spaces")
+			return ErrorAt(n, "this line is indented with a tab; YAML wants spaces")
 		}
 	}
-	return errorAt(line, `not valid YAML: %s; check the indentation, and put quotes around a value that holds ": " or starts with punctuation`, e.GetMessage())
+	return ErrorAt(line, `not valid YAML: %s; check the indentation, and put quotes around a value that holds ": " or starts with punctuation`, e.GetMessage())
 }
 
 func lineOf(n ast.Node) int { return n.GetToken().Position.Line }
@@ -93,10 +93,10 @@ func lineOf(n ast.Node) int { return n.GetToken().Position.Line }
 // anchors holds the values that have been named so far. An alias shares its anchor's node, so
 // aliases of aliases cost nothing; and a name counts only once its value is complete, so there are
 // no cycles.
-type anchors map[string]*node
+type anchors map[string]*Node
 
-func (a anchors) resolve(syntax ast.Node) (*node, error) {
-	n := &node{line: lineOf(syntax), syntax: syntax}
+func (a anchors) resolve(syntax ast.Node) (*Node, error) {
+	n := &Node{Line: lineOf(syntax), Syntax: syntax}
 	switch syntax := syntax.(type) {
 	case *ast.AnchorNode:
 		value, err := a.resolve(syntax.Value)
@@ -105,37 +105,37 @@ func (a anchors) resolve(syntax ast.Node) (*node, error) {
 	case *ast.AliasNode:
 		name := syntax.Value.GetToken().Value
 		if a[name] == nil {
-			return nil, errorAt(n.line, "*%s has no &%s above it; define it, or put quotes around text that starts with *", name, name)
+			return nil, ErrorAt(n.Line, "*%s has no &%s above it; define it, or put quotes around text that starts with *", name, name)
 		}
 		return a[name], nil
 	case *ast.TagNode:
 		if tag := syntax.Start.Value; tag != "!!str" {
-			return nil, errorAt(n.line, "%s is a YAML tag; remove it, or put quotes around text that starts with !", tag)
+			return nil, ErrorAt(n.Line, "%s is a YAML tag; remove it, or put quotes around text that starts with !", tag)
 		}
 		return a.resolve(syntax.Value)
 	case *ast.MappingKeyNode:
 		return a.resolve(syntax.Value)
 	case *ast.MappingNode:
-		n.shape = mapping
+		n.Shape = Mapping
 		return n, a.resolveMembers(n, syntax.Values)
 	case *ast.SequenceNode:
-		n.shape = list
+		n.Shape = List
 		for _, value := range syntax.Values {
 			item, err := a.resolve(value)
 			if err != nil {
 				return nil, err
 			}
-			n.items = append(n.items, item)
+			n.Items = append(n.Items, item)
 		}
 	case *ast.LiteralNode:
-		n.text = syntax.Value.Value
+		n.Text = syntax.Value.Value
 	case *ast.NullNode:
-		n.null = true
+		n.Null = true
 		if syntax.Token.Type != token.ImplicitNullType {
-			n.text = syntax.Token.Value
+			n.Text = syntax.Token.Value
 		}
 	default:
-		n.text = syntax.GetToken().Value
+		n.Text = syntax.GetToken().Value
 		return n, checkUnquoted(syntax.GetToken())
 	}
 	return n, nil
@@ -146,17 +146,17 @@ func checkUnquoted(t *token.Token) error {
 	switch {
 	case t.Type == token.SingleQuoteType, t.Type == token.DoubleQuoteType:
 	case curlyQuote.MatchString(t.Value):
-		return errorAt(t.Position.Line, `%s starts with a curly quote; use straight ones (" or ')`, t.Value)
+		return ErrorAt(t.Position.Line, `%s starts with a curly quote; use straight ones (" or ')`, t.Value)
 	case innerTab.MatchString(t.Origin): // the lexer drops it, which joins the words
-		return errorAt(t.Position.Line, "%q has a tab in it; use a space, or put quotes around it", strings.TrimSpace(t.Origin))
+		return ErrorAt(t.Position.Line, "%q has a tab in it; use a space, or put quotes around it", strings.TrimSpace(t.Origin))
 	}
 	return nil
 }
 
 // resolveMembers gives n its own keys, and then those of its merges ("<<") that it lacks.
-func (a anchors) resolveMembers(n *node, pairs []*ast.MappingValueNode) error {
+func (a anchors) resolveMembers(n *Node, pairs []*ast.MappingValueNode) error {
 	lines := map[string]int{}
-	var merges []*node
+	var merges []*Node
 	for _, pair := range pairs {
 		line := lineOf(pair.Key)
 		key, err := a.resolve(pair.Key)
@@ -164,30 +164,30 @@ func (a anchors) resolveMembers(n *node, pairs []*ast.MappingValueNode) error {
 			return err
 		}
 		value, err := a.resolve(pair.Value)
-		switch first, repeated := lines[key.text]; {
+		switch first, repeated := lines[key.Text]; {
 		case err != nil:
 			return err
-		case pair.Key.IsMergeKey() && value.shape == list:
-			merges = append(merges, value.items...)
+		case pair.Key.IsMergeKey() && value.Shape == List:
+			merges = append(merges, value.Items...)
 		case pair.Key.IsMergeKey():
 			merges = append(merges, value)
-		case key.shape != scalar:
-			return errorAt(line, "want a word as the key, not %s", key)
+		case key.Shape != Scalar:
+			return ErrorAt(line, "want a word as the key, not %s", key)
 		case repeated:
-			return errorAt(line, `%s is set twice, first on line %d; remove one, or start a new site with "- "`, key.text, first)
+			return ErrorAt(line, `%s is set twice, first on line %d; remove one, or start a new item of a list with "- "`, key.Text, first)
 		default:
-			lines[key.text] = line
-			n.members = append(n.members, member{key: key.text, line: line, value: value})
+			lines[key.Text] = line
+			n.Members = append(n.Members, Member{Key: key.Text, Line: line, Value: value})
 		}
 	}
 	for _, merge := range merges {
-		if merge.shape != mapping {
-			return errorAt(n.line, "<<: want a mapping to merge, such as *defaults, not %s", merge)
+		if merge.Shape != Mapping {
+			return ErrorAt(n.Line, "<<: want a mapping to merge, such as *defaults, not %s", merge)
 		}
-		for _, m := range merge.members {
-			if _, ok := lines[m.key]; !ok {
-				lines[m.key] = m.line
-				n.members = append(n.members, m)
+		for _, m := range merge.Members {
+			if _, ok := lines[m.Key]; !ok {
+				lines[m.Key] = m.Line
+				n.Members = append(n.Members, m)
 			}
 		}
 	}
