@@ -78,7 +78,7 @@ func (t *term) load() error {
 
 	var seed [32]byte
 	rand.Read(seed[:])
-	t.Engine = engine.New(broker.New(wallTime(), state, broker.Settings{Sites: sites, Strategy: model.DefaultStrategy()}, mathrand.New(mathrand.NewChaCha8(seed))), t, t)
+	t.Engine = engine.New(broker.New(wallTime(), state, broker.Settings{Sites: sites, Strategy: d.settings.Strategy}, mathrand.New(mathrand.NewChaCha8(seed))), t, t)
 	return nil
 }
 
