@@ -132,11 +132,14 @@ func (a *app) stop(ctx context.Context) (stopped bool, err error) {
 	}
 	broker, err := c.Stop(ctx)
 	if gone(err) {
+		if held := c.home.Holder(); held != nil && !held.Here {
+			return false, held
+		}
 		return false, nil
 	} else if err != nil {
 		return false, err
 	}
-	for deadline := time.Now().Add(startTimeout); c.home.Locked() && syscall.Kill(broker.PID, 0) == nil; time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(startTimeout); c.home.Holder() != nil && syscall.Kill(broker.PID, 0) == nil; time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			return false, fmt.Errorf("the broker (pid %d) has not stopped; see %s", broker.PID, c.home.LogFile())
 		}

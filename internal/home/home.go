@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/platform"
 )
 
 // Home is where Berth keeps its files. Both paths are absolute, and neither need exist yet.
@@ -14,6 +15,9 @@ type Home struct {
 	ConfigFile string
 	State      string // a folder
 }
+
+// isShared reports whether other hosts may see a folder. Tests, which can't mount NFS, replace it.
+var isShared = func(dir string) bool { return platform.NetworkFilesystem(dir) != "" }
 
 // Find returns the folder that BERTH_HOME names, or else the user's XDG folders.
 func Find(getenv func(string) string) (Home, error) {

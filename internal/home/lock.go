@@ -72,23 +72,13 @@ func (h Home) Lock() (unlock func(), err error) {
 }
 
 func (h Home) claim(f *os.File, host string) error {
-	held := &HeldError{State: h.State, Host: host}
 	got, err := platform.TryLock(f)
 	if errors.Is(err, errors.ErrUnsupported) {
 		return fmt.Errorf("%w; set BERTH_HOME to a folder on a filesystem that has locks", err)
 	} else if err != nil {
 		return err
 	}
-	info, err := f.Stat()
-	if err != nil {
-		return err
-	}
-	_, _ = fmt.Fscan(io.NewSectionReader(f, 0, 512), &held.Host, &held.PID) // it is empty when nobody has it
-	held.Here = held.Host == host
-
-	// A laptop's name changes with its network, so on a local disk the lock alone decides.
-	shared := platform.NetworkFilesystem(h.State) != ""
-	if !got || shared && !held.Here && time.Since(info.ModTime()) < staleAfter {
+	if held := h.holder(f, host, !got); held != nil {
 		return held
 	}
 	if err := f.Truncate(0); err != nil {
@@ -100,15 +90,31 @@ func (h Home) claim(f *os.File, host string) error {
 	return f.Sync()
 }
 
-// Locked reports whether a broker holds the home's lock.
-func (h Home) Locked() bool {
+// Holder returns the broker that has the home, or nil.
+func (h Home) Holder() *HeldError {
 	f, err := os.Open(h.lockFile())
 	if err != nil {
-		return false
+		return nil
 	}
 	defer f.Close()
+	host, _ := os.Hostname()
 	locked, _ := platform.Locked(f)
-	return locked
+	return h.holder(f, host, locked)
+}
+
+// holder judges the lock file f, given whether this host sees a lock on it.
+func (h Home) holder(f *os.File, host string, locked bool) *HeldError {
+	held := &HeldError{State: h.State, Host: host}
+	_, _ = fmt.Fscan(io.NewSectionReader(f, 0, 512), &held.Host, &held.PID) // it is empty when nobody has it
+	held.Here = held.Host == host
+	if locked {
+		return held
+	}
+	// A laptop's name changes with its network, so on a local disk the lock alone decides.
+	if info, err := f.Stat(); err == nil && !held.Here && isShared(h.State) && time.Since(info.ModTime()) < staleAfter {
+		return held
+	}
+	return nil
 }
 
 func (h Home) lockFile() string { return filepath.Join(h.State, "broker.lock") }

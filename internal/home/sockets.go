@@ -6,8 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
-
-	"github.com/berth/berth/internal/platform"
 )
 
 // maxSocketDir leaves room, in the 104 bytes of a socket's path, for a name and for the 17 characters
@@ -29,7 +27,7 @@ func (h Home) socket(name string) (string, error) {
 		return "", err
 	}
 	dir := filepath.Join(h.State, "run")
-	if len(dir) > maxSocketDir || platform.NetworkFilesystem(h.State) != "" {
+	if len(dir) > maxSocketDir || isShared(h.State) {
 		state, err := filepath.EvalSymlinks(h.State)
 		if err != nil {
 			return "", err
