@@ -75,14 +75,21 @@ func flagError(cmd *cobra.Command, err error) error {
 	if !ok {
 		return usageError(cmd, err.Error(), "")
 	}
-	var names []string
-	cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
-	if unknown.GetSpecifiedShortnames() == "" {
-		return usageError(cmd, "unknown flag --"+unknown.GetSpecifiedName(), text.Suggest("--"+unknown.GetSpecifiedName(), names))
+	flag, suggestion := "-"+unknown.GetSpecifiedShortnames(), ""
+	if flag == "-" {
+		var names []string
+		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
+		flag = "--" + unknown.GetSpecifiedName()
+		suggestion = text.Suggest(flag, names)
 	}
-	what := "unknown flag -" + unknown.GetSpecifiedShortnames()
-	if strings.Contains(cmd.Use, " -- ") {
-		what += "; if it belongs to the command to run, put -- before that command"
+	// After a script or a command, the flag is probably meant for that.
+	if suggestion == "" && cmd.Flags().NArg() > 0 && strings.Contains(cmd.Use, " -- ") {
+		first := cmd.Flags().Arg(0)
+		example := fmt.Sprintf("%s -- %s", first, flag)
+		if isCommand(first) {
+			example = fmt.Sprintf("-- %s %s", first, flag)
+		}
+		return model.Invalidf("unknown flag %s; to pass it to %s, write %s %s", flag, first, cmd.CommandPath(), example)
 	}
-	return usageError(cmd, what, "")
+	return usageError(cmd, "unknown flag "+flag, suggestion)
 }

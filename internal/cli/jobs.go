@@ -141,25 +141,32 @@ func (a *app) cancelCommand() *cobra.Command {
 		Long:              "Cancel jobs. A job is cancelling until its site has confirmed that it is not running.",
 		Args:              arguments(1, -1),
 		ValidArgsFunction: a.completeJobs,
-		RunE: func(cmd *cobra.Command, ids []string) error {
-			jobs, err := a.findJobs(cmd.Context(), ids)
-			for i := 0; i < len(jobs) && err == nil; i++ {
-				jobs[i], err = ask(cmd.Context(), a, (*client.Client).Cancel, jobs[i].ID)
-			}
-			if err != nil {
-				return err
-			}
-			ctx, cancel := context.WithTimeout(cmd.Context(), cancelPatience)
-			defer cancel()
-			for i := range jobs {
-				for job, err := range a.broker.Watch(ctx, jobs[i].ID) {
-					if err == nil {
-						jobs[i] = job
-					}
-				}
-				a.notef("%s", strings.TrimSuffix(fmt.Sprintf("%s %s: %s", jobs[i].ID, jobs[i].State, orZero(jobs[i].Reason)), ": "))
-			}
-			return a.presentJobs(jobs)
-		},
+		RunE:              func(cmd *cobra.Command, ids []string) error { return a.cancel(cmd.Context(), ids) },
 	}
+}
+
+func (a *app) cancel(ctx context.Context, ids []string) error {
+	before, err := a.findJobs(ctx, ids)
+	jobs := slices.Clone(before)
+	for i := 0; i < len(jobs) && err == nil; i++ {
+		jobs[i], err = ask(ctx, a, (*client.Client).Cancel, jobs[i].ID)
+	}
+	if err != nil {
+		return err
+	}
+	ctx, giveUp := context.WithTimeout(ctx, cancelPatience)
+	defer giveUp()
+	for i, was := range before {
+		if was.State.Final() {
+			a.notef("%s had already ended: %s", was.ID, was.State)
+			continue
+		}
+		for job, err := range a.broker.Watch(ctx, was.ID) {
+			if err == nil {
+				jobs[i] = job
+			}
+		}
+		a.notef("%s", strings.TrimSuffix(fmt.Sprintf("%s %s: %s", was.ID, jobs[i].State, orZero(jobs[i].Reason)), ": "))
+	}
+	return a.presentJobs(jobs)
 }

@@ -85,10 +85,11 @@ func (r *request) spec(cmd *cobra.Command, args []string) (spec client.JobSpec, 
 		return spec, model.Invalidf("nothing to run: give a batch script, or a command after --, as in %s -- hostname", cmd.CommandPath())
 	}
 	if cmd.ArgsLenAtDash() != 0 {
-		content, err := readScript(args[0])
-		if _, lookErr := exec.LookPath(args[0]); err != nil && lookErr == nil {
+		if isCommand(args[0]) {
 			return spec, model.Invalidf("%s is no batch script here; to run it as a command, put -- before it", args[0])
-		} else if err != nil {
+		}
+		content, err := readScript(args[0])
+		if err != nil {
 			return spec, err
 		}
 		spec.Script, spec.Command = &client.Script{Name: args[0], Content: content}, args[1:]
@@ -105,6 +106,15 @@ func (r *request) spec(cmd *cobra.Command, args []string) (spec client.JobSpec, 
 	}
 	spec.SubmitEnv = slices.DeleteFunc(os.Environ(), notText)
 	return spec, nil
+}
+
+// isCommand reports whether a word names a program on the PATH, and no file here.
+func isCommand(word string) bool {
+	if info, err := os.Stat(word); err == nil && !info.IsDir() {
+		return false
+	}
+	_, err := exec.LookPath(word)
+	return err == nil
 }
 
 // readScript reads a file, or standard input for "-".

@@ -191,7 +191,8 @@ func (a *app) awaitPlaced(ctx context.Context, id string, attended bool) client.
 		})
 		if !job.Placing {
 			break
-		} else if safe && !wasSafe {
+		}
+		if safe && !wasSafe {
 			patience.Reset(stragglePatience)
 		} else if !safe && slices.ContainsFunc(job.Bids, func(b client.Bid) bool { return b.Copy != nil }) {
 			patience.Reset(placePatience)
@@ -199,6 +200,7 @@ func (a *app) awaitPlaced(ctx context.Context, id string, attended bool) client.
 	}
 	n.tellNotices(job)
 	if !safe && !attended {
+		n.tellBids(job)
 		n.notef("no site holds %s yet, so it starts only while the broker runs; berth explain %[1]s says why", id)
 	}
 	return job

@@ -199,6 +199,9 @@ func (a *app) removeSite(ctx context.Context, name string, force bool) error {
 	if err != nil {
 		return err
 	}
+	if s.Implicit {
+		return model.Invalidf("%s only stands in while no site is configured; berth site add replaces it", name)
+	}
 	before, err := ask(ctx, a, (*client.Client).Sites, false)
 	if err != nil {
 		return err
