@@ -34,24 +34,23 @@ type Store struct {
 
 // Open opens the database at path, making or migrating it as needed.
 func Open(ctx context.Context, path string) (*Store, error) {
+	return open(ctx, path, platform.NetworkFilesystem(filepath.Dir(path)))
+}
+
+func open(ctx context.Context, path, networkFilesystem string) (*Store, error) {
+	journal := "WAL"
+	if networkFilesystem != "" {
+		journal = "DELETE" // the write-ahead log needs shared memory, which hosts do not share
+	}
 	s := &Store{path: path, statements: map[string]*sql.Stmt{}}
-	if err := s.open(ctx, JournalMode(platform.NetworkFilesystem(filepath.Dir(path)))); err != nil {
+	if err := s.connect(ctx, journal); err != nil {
 		s.Close()
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
 	return s, nil
 }
 
-// JournalMode returns SQLite's journal mode for a database on that network filesystem, or on a local
-// one for "". The write-ahead log needs shared memory, which hosts do not share.
-func JournalMode(networkFilesystem string) string {
-	if networkFilesystem != "" {
-		return "DELETE"
-	}
-	return "WAL"
-}
-
-func (s *Store) open(ctx context.Context, journal string) error {
+func (s *Store) connect(ctx context.Context, journal string) error {
 	// Jobs carry their submitter's environment, so nobody else may read them.
 	f, err := os.OpenFile(s.path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err == nil {
@@ -64,7 +63,7 @@ func (s *Store) open(ctx context.Context, journal string) error {
 		return err
 	}
 
-	connect := func(connections int, options url.Values) (*sql.DB, error) {
+	pool := func(connections int, options url.Values) (*sql.DB, error) {
 		options["_pragma"] = append([]string{"busy_timeout(10000)"}, options["_pragma"]...)
 		db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: s.path, RawQuery: options.Encode()}).String())
 		if err == nil {
@@ -73,7 +72,7 @@ func (s *Store) open(ctx context.Context, journal string) error {
 		}
 		return db, err
 	}
-	s.writer, err = connect(1, url.Values{
+	s.writer, err = pool(1, url.Values{
 		"_txlock": {"immediate"},
 		"_pragma": {"journal_mode(" + journal + ")", "synchronous(FULL)", "fullfsync(1)", "foreign_keys(1)"},
 	})
@@ -88,7 +87,7 @@ func (s *Store) open(ctx context.Context, journal string) error {
 			return err
 		}
 	}
-	s.reader, err = connect(2, url.Values{"_pragma": {"query_only(1)"}})
+	s.reader, err = pool(2, url.Values{"_pragma": {"query_only(1)"}})
 	return err
 }
 
