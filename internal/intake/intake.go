@@ -53,11 +53,12 @@ func Read(in client.JobSpec, settings config.Config) (*model.Spec, []string, err
 	spec.Sites, spec.Needs, spec.Check = in.Sites, in.Needs, in.Check
 	spec.Env, spec.SubmitEnv, spec.SubmitDir = in.Env, in.SubmitEnv, filepath.Clean(in.SubmitDir)
 	spec.Inputs, spec.Retries, spec.Attended = in.Inputs, in.Retries, in.Attended
-	for _, glob := range in.Outputs {
-		spec.Outputs = append(spec.Outputs, path.Clean(glob))
-	}
+	spec.Outputs = slices.Clone(in.Outputs)
 	if err := cmp.Or(override(spec, in), validate(spec), validateFiles(spec)); err != nil {
 		return nil, nil, err
+	}
+	for i, glob := range spec.Outputs {
+		spec.Outputs[i] = path.Clean(glob)
 	}
 	return spec, append(notices, travelNotices(spec, settings)...), nil
 }
