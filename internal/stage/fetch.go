@@ -145,6 +145,9 @@ func (f *Fetch) download(ctx context.Context, file relay.File, part string) erro
 	if err != nil {
 		return err
 	}
+	if info, err := to.Stat(); err == nil {
+		f.done.Add(info.Size()) // from an earlier try
+	}
 	size, err := Append(ctx, f.Site, filepath.Join(f.From, file.Path), to, func(n int64) { f.Progress(f.done.Add(n), f.total) })
 	if err == nil && size < file.Size {
 		err = model.Faultf(model.FaultOther, "%s has %d bytes at the site, not the %d that it had", file.Path, size, file.Size)
