@@ -127,7 +127,7 @@ type Copy struct {
 type Verdict struct {
 	Site     string  `json:"site"`
 	Queue    *string `json:"queue"`
-	Decision string  `json:"decision" enum:"chosen,deferred,rejected"`
+	Decision string  `json:"decision" enum:"chosen,spare,deferred,rejected"`
 	Reason   *string `json:"reason"`
 }
 
