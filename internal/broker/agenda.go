@@ -42,7 +42,8 @@ func (a *agenda) alarm(s subject, at time.Time) {
 	if e := s.entry(); e.due.IsZero() || at.Before(e.due) {
 		e.due = at
 		a.serial++
-		heap.Push(&a.alarms, alarm{at, a.serial, s})
+		a.alarms = append(a.alarms, alarm{at, a.serial, s}) // heap.Push would allocate
+		heap.Fix(&a.alarms, len(a.alarms)-1)
 	}
 }
 

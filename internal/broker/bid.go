@@ -33,6 +33,7 @@ type bid struct {
 	listed int
 
 	saved int
+	copy  *model.Bid // what the effects since its last change share
 }
 
 func (d *bid) where() string { return model.Where(d.Site, d.Target.Queue.String()) }
@@ -55,9 +56,11 @@ func (d *bid) working() bool {
 }
 
 func (d *bid) subject() OnBid {
-	on := OnBid{Bid: d.Bid, Spec: d.job.Spec}
-	on.Bid.Lives = nil // the one part that the broker changes in place
-	return on
+	if d.copy == nil {
+		d.copy = new(d.Bid)
+		d.copy.Lives = nil // the one part that the broker changes in place
+	}
+	return OnBid{Bid: d.copy, Spec: d.job.Spec}
 }
 
 func (b *Broker) newBid(j *job, s *site, m *match.Match) *bid {

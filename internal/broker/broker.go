@@ -124,8 +124,12 @@ func save[R model.Job | model.Slot | model.Bid | model.Grant](b *Broker, list *[
 
 func (b *Broker) saveJob(j *job)     { save(b, &b.out.Changed.Jobs, &j.Job, &j.saved) }
 func (b *Broker) saveSlot(j *job)    { save(b, &b.out.Changed.Slots, &j.slot, &j.slotSaved) }
-func (b *Broker) saveBid(d *bid)     { save(b, &b.out.Changed.Bids, &d.Bid, &d.saved) }
 func (b *Broker) saveGrant(g *grant) { save(b, &b.out.Changed.Grants, &g.Grant, &g.saved) }
+
+func (b *Broker) saveBid(d *bid) {
+	d.copy = nil
+	save(b, &b.out.Changed.Bids, &d.Bid, &d.saved)
+}
 
 // note adds a line to a job's history.
 func (b *Broker) note(j *job, kind model.EventKind, bid model.BidID, detail string) {

@@ -3,7 +3,8 @@ package broker
 import "github.com/berth/berth/internal/model"
 
 // Effect is a call on a site. All but [SubmitBid] are safe to repeat, and the broker repeats them
-// after a failure or a restart. Records in an effect are copies, which the caller may keep.
+// after a failure or a restart. Records in an effect are copies, which the caller may keep but
+// must not change.
 type Effect interface {
 	// At returns the name of the site.
 	At() string
@@ -17,7 +18,7 @@ func (e OnSite) At() string { return e.Site }
 
 // OnBid is the subject of an effect on one bid.
 type OnBid struct {
-	Bid  model.Bid
+	Bid  *model.Bid
 	Spec *model.Spec
 }
 

@@ -40,7 +40,7 @@ func (b *Broker) poll(s *site) {
 	if s.pollAt.IsZero() {
 		s.pollAt = b.now.Add(firstPollAfter)
 	}
-	if b.reached(s, s.pollAt) && b.reached(s, s.polledAt.Add(plan.PollEvery(s.Poll, s.polledAt.Sub(s.stirredAt)))) {
+	if b.reached(s, s.pollAt) && b.reached(s, s.polledAt.Add(plan.PollEvery(s.Poll, s.polledAt.Sub(s.stirredAt), s.live))) {
 		b.list(s)
 	}
 }
@@ -129,7 +129,7 @@ func (b *Broker) takeEntry(d *bid, e *model.Entry) {
 			d.dead = true
 			b.miss(d)
 		}
-	case waiting && d.working() && !d.mayRunAgain():
+	case waiting && !d.mayRunAgain() && d.working():
 		// It was requeued, as after a node's failure, and its next life will not start the job.
 		if !d.absent() {
 			b.miss(d)

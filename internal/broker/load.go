@@ -37,10 +37,13 @@ func (b *Broker) takeLoad(s *site, partitions model.Load) {
 		return
 	}
 	if s.foreign == nil {
-		s.foreign = map[string]int{}
+		s.partitions, s.foreign = model.Load{}, map[string]int{}
 	}
-	s.partitions, s.loadAt = partitions, b.now
+	if s.loadAt = b.now; len(partitions) != len(s.partitions) {
+		clear(s.partitions)
+	}
 	for name, p := range partitions {
+		s.partitions[name] = p
 		busy := p.Cores - p.FreeCores
 		for _, d := range s.bids {
 			if d.holdsCores() && d.Target.Queue.Partition == name {

@@ -36,7 +36,7 @@ func (b *Broker) Sites() []SiteStatus {
 	for i, s := range sites {
 		statuses[i] = SiteStatus{
 			Site: s.Site, State: s.state, Detail: s.detail, Asking: s.describing,
-			Description: s.desc, Load: s.partitions, LiveBids: s.live, InUse: len(s.bids) > 0,
+			Description: s.desc, Load: maps.Clone(s.partitions), LiveBids: s.live, InUse: len(s.bids) > 0,
 		}
 		for _, c := range s.cooling {
 			if !c.until.IsZero() {

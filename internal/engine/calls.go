@@ -22,34 +22,34 @@ func callFor(effect broker.Effect) Call {
 			return broker.Polled{Site: e.Site, Snapshot: snapshot, Fault: model.AsFault(err)}
 
 		case *broker.StageBid:
-			place, err := s.Stage(ctx, &e.Bid, e.Spec)
+			place, err := s.Stage(ctx, e.Bid, e.Spec)
 			return broker.Staged{Bid: e.Bid.ID, Place: place, Fault: model.AsFault(err)}
 
 		case *broker.SubmitBid:
-			handle, err := s.Submit(ctx, &e.Bid, e.Spec)
+			handle, err := s.Submit(ctx, e.Bid, e.Spec)
 			return broker.Submitted{Bid: e.Bid.ID, Handle: handle, Fault: model.AsFault(err)}
 
 		case *broker.Look:
-			report, err := s.Look(ctx, &e.Bid)
+			report, err := s.Look(ctx, e.Bid)
 			report.Bid = e.Bid.ID
 			return broker.Looked{Report: report, Fault: model.AsFault(err)}
 
 		case *broker.CancelBid:
-			return broker.BidCancelled{Bid: e.Bid.ID, Handle: e.Bid.Handle, Fault: model.AsFault(cancel(ctx, s, &e.Bid))}
+			return broker.BidCancelled{Bid: e.Bid.ID, Handle: e.Bid.Handle, Fault: model.AsFault(cancel(ctx, s, e.Bid))}
 
 		case *broker.TidyBid:
-			return broker.Tidied{Bid: e.Bid.ID, Fault: model.AsFault(s.Tidy(ctx, &e.Bid))}
+			return broker.Tidied{Bid: e.Bid.ID, Fault: model.AsFault(s.Tidy(ctx, e.Bid))}
 
 		case *broker.SendGrant:
-			err := s.Grant(ctx, &e.Bid, e.Grant, e.Spec)
+			err := s.Grant(ctx, e.Bid, e.Grant, e.Spec)
 			return broker.GrantSent{Bid: e.Bid.ID, Grant: e.Grant, Fault: model.AsFault(err)}
 
 		case *broker.WithdrawGrant:
-			claimed, err := s.Withdraw(ctx, &e.Bid, e.Grant)
+			claimed, err := s.Withdraw(ctx, e.Bid, e.Grant)
 			return broker.Withdrawal{Bid: e.Bid.ID, Grant: e.Grant, Claimed: claimed, Fault: model.AsFault(err)}
 
 		case *broker.Collect:
-			delivery, err := s.Collect(ctx, &e.Bid, e.Spec, e.Harvest)
+			delivery, err := s.Collect(ctx, e.Bid, e.Spec, e.Harvest)
 			return broker.Collected{Bid: e.Bid.ID, Grant: e.Grant, Delivery: delivery, Fault: model.AsFault(err)}
 		}
 		panic(fmt.Sprintf("engine: no call for %T", effect))

@@ -74,9 +74,9 @@ func (e *Engine) Flush(ctx context.Context) error {
 func (e *Engine) perform(effect broker.Effect) {
 	switch effect := effect.(type) {
 	case *broker.Follow:
-		e.runtime.Site(effect.At()).Follow(&effect.Bid)
+		e.runtime.Site(effect.At()).Follow(effect.Bid)
 	case *broker.Unfollow:
-		e.runtime.Site(effect.At()).Unfollow(&effect.Bid)
+		e.runtime.Site(effect.At()).Unfollow(effect.Bid)
 	case *broker.StageBid:
 		e.staging[effect.Bid.ID] = e.runtime.Go(effect.At(), callFor(effect))
 	case *broker.AbortStaging:

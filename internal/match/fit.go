@@ -10,7 +10,7 @@ import (
 )
 
 // misfit returns why a partition can never serve the request, or "".
-func misfit(r model.Request, p *model.Partition) string {
+func misfit(r *model.Request, p *model.Partition) string {
 	most := max(r.Nodes, r.MaxNodes)
 	switch {
 	case p.Closed != "":
@@ -41,7 +41,7 @@ func misfit(r model.Request, p *model.Partition) string {
 
 // usable returns the shapes that can be one of the job's nodes, or why there is none. The job may
 // spread over at most `most` nodes.
-func usable(r model.Request, most int, shapes []model.Shape) ([]model.Shape, string) {
+func usable(r *model.Request, most int, shapes []model.Shape) ([]model.Shape, string) {
 	if r.Features != "" {
 		shapes = keep(shapes, func(s *model.Shape) bool { return hasFeatures(s.Features, r.Features) })
 		if len(shapes) == 0 {
@@ -95,7 +95,7 @@ func usable(r model.Request, most int, shapes []model.Shape) ([]model.Shape, str
 }
 
 // shortfall returns what the usable nodes lack in all, or "".
-func shortfall(r model.Request, most int, shapes []model.Shape) string {
+func shortfall(r *model.Request, most int, shapes []model.Shape) string {
 	var nodes, cores, cards int
 	for i := range shapes {
 		n := min(shapes[i].Count, most)
@@ -124,7 +124,7 @@ func keep(shapes []model.Shape, ok func(*model.Shape) bool) []model.Shape {
 }
 
 // gpusOnNode returns the GPUs of a node with that many tasks and that share of a job-wide count.
-func gpusOnNode(r model.Request, tasks, share int) int64 {
+func gpusOnNode(r *model.Request, tasks, share int) int64 {
 	switch r.GPUs.Per {
 	case model.PerTask:
 		return int64(r.GPUs.Count * tasks)
@@ -135,11 +135,11 @@ func gpusOnNode(r model.Request, tasks, share int) int64 {
 	}
 }
 
-func coresOnNode(r model.Request, tasks int) int64 {
+func coresOnNode(r *model.Request, tasks int) int64 {
 	return max(int64(tasks*max(r.CoresPerTask, 1)), int64(r.CoresPerGPU)*gpusOnNode(r, tasks, 1))
 }
 
-func memoryOnNode(r model.Request, tasks int) int64 {
+func memoryOnNode(r *model.Request, tasks int) int64 {
 	units := int64(1)
 	switch r.Memory.Per {
 	case model.PerCore:
@@ -162,4 +162,4 @@ func gpus(s *model.Shape, kind string) int {
 	return n
 }
 
-func gpuNoun(r model.Request) string { return strings.TrimSpace(r.GPUs.Type + " GPU") }
+func gpuNoun(r *model.Request) string { return strings.TrimSpace(r.GPUs.Type + " GPU") }

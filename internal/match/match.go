@@ -139,7 +139,7 @@ func judge(spec *model.Spec, q model.Queue, desc *model.Description) Match {
 		m.Misfit = "is not a partition that you may use there; the site shows " + strings.Join(known, ", ")
 		return m
 	}
-	if m.Misfit = misfit(spec.Request, &desc.Partitions[i]); m.Misfit == "" && spec.Script != nil {
+	if m.Misfit = misfit(&spec.Request, &desc.Partitions[i]); m.Misfit == "" && spec.Script != nil {
 		m.applyNames(spec.Script, &desc.Partitions[i], desc)
 	}
 	return m

@@ -40,8 +40,9 @@ func Relogin(failures int) (time.Duration, bool) {
 // QuietPolls is how many poll intervals may pass between two listings of a site that has bids.
 const QuietPolls = 10
 
-// PollEvery returns the time between two listings of a site that allows one every poll, and was last
-// submitted to so long ago. Pilots report for themselves, so a quiet site is asked less often.
-func PollEvery(poll, quiet time.Duration) time.Duration {
-	return min(max(quiet, poll), QuietPolls*poll)
+// PollEvery returns the time between two listings of a site that allows one every poll, was last
+// submitted to so long ago, and has so many bids. Pilots report for themselves, so a quiet site is
+// asked less often. So is one where hundreds of bids make the listing long.
+func PollEvery(poll, quiet time.Duration, bids int) time.Duration {
+	return min(max(quiet, poll), QuietPolls*poll) * time.Duration(max(bids/100, 1))
 }

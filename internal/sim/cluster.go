@@ -46,6 +46,7 @@ type queued struct {
 func newCluster(w *world, index int, s Site) *cluster {
 	c := &cluster{Site: s, world: w, index: int32(index), folders: map[model.BidID]*folder{}, handles: map[string]*queued{}}
 	c.asSite = site.Site{Driver: c, Courier: c}
+	c.snapshot.Load = model.Load{}
 	c.machine = batch.New(s.Cores, s.Discipline, c.started)
 	c.description = model.Description{
 		Scheduler:  string(s.Discipline),
@@ -156,7 +157,8 @@ func (c *cluster) started(j *batch.Job) {
 }
 
 func (c *cluster) load() model.Load {
-	return model.Load{partition: {Cores: c.Cores, FreeCores: c.machine.Free()}}
+	c.snapshot.Load[partition] = model.PartitionLoad{Cores: c.Cores, FreeCores: c.machine.Free()}
+	return c.snapshot.Load
 }
 
 // Describe implements [site.Driver].

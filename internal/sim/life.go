@@ -37,7 +37,7 @@ func (f *folder) launch(q *queued) {
 		l.exit(false)
 		return
 	}
-	f.records = slices.Grow(f.records, 5) // as many as an ordinary life writes
+	f.records = slices.Grow(f.records, 5) // as many as a life with a job writes
 	l.record(model.Record{Kind: model.RecordUp, NativeID: q.handle})
 	l.record(model.Record{Kind: model.RecordReady})
 	l.decide()

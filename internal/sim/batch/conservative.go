@@ -3,6 +3,7 @@ package batch
 import (
 	"math"
 	"slices"
+	"sort"
 )
 
 const unreserved = math.MaxInt64
@@ -16,11 +17,13 @@ func (m *Machine) reserve(now int64, from int) {
 		m.plan.forget(now)
 	}
 	for _, j := range m.waiting[from:] {
-		if j.reserved != unreserved {
-			m.plan.add(j.reserved, j.Limit, j.Cores)
+		if at := m.plan.earliest(j.Cores, j.Limit, j.reserved); at < j.reserved {
+			if j.reserved != unreserved {
+				m.plan.add(j.reserved, j.Limit, j.Cores)
+			}
+			j.reserved = at
+			m.plan.add(at, j.Limit, -j.Cores)
 		}
-		j.reserved = m.plan.earliest(j.Cores, j.Limit)
-		m.plan.add(j.reserved, j.Limit, -j.Cores)
 		if j.reserved == now && j.Cores <= m.free { // a job that is due now may not have ended yet
 			m.start(now, j)
 		}
@@ -69,30 +72,35 @@ func (p *profile) forget(now int64) { *p = slices.Delete(*p, 0, p.split(now)) }
 // add changes the free cores for a while.
 func (p *profile) add(from, length int64, cores int) {
 	first := p.split(from)
-	for i := range p.split(from+length) - first {
-		(*p)[first+i].free += cores
+	last := p.split(from + length)
+	for i := first; i < last; i++ {
+		(*p)[i].free += cores
 	}
 }
 
 // split returns the index of a step that begins at that time, which it makes if need be.
 func (p *profile) split(at int64) int {
-	i, found := slices.BinarySearchFunc(*p, at, func(s step, at int64) int { return int(s.at - at) })
-	if !found {
-		*p = slices.Insert(*p, i, step{at, (*p)[i-1].free})
+	steps := *p
+	i := sort.Search(len(steps), func(i int) bool { return steps[i].at >= at })
+	if i == len(steps) || steps[i].at != at {
+		*p = slices.Insert(steps, i, step{at, steps[i-1].free})
 	}
 	return i
 }
 
-// earliest returns the first time from which so many cores are free for so long.
-func (p *profile) earliest(cores int, length int64) int64 {
-	steps, first := *p, 0
-	for i, s := range steps {
-		if s.at >= steps[first].at+length {
-			break
-		}
-		if s.free < cores {
-			first = i + 1
+// earliest returns the first time from which so many cores are free for so long, or until held: the
+// time from which the job has them already.
+func (p *profile) earliest(cores int, length, held int64) int64 {
+	start := held
+	for _, s := range *p {
+		switch {
+		case s.at >= held || s.at-start >= length:
+			return start
+		case s.free < cores:
+			start = held
+		case start == held:
+			start = s.at
 		}
 	}
-	return steps[first].at
+	return start
 }
