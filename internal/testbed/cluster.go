@@ -127,9 +127,10 @@ func (c *Cluster) slurmDaemon(log string, argv ...string) daemonSpec {
 	return daemonSpec{Argv: argv, Env: c.Env(), Log: c.path(log), Hostname: slurmHost().alias}
 }
 
+// idle asks about all nodes: of a single one, sinfo repeats the count of busy CPUs that it last gave.
 func (c *Cluster) idle(node string) bool {
-	state, err := c.output("sinfo", "--noheader", "--nodes="+node, "--format=%T")
-	return err == nil && state == "idle"
+	states, err := c.output("sinfo", "--noheader", "--Node", "--format=%N=%T")
+	return err == nil && slices.Contains(strings.Fields(states), node+"=idle")
 }
 
 // Close cancels all jobs, stops the daemons and removes their files. It is called for every cluster
