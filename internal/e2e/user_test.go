@@ -138,8 +138,9 @@ func (r result) String() string {
 // start starts berth in the background.
 func (u *user) start(args ...string) *command {
 	u.tb.Helper()
+	berth := testbed.Berth(u.tb) // building it is not the command's time
 	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
-	c := &command{Cmd: exec.CommandContext(ctx, testbed.Berth(u.tb), args...), cancel: cancel}
+	c := &command{Cmd: exec.CommandContext(ctx, berth, args...), cancel: cancel}
 	c.Dir, c.Stdout, c.Stderr, c.WaitDelay = u.dir, &c.stdout, &c.stderr, time.Second
 	c.Env = append(c.Environ(), u.env...)
 	must(u.tb, c.Start())
