@@ -69,10 +69,16 @@ func (c *Courier) Withdraw(ctx context.Context, bid *model.Bid, id model.GrantID
 	return relay.Withdraw.Call(ctx, c.link, relay.Granting{Box: box(bid), ID: id})
 }
 
-// Dismiss implements [site.Courier].
+// Dismiss implements [site.Courier]. It takes a last look, because the folder is about to be tidied,
+// and a pilot may have come and gone while nobody was watching.
 func (c *Courier) Dismiss(ctx context.Context, bid *model.Bid) error {
-	_, err := relay.Dismiss.Call(ctx, c.link, box(bid))
-	return err
+	if _, err := relay.Dismiss.Call(ctx, c.link, box(bid)); err != nil {
+		return err
+	}
+	if last, err := c.Look(ctx, bid); err == nil && len(last.Records) > 0 {
+		c.Observer.Reported(last)
+	}
+	return nil
 }
 
 // Look implements [site.Courier].
