@@ -114,11 +114,13 @@ type Bid struct {
 	Nodes       []string `json:"nodes"`
 	Folder      *string  `json:"folder" doc:"Its own, at the site, with the pilot's script and log"`
 	Notices     []string `json:"notices" doc:"What of the script is replaced at this site"`
-	Copy        *Copy    `json:"copy" required:"false" doc:"Present while files are being copied"`
+	Copy        *Copy    `json:"copy" doc:"Null unless files are being copied"`
 }
 
 // Copy is the progress of a copy to or from a site.
 type Copy struct {
+	_ struct{} `nullable:"true"`
+
 	DoneBytes  int64 `json:"done_bytes"`
 	TotalBytes int64 `json:"total_bytes"`
 }

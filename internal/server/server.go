@@ -32,6 +32,7 @@ func New(d *daemon.Daemon, owner, version string) http.Handler {
 	config.Info.Description = "Runs a job once, wherever it starts first."
 	config.Servers = []*huma.Server{{URL: prefix}}
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil // no page that loads from the internet
+	config.Transformers = append(config.Transformers, spellOut)
 	api := humago.NewWithPrefix(mux, prefix, config)
 
 	s := &server{d, owner, version}
@@ -101,4 +102,15 @@ func problem(err error) *huma.ErrorModel {
 	}
 	p.Title = http.StatusText(p.Status)
 	return p
+}
+
+// spellOut makes a request that breaks the OpenAPI document look like any other that is invalid.
+func spellOut(_ huma.Context, _ string, body any) (any, error) {
+	if p, ok := body.(*huma.ErrorModel); ok && len(p.Errors) > 0 && p.Status < http.StatusInternalServerError {
+		p.Type = client.ProblemInvalid
+		for _, e := range p.Errors {
+			p.Detail += "; " + e.Location + ": " + e.Message
+		}
+	}
+	return body, nil
 }

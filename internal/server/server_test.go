@@ -1,0 +1,211 @@
+package server_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/daemon"
+	"github.com/berth/berth/internal/home"
+	"github.com/berth/berth/internal/link"
+	"github.com/berth/berth/internal/server"
+	"github.com/berth/berth/internal/testbed"
+)
+
+func TestMain(m *testing.M) { os.Exit(testbed.Main(m)) }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// broker is a real broker, with two sites on this machine.
+type broker struct {
+	*client.Client
+	handler http.Handler
+	dir     string
+}
+
+func newBroker(t *testing.T) *broker {
+	t.Helper()
+	dir := t.TempDir()
+	h := home.Home{ConfigFile: filepath.Join(dir, "config.yaml"), State: dir}
+	must(t, os.WriteFile(h.ConfigFile, []byte("sites: [{name: desk, kind: local, cores: 4}, {name: bench, kind: local, cores: 8}]"), 0o600))
+	d, err := daemon.Start(t.Context(), h, link.FindBinaries(testbed.Berth(t), "test"), slog.New(slog.NewTextHandler(t.Output(), nil)))
+	must(t, err)
+	socket, err := h.Socket()
+	must(t, err)
+	listener, err := net.Listen("unix", socket)
+	must(t, err)
+
+	b := &broker{client.New(socket), server.New(d, "ann", "test"), dir}
+	api := &httptest.Server{Listener: listener, Config: &http.Server{Handler: b.handler}}
+	api.Start()
+	t.Cleanup(func() {
+		d.Stop()
+		api.Close()
+		must(t, errors.Join(d.Close(), os.Remove(filepath.Dir(socket))))
+	})
+	return b
+}
+
+// shell returns a job that runs a piece of shell, in which await waits for the file go.
+func (b *broker) shell(script string) client.JobSpec {
+	const await = "await() { until [ -e go ] || [ ! -e config.yaml ]; do sleep 0.02; done; }; "
+	return client.JobSpec{Command: []string{"sh", "-c", await + script}, SubmitDir: b.dir}
+}
+
+func (b *broker) submit(t *testing.T, spec client.JobSpec) string {
+	t.Helper()
+	sub, err := b.Submit(t.Context(), spec)
+	must(t, err)
+	return sub.ID
+}
+
+func (b *broker) wait(t *testing.T, id string) client.Job {
+	t.Helper()
+	job, err := b.Wait(t.Context(), id)
+	must(t, err)
+	return job
+}
+
+func TestAJobIsWatchedAndReadFromAnOffset(t *testing.T) {
+	b := newBroker(t)
+	id := b.submit(t, b.shell(`printf 'one\377'; await; printf two; printf warning >&2; exit 3`))
+	var last client.Job
+	for job, err := range b.Watch(t.Context(), id) {
+		must(t, err)
+		if last = job; job.State == client.Running {
+			must(t, os.WriteFile(filepath.Join(b.dir, "go"), nil, 0o600))
+		}
+	}
+	if last.State != client.Failed || *last.ExitCode != 3 {
+		t.Errorf("the watch ended with %+v", last)
+	}
+	for opts, want := range map[client.LogOptions]string{
+		{}: "one\xfftwo", {Offset: 4, Follow: true}: "two", {Offset: 99}: "", {Stream: client.Stderr}: "warning",
+	} {
+		var got strings.Builder
+		if n, err := b.Logs(t.Context(), id, &got, opts); err != nil || got.String() != want || n != int64(len(want)) {
+			t.Errorf("with %+v: got %d bytes, %q, %v; want %q", opts, n, &got, err, want)
+		}
+	}
+}
+
+func TestSubmissionsWithOneKeyAreOneJob(t *testing.T) {
+	b := newBroker(t)
+	spec := b.shell("echo >>runs")
+	spec.Key = "once"
+	again := func() {
+		if sub, err := b.Submit(t.Context(), spec); err != nil || sub.ID != "j1" {
+			t.Errorf("got %+v, %v", sub, err)
+		}
+	}
+	var together sync.WaitGroup
+	for range 20 {
+		together.Go(again)
+	}
+	together.Wait()
+	b.wait(t, "j1")
+	again()
+	if runs, _ := os.ReadFile(filepath.Join(b.dir, "runs")); len(runs) != 1 {
+		t.Errorf("it ran %d times", len(runs))
+	}
+}
+
+func TestProblemsHaveTypes(t *testing.T) {
+	b, ctx := newBroker(t), t.Context()
+	wide := b.shell("true")
+	wide.Cores = 9
+	for _, tt := range []struct {
+		err    error
+		want   client.Error
+		detail string
+	}{
+		{second(b.Submit(ctx, client.JobSpec{SubmitDir: "/"})), client.Error{Type: client.ProblemInvalid, Status: 400}, "nothing to run"},
+		{second(b.Submit(ctx, wide)), client.Error{Type: client.ProblemNoQueue, Status: 409}, "bench/default"},
+		{second(b.Job(ctx, "17")), client.Error{Type: client.ProblemInvalid, Status: 400}, "j17"},
+		{second(b.Jobs(ctx, client.ListOptions{State: "done"})), client.Error{Type: client.ProblemInvalid, Status: 422}, "query.state"},
+		{second(b.Cancel(ctx, "j9")), client.Error{Type: client.ProblemNotFound, Status: 404}, "job j9"},
+		{second(b.Wait(ctx, "j9")), client.Error{Type: client.ProblemNotFound, Status: 404}, "job j9"},
+		{second(b.Logs(ctx, "j9", io.Discard, client.LogOptions{})), client.Error{Type: client.ProblemNotFound, Status: 404}, "job j9"},
+		{second(b.Slot(ctx, "s9")), client.Error{Type: client.ProblemNotFound, Status: 404}, "slot s9"},
+		{second(b.Reconnect(ctx, "gamma")), client.Error{Type: client.ProblemNotFound, Status: 404}, "site gamma"},
+	} {
+		got, ok := errors.AsType[*client.Error](tt.err)
+		if !ok || got.Type != tt.want.Type || got.Status != tt.want.Status || !strings.Contains(got.Detail, tt.detail) {
+			t.Errorf("got %#v, want %s (%d) with %q", tt.err, tt.want.Type, tt.want.Status, tt.detail)
+		}
+	}
+}
+
+func second[T any](_ T, err error) error { return err }
+
+// writerFunc is told of each write.
+type writerFunc func()
+
+func (f writerFunc) Write(p []byte) (int, error) {
+	f()
+	return len(p), nil
+}
+
+func TestAStopDoesNotLookLikeTheJobsEnd(t *testing.T) {
+	b := newBroker(t)
+	id := b.submit(t, b.shell("echo one; await"))
+	var logsErr, watchErr error
+	for _, watchErr = range b.Watch(t.Context(), id) {
+		if logsErr == nil {
+			stop := writerFunc(func() { must(t, second(b.Stop(context.Background()))) })
+			_, logsErr = b.Logs(t.Context(), id, stop, client.LogOptions{Follow: true})
+		}
+	}
+	if !errors.Is(watchErr, client.ErrStopped) || !errors.Is(logsErr, client.ErrUnavailable) {
+		t.Errorf("the watch ended with %v, and the output with %v", watchErr, logsErr)
+	}
+}
+
+func TestRepliesFollowTheOpenAPIDocument(t *testing.T) {
+	b := newBroker(t)
+	must(t, second(b.Sites(t.Context(), true)))
+	b.wait(t, b.submit(t, b.shell("true")))
+	defer b.wait(t, b.submit(t, b.shell("await")))
+
+	request := func(method, path string) any {
+		reply := httptest.NewRecorder()
+		b.handler.ServeHTTP(reply, httptest.NewRequest(method, "/api/v1"+path, nil))
+		body, err := jsonschema.UnmarshalJSON(reply.Body)
+		must(t, err)
+		return body
+	}
+	document := jsonschema.NewCompiler()
+	document.AssertFormat()
+	must(t, document.AddResource("openapi.json", request(http.MethodGet, "/openapi.json")))
+	for _, call := range []string{
+		"GET /jobs", "GET /jobs/{id}", "GET /jobs/{id}/explanation", "GET /slots/{id}", "GET /sites", "GET /broker",
+		"POST /sites/{name}/reconnect", "POST /jobs/{id}/cancel",
+	} {
+		method, path, _ := strings.Cut(call, " ")
+		schema, err := document.Compile(fmt.Sprintf("openapi.json#/paths/%s/%s/responses/200/content/application~1json/schema",
+			strings.ReplaceAll(path, "/", "~1"), strings.ToLower(method)))
+		must(t, err)
+		path = strings.NewReplacer("/jobs/{id}", "/jobs/j2", "{id}", "s1", "{name}", "desk").Replace(path)
+		if err := schema.Validate(request(method, path)); err != nil {
+			t.Errorf("%s: %v", call, err)
+		}
+	}
+}
