@@ -43,16 +43,26 @@ func (a *app) narrate(ctx context.Context, id string, enough func(client.Job) bo
 	var mu sync.Mutex
 	var latest client.Job
 	quiet := true
-	timer := time.AfterFunc(quietFor, func() {
-		mu.Lock()
-		defer mu.Unlock()
-		quiet = false
-		n.tell(latest)
+
+	// Telling by the clock too shows a copy that stalled before its progress was due.
+	var teller sync.WaitGroup
+	done := make(chan struct{})
+	teller.Go(func() {
+		for tick := time.Tick(quietFor); ; {
+			select {
+			case <-tick:
+				mu.Lock()
+				quiet = false
+				n.tell(latest)
+				mu.Unlock()
+			case <-done:
+				return
+			}
+		}
 	})
 	defer func() {
-		timer.Stop()
-		mu.Lock()
-		defer mu.Unlock()
+		close(done)
+		teller.Wait()
 		n.clear()
 	}()
 	return a.watch(ctx, id, func(job client.Job) bool {
@@ -141,7 +151,7 @@ func (n *narrator) tellCopies(job client.Job) {
 		fmt.Fprintf(n.stderr, "\r\x1b[Kberth: %s", line)
 		n.pending, n.progressAt = true, time.Now().Add(terminalProgress)
 	default:
-		n.notef("%s", line)
+		n.say("copy", line)
 		n.progressAt = time.Now().Add(loggedProgress)
 	}
 }
