@@ -80,6 +80,11 @@ func (ev Polled) apply(b *Broker) {
 		}
 		if d != nil && awaited(d) {
 			d.listed = s.polls
+			// The tag is surer than the id, which a site's wrapper may have printed a number in place of.
+			confirms := func(o model.Entry) bool { return o.Tag == e.Tag && o.Handle.ID == d.Handle.ID }
+			if e.Handle.ID != "" && e.Handle.ID != d.Handle.ID && !slices.ContainsFunc(ev.Snapshot.Entries, confirms) {
+				b.adopt(d, e.Handle)
+			}
 			b.takeEntry(d, e)
 		}
 	}
@@ -103,9 +108,6 @@ func (b *Broker) miss(d *bid) {
 
 // takeEntry takes in what a listing shows of a bid.
 func (b *Broker) takeEntry(d *bid, e *model.Entry) {
-	if d.Handle.ID == "" && e.Handle.ID != "" {
-		b.adopt(d, e.Handle)
-	}
 	if d.State.Final() {
 		if d.sighted = e.Phase != model.PhaseEnded; !d.sighted {
 			d.SweepUntil = time.Time{}
