@@ -111,6 +111,13 @@ func TestTimelinesAgreeWithCountingEachSecond(t *testing.T) {
 	}
 }
 
+func TestPoliciesShareAStep(t *testing.T) {
+	r := twoSites()
+	r.Add("isolated", []Outcome{{Submit: 29 * day, Start: 30 * day, End: 31 * day}})
+	r.Add("race", []Outcome{{Submit: 29 * day, Start: 29 * day, End: 30 * day}})
+	equal(t, []int64{r.Results[0].Step, r.Results[1].Step}, []int64{6 * hour, 6 * hour})
+}
+
 func TestJSON(t *testing.T) {
 	r := twoSites()
 	r.Sites, r.Inputs = r.Sites[:1], []Input{{Name: "a.swf", Site: "alpha", Kept: 1}}

@@ -10,7 +10,7 @@ const (
 	hour = 3600
 	day  = 24 * hour
 
-	maxPoints = 120 // of a timeline
+	maxPoints = 240 // of a timeline
 )
 
 // Usage is how busy one site was. Utilisation is the share of its cores that ran jobs.
@@ -22,12 +22,16 @@ type Usage struct {
 }
 
 func (r *Result) sumUpSites(sites []Site, outcomes []Outcome) {
+	var arrivals int64
 	for i := range outcomes {
-		if o := &outcomes[i]; o.Started() {
+		o := &outcomes[i]
+		if arrivals = max(arrivals, o.Submit); o.Started() {
 			r.Span = max(r.Span, o.Start+o.run())
 		}
 	}
-	r.Step = roundStep(r.Span, maxPoints)
+	// Arrivals are the same under every policy, so their timelines are equally smooth, and comparable,
+	// unless one takes far longer to drain.
+	r.Step = max(roundStep(arrivals, maxPoints/2), roundStep(r.Span, maxPoints))
 
 	meters := make([]meter, len(sites))
 	r.Sites, r.Went = make([]Usage, len(sites)), make([][]int, len(sites))
