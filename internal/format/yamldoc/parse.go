@@ -20,10 +20,21 @@ const (
 )
 
 var (
-	tabIndent  = regexp.MustCompile(`^ *\t\s*[^\s#]`)
 	innerTab   = regexp.MustCompile(`\S\t+\S`)
 	curlyQuote = regexp.MustCompile(`^[“”„‘’]`)
 )
+
+const noBreakSpace = "this line has a no-break space, as text from a web page may; type a plain space in its place"
+
+// slips are causes of syntax errors that the parser knows by other names.
+var slips = []struct {
+	line *regexp.Regexp
+	msg  string
+}{
+	{regexp.MustCompile(`^ *\t\s*[^\s#]`), "this line is indented with a tab; YAML wants spaces"},
+	{regexp.MustCompile(`^(?: *|[^#]*[:-])\x{A0}`), noBreakSpace},
+	{regexp.MustCompile("^```"), "this line is Markdown's and not YAML; remove it, and the like one at the end"},
+}
 
 // parseYAML returns the one document in src, which is null when there is none.
 func parseYAML(src string) (*Node, error) {
@@ -79,10 +90,12 @@ func syntaxError(src string, err error) error {
 		return ErrorAt(0, "not valid YAML: %v", err)
 	}
 	line := e.GetToken().Position.Line
-	// The parser may notice a tab a line early or late, and by another name.
+	// The parser may notice a slip a line early or late.
 	for i, s := range strings.Split(src, "\n") {
-		if n := i + 1; n >= line-1 && n <= line+1 && tabIndent.MatchString(s) {
-			return ErrorAt(n, "this line is indented with a tab; YAML wants spaces")
+		for _, slip := range slips {
+			if n := i + 1; n >= line-1 && n <= line+1 && slip.line.MatchString(s) {
+				return ErrorAt(n, "%s", slip.msg)
+			}
 		}
 	}
 	return ErrorAt(line, `not valid YAML: %s; check the indentation, and put quotes around a value that holds ": " or starts with punctuation`, e.GetMessage())
@@ -147,6 +160,8 @@ func checkUnquoted(t *token.Token) error {
 	case t.Type == token.SingleQuoteType, t.Type == token.DoubleQuoteType:
 	case curlyQuote.MatchString(t.Value):
 		return ErrorAt(t.Position.Line, `%s starts with a curly quote; use straight ones (" or ')`, t.Value)
+	case strings.HasPrefix(t.Value, "\u00a0"), strings.Contains(t.Value, ":\u00a0"):
+		return ErrorAt(t.Position.Line, noBreakSpace)
 	case innerTab.MatchString(t.Origin): // the lexer drops it, which joins the words
 		return ErrorAt(t.Position.Line, "%q has a tab in it; use a space, or put quotes around it", strings.TrimSpace(t.Origin))
 	}
