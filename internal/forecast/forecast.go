@@ -1,4 +1,3 @@
-// Package forecast says how long a request will wait in a queue.
 package forecast
 
 import (
