@@ -33,9 +33,10 @@ type mirror struct{ from, to *os.File }
 // openStreams returns streams that must be closed, even with an error.
 func (p *pilot) openStreams(g *wire.Grant) (*streams, error) {
 	s := &streams{}
-	nodes, _ := p.alloc.Nodes()
+	host, _ := os.Hostname() // which Slurm takes for %N, and not its own name for the node
+	host, _, _ = strings.Cut(host, ".")
 	names := patternValues{
-		job: p.alloc.ID(), name: g.Name, node: nodes[0],
+		job: p.alloc.ID(), name: g.Name, host: host,
 		user: cmp.Or(os.Getenv("SLURM_JOB_USER"), os.Getenv("USER")),
 	}
 	in, out, errs := names.expand(g.Streams.Stdin), names.expand(g.Streams.Stdout), names.expand(g.Streams.Stderr)
@@ -118,7 +119,7 @@ func within(dir, path string) string {
 }
 
 // patternValues is what the symbols of Slurm's file name patterns stand for.
-type patternValues struct{ job, name, node, user string }
+type patternValues struct{ job, name, host, user string }
 
 var patternSymbol = regexp.MustCompile(`%(\d*)([%AabJjNnstux])`)
 
@@ -145,7 +146,7 @@ func (v patternValues) expand(pattern string) string {
 		case 'n', 't':
 			return number("0")
 		case 'N':
-			return v.node
+			return v.host
 		case 's':
 			return "batch"
 		case 'u':
