@@ -41,7 +41,10 @@ func (q queue) take(cores int, tag string) (int, *os.File, error) {
 	counter := filepath.Join(string(q), counterFile)
 	last, _ := os.ReadFile(counter)
 	number, _ := strconv.Atoi(string(last))
-	number++
+	for taken := true; taken; { // only if the counter was lost
+		number++
+		_, taken, _ = q.read(number)
+	}
 	if err := platform.WriteFile(counter, []byte(strconv.Itoa(number)), 0o600); err != nil {
 		return 0, nil, err
 	}

@@ -39,7 +39,7 @@ func (Allocation) Limit(asked time.Duration) time.Duration {
 // listed, so the variables that the job was given are added to the list.
 func (Allocation) Env(given []string, _ *wire.Grant) []string {
 	exported := os.Getenv("SLURM_EXPORT_ENV")
-	if exported == "" || strings.HasPrefix(strings.ToUpper(exported), "ALL") {
+	if first, _, _ := strings.Cut(exported, ","); first == "" || strings.EqualFold(first, "ALL") {
 		return nil
 	}
 	var names []string

@@ -128,7 +128,8 @@ var failures = []struct {
 	pattern *regexp.Regexp
 	kind    model.FaultKind
 }{
-	{regexp.MustCompile(`(?i)timed out|zero bytes|unexpected message|connection (failure|reset)|(send|receive|shutdown) failure|Unable to contact`), model.FaultOther},
+	{regexp.MustCompile(`(?i)timed out|zero bytes|unexpected message|connection (failure|reset)|(send|receive|shutdown) failure|Unable to contact|` +
+		`authentication (error|credential)|insane message|incompatible versions`), model.FaultOther},
 	{regexp.MustCompile(`(?i)(Max|Grp)Submit|temporarily (unable|unavailable)|queue full|Required partition not available|submissions? (is |are )?disabled`), model.FaultBusy},
 	{regexp.MustCompile(`(?i)invalid|unrecognized option|is ambiguous|configuration is not available|can not be satisfied|` +
 		`More processors requested|Per(Job|Node)|(QOS|Assoc)Min|not permitted|permission denied|mutually exclusive`), model.FaultImpossible},

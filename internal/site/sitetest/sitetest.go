@@ -1,0 +1,174 @@
+// Package sitetest is the suite that every kind of site passes. It plays the broker, and runs real
+// pilots.
+package sitetest
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/berth/berth/internal/courier"
+	"github.com/berth/berth/internal/logs"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/site"
+)
+
+// Open returns a new driver and courier, as a broker that starts would get. Every call reaches the
+// same site, whose default partition has one idle node.
+type Open func(t *testing.T, shared courier.Shared) site.Site
+
+// Run runs the suite. The test's package must have testbed.Main for its TestMain.
+func Run(t *testing.T, open Open) {
+	t.Helper()
+	for _, c := range []struct {
+		name string
+		test func(*trial)
+	}{
+		{"it describes its nodes", describes},
+		{"a granted job runs and its results come back", runsAJob},
+		{"a withdrawn grant is not run", honoursWithdrawal},
+		{"bids wait their turn and can be cancelled", queuesAndCancels},
+		{"a dismissed pilot stops its job", stopsAJob},
+		{"a bid outlives its broker", outlivesTheBroker},
+		{"a purged folder is reported", reportsAPurge},
+	} {
+		t.Run(c.name, func(t *testing.T) { c.test(newTrial(t, open)) })
+	}
+}
+
+func describes(t *trial) {
+	p := t.partition
+	if len(p.Shapes) != 1 || p.Shapes[0].Count != 1 || len(p.Shapes[0].Names) != 1 || p.Shapes[0].Cores < 1 {
+		t.Fatalf("want one node, got %+v", p)
+	}
+	idle := model.PartitionLoad{Cores: p.Shapes[0].Cores, FreeCores: p.Shapes[0].Cores}
+	if load := t.snapshot().Load[p.Name]; load != idle {
+		t.Errorf("the load is %+v, want %+v", load, idle)
+	}
+}
+
+func runsAJob(t *trial) {
+	b := t.newBid("echo $BERTH_CORES $(cat input); echo result >output; exit 3")
+	b.spec.Inputs, b.spec.Request.CoresPerTask = []string{"input"}, 2
+	t.must(os.WriteFile(filepath.Join(b.spec.SubmitDir, "input"), []byte("cores"), 0o600))
+	b.stage()
+	b.submit()
+	if up := b.await(model.RecordUp); up.NativeID != b.Handle.ID || !slices.Equal(up.Nodes, t.partition.Shapes[0].Names) {
+		t.Errorf("the pilot of %v says %+v", b.Handle, up)
+	}
+	b.await(model.RecordReady)
+	b.grant(1)
+	b.grant(1)
+	if result := *b.await(model.RecordEnded).Result; result != (model.Result{Cause: model.CauseExit, ExitCode: 3}) {
+		t.Errorf("the result is %+v", result)
+	}
+	if !b.withdraw(1) {
+		t.Error("a grant was withdrawn after its job had run")
+	}
+
+	for range 2 {
+		delivery, err := t.Collect(t.Context(), b.Bid, b.spec, model.Harvest{Globs: []string{"output"}, Since: b.CreatedAt})
+		if err != nil || delivery.Incomplete {
+			t.Fatalf("Collect = %+v, %v", delivery, err)
+		}
+	}
+	var stdout bytes.Buffer
+	_, err := t.shared.Logs.Copy(&stdout, b.Job, []model.BidID{b.ID}, logs.Stdout, 0)
+	t.must(err)
+	if output, _ := os.ReadFile(filepath.Join(b.spec.SubmitDir, "output")); stdout.String() != "2 cores\n" || string(output) != "result\n" {
+		t.Errorf("it printed %q, and its result is %q", &stdout, output)
+	}
+	b.awaitPhase(model.PhaseEnded)
+	t.must(t.Tidy(t.Context(), b.Bid))
+	t.must(t.Tidy(t.Context(), b.Bid))
+}
+
+func honoursWithdrawal(t *trial) {
+	b := t.newBid("true")
+	b.grant(1)
+	for range 2 {
+		if b.withdraw(1) {
+			t.Fatal("a grant was claimed with no pilot")
+		}
+	}
+	b.grant(1) // a call that was slow on its way
+	b.submit()
+	b.await(model.RecordReady)
+	b.grant(2)
+	if started := b.await(model.RecordStarted); started.Grant != 2 {
+		t.Errorf("the pilot started grant %d", started.Grant)
+	}
+}
+
+func queuesAndCancels(t *trial) {
+	first, second, third := t.newBid("true"), t.newBid("true"), t.newBid("true")
+	for _, b := range []*bid{first, second, third} {
+		b.spec.Request.Exclusive = true
+		b.submit()
+	}
+	first.awaitPhase(model.PhaseRunning)
+	if e := second.awaitPhase(model.PhaseWaiting); e.Handle != second.Handle || e.Hopeless {
+		t.Errorf("%v is listed as %+v", second.Handle, e)
+	}
+	if load := t.snapshot().Load[t.partition.Name]; load.FreeCores != 0 {
+		t.Errorf("the load is %+v", load)
+	}
+
+	for _, b := range []*bid{second, first} {
+		t.must(t.Cancel(t.Context(), b.Handle))
+		b.awaitPhase(model.PhaseEnded)
+		t.must(t.Cancel(t.Context(), b.Handle))
+	}
+	t.must(t.Cancel(t.Context(), model.Handle{ID: "999999"}))
+	third.await(model.RecordReady)
+	if records := second.look().Records; len(records) > 0 {
+		t.Errorf("a bid that was cancelled while it waited wrote %+v", records)
+	}
+}
+
+func stopsAJob(t *trial) {
+	b := t.newBid("exec sleep 600")
+	b.grant(1)
+	b.submit()
+	b.await(model.RecordStarted)
+	t.must(t.Dismiss(t.Context(), b.Bid))
+	t.must(t.Dismiss(t.Context(), b.Bid))
+	if result := b.await(model.RecordEnded).Result; result.Cause != model.CauseDismissed {
+		t.Errorf("the result is %+v", result)
+	}
+	b.awaitPhase(model.PhaseEnded)
+}
+
+func outlivesTheBroker(t *trial) {
+	b := t.newBid("true")
+	t.Run("the first broker", func(inner *testing.T) {
+		b.trial = newTrial(inner, t.open)
+		var err error
+		b.Handle, err = b.trial.Submit(inner.Context(), b.Bid, b.spec)
+		b.trial.must(err)
+	})
+	b.trial = t
+	t.Follow(b.Bid)
+	if e := b.awaitPhase(model.PhaseRunning); e.Handle != b.Handle {
+		t.Errorf("%v is listed as %+v", b.Handle, e)
+	}
+	b.grant(1)
+	b.await(model.RecordEnded)
+}
+
+func reportsAPurge(t *trial) {
+	b := t.newBid("true")
+	t.must(os.RemoveAll(b.Place.Folder))
+	if !b.look().Vanished {
+		t.Error("a look does not show that the folder has vanished")
+	}
+	_, withdrawErr := t.Withdraw(t.Context(), b.Bid, 1)
+	for _, err := range []error{withdrawErr, t.Grant(t.Context(), b.Bid, 1, b.spec)} {
+		if f := model.AsFault(err); f == nil || f.Kind != model.FaultVanished {
+			t.Errorf("got %v, want a vanished folder", err)
+		}
+	}
+	t.must(t.Dismiss(t.Context(), b.Bid))
+}

@@ -1,0 +1,164 @@
+package sitetest
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/berth/berth/internal/courier"
+	"github.com/berth/berth/internal/link"
+	"github.com/berth/berth/internal/logs"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/site"
+	"github.com/berth/berth/internal/stage"
+	"github.com/berth/berth/internal/testbed"
+)
+
+// trial is one test's dealings with the site.
+type trial struct {
+	*testing.T
+	site.Site
+	open      Open
+	shared    courier.Shared
+	heard     listener
+	partition model.Partition // the default
+	lastBid   model.BidID
+}
+
+func newTrial(t *testing.T, open Open) *trial {
+	t.Helper()
+	tr := &trial{T: t, open: open}
+	tr.shared = courier.Shared{
+		Binaries: link.FindBinaries(testbed.Berth(t), "devel"), Scanner: &stage.Scanner{},
+		Logs: logs.Dir(t.TempDir()), Observer: &tr.heard,
+	}
+	tr.Site = open(t, tr.shared)
+	desc, err := tr.Describe(t.Context())
+	tr.must(err)
+	i := slices.IndexFunc(desc.Partitions, func(p model.Partition) bool { return p.Default })
+	if i < 0 || desc.Scheduler == "" {
+		t.Fatalf("want a scheduler and a default partition, got %+v", desc)
+	}
+	tr.partition = desc.Partitions[i]
+	return tr
+}
+
+func (t *trial) must(err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// snapshot serves clean-ups too, which run after the test's context has ended.
+func (t *trial) snapshot() model.Snapshot {
+	t.Helper()
+	snapshot, err := t.Snapshot(context.Background(), nil)
+	t.must(err)
+	return snapshot
+}
+
+// listener keeps the records that the courier reports.
+type listener struct{ records sync.Map }
+
+type recordKey struct {
+	bid  model.BidID
+	kind model.RecordKind
+}
+
+func (l *listener) Reported(report model.Report) {
+	for _, r := range report.Records {
+		l.records.LoadOrStore(recordKey{report.Bid, r.Kind}, r)
+	}
+}
+
+func (*listener) LinkLost(string, error)                         {}
+func (*listener) Copying(model.JobID, model.BidID, int64, int64) {}
+func (*listener) Printed(model.JobID)                            {}
+
+// bid is a bid and its job.
+type bid struct {
+	*model.Bid
+	spec  *model.Spec
+	trial *trial
+}
+
+// newBid stages a bid for a piece of shell. It is cancelled at the end of the test.
+func (t *trial) newBid(script string) *bid {
+	t.Helper()
+	t.lastBid++
+	b := &bid{
+		Bid: &model.Bid{
+			ID: t.lastBid, Job: 1, Tag: model.NewTag(1, t.lastBid, rand.Uint64()), CreatedAt: time.Now(),
+			Target: model.Target{Queue: model.Queue{Partition: t.partition.Name}},
+		},
+		spec:  &model.Spec{Name: "trial", Command: []string{"sh", "-c", script}, SubmitDir: t.TempDir()},
+		trial: t,
+	}
+	b.stage()
+	t.Cleanup(func() {
+		if b.Handle.ID != "" {
+			t.must(t.Cancel(context.Background(), b.Handle))
+			b.awaitPhase(model.PhaseEnded)
+		}
+	})
+	return b
+}
+
+func (b *bid) stage() {
+	place, err := b.trial.Stage(b.trial.Context(), b.Bid, b.spec)
+	b.trial.must(err)
+	b.Place = place
+}
+
+func (b *bid) submit() {
+	handle, err := b.trial.Submit(b.trial.Context(), b.Bid, b.spec)
+	b.trial.must(err)
+	b.Handle = handle
+	b.trial.Follow(b.Bid)
+}
+
+func (b *bid) grant(id model.GrantID) {
+	b.trial.must(b.trial.Grant(b.trial.Context(), b.Bid, id, b.spec))
+}
+
+func (b *bid) withdraw(id model.GrantID) (claimed bool) {
+	claimed, err := b.trial.Withdraw(b.trial.Context(), b.Bid, id)
+	b.trial.must(err)
+	return claimed
+}
+
+func (b *bid) look() model.Report {
+	report, err := b.trial.Look(b.trial.Context(), b.Bid)
+	b.trial.must(err)
+	return report
+}
+
+// await returns the first record of a kind, once the courier has reported it unasked.
+func (b *bid) await(kind model.RecordKind) (record model.Record) {
+	b.trial.Helper()
+	testbed.Eventually(b.trial, "the record "+string(kind), func() (heard bool) {
+		r, _ := b.trial.heard.records.Load(recordKey{b.ID, kind})
+		record, heard = r.(model.Record)
+		return heard
+	})
+	return record
+}
+
+// awaitPhase returns the bid's entry once a listing shows it in a phase. One that is not listed has ended.
+func (b *bid) awaitPhase(phase model.Phase) (entry model.Entry) {
+	b.trial.Helper()
+	testbed.Eventually(b.trial, "the listing of "+b.Tag+" to change", func() bool {
+		entry = model.Entry{Phase: model.PhaseEnded}
+		for _, e := range b.trial.snapshot().Entries {
+			if e.Tag == b.Tag {
+				entry = e
+			}
+		}
+		return entry.Phase == phase
+	})
+	return entry
+}
