@@ -19,6 +19,9 @@ var built struct {
 // Berth returns the path of a static berth binary, which it builds the first time. [Main] removes it.
 func Berth(tb testing.TB) string {
 	tb.Helper()
+	if path := os.Getenv(enclosedVariable); path != "" {
+		return path
+	}
 	built.once.Do(func() {
 		if built.dir, built.err = os.MkdirTemp("", "berth-build-"); built.err != nil {
 			return

@@ -26,19 +26,33 @@ func init() {
 }
 
 func keeperAttr(spec daemonSpec) *syscall.SysProcAttr {
-	// In a session of its own, the keeper outlives a Ctrl-C for long enough to clean up.
-	attr := &syscall.SysProcAttr{Setsid: true}
+	var flags uintptr
 	if len(spec.Hide) > 0 {
-		attr.Cloneflags |= unix.CLONE_NEWNS
+		flags |= unix.CLONE_NEWNS
 	}
 	if spec.Hostname != "" {
-		attr.Cloneflags |= unix.CLONE_NEWUTS
+		flags |= unix.CLONE_NEWUTS
 	}
-	if uid, gid := os.Getuid(), os.Getgid(); attr.Cloneflags != 0 && uid != 0 {
+	attr := namespaces(flags, unix.CAP_SYS_ADMIN)
+	attr.Setsid = true // so that the keeper outlives a Ctrl-C for long enough to clean up
+	return attr
+}
+
+func enclosureAttr() *syscall.SysProcAttr {
+	attr := namespaces(unix.CLONE_NEWNET, unix.CAP_NET_ADMIN)
+	attr.Pdeathsig = syscall.SIGKILL
+	return attr
+}
+
+// namespaces returns the attributes of a process that has new namespaces, and the capability to set
+// them up even if the user is not root.
+func namespaces(flags, capability uintptr) *syscall.SysProcAttr {
+	attr := &syscall.SysProcAttr{Cloneflags: flags}
+	if uid, gid := os.Getuid(), os.Getgid(); flags != 0 && uid != 0 {
 		attr.Cloneflags |= unix.CLONE_NEWUSER
 		attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}}
 		attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}}
-		attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN}
+		attr.AmbientCaps = []uintptr{capability}
 	}
 	return attr
 }

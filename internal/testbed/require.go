@@ -26,6 +26,9 @@ var debianPackages = map[string]string{
 	"ssh-keygen": "openssh-client",
 	"sshd":       "openssh-server",
 	"mpirun":     "openmpi-bin",
+	"modulecmd":  "environment-modules",
+	"unshare":    "util-linux",
+	"ip":         "iproute2",
 }
 
 // Require skips the test unless this is Linux and the programs are installed. With
@@ -58,6 +61,15 @@ func requireNamespaces(tb testing.TB) {
 		unavailable(tb, fmt.Sprintf("this test needs root or user namespaces: %v", err))
 	}
 	probe.kill()
+}
+
+// RequireOffline is [Require] for "unshare --net --map-root-user", which leaves a program no network.
+func RequireOffline(tb testing.TB) {
+	tb.Helper()
+	Require(tb, "unshare")
+	if _, err := output(exec.Command("unshare", "--net", "--map-root-user", "true")); err != nil {
+		unavailable(tb, fmt.Sprintf("this test needs user namespaces: %v", err))
+	}
 }
 
 func unavailable(tb testing.TB, why string) {

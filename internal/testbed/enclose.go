@@ -1,0 +1,41 @@
+package testbed
+
+import (
+	"os"
+	"os/exec"
+	"regexp"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+// enclosedVariable tells a test process that [Enclose] started it, and where the berth binary is.
+const enclosedVariable = "BERTH_TESTBED_ENCLOSED"
+
+// Enclose runs the body of a top-level test in a process whose only network is a loopback of its own.
+// It is for programs that listen on every address whatever they are told, as mpirun does.
+func Enclose(t *testing.T, body func()) {
+	t.Helper()
+	Require(t, "ip")
+	if os.Getenv(enclosedVariable) != "" {
+		// Slurm resolves no name on a host that has no address but 127.0.0.1.
+		for _, args := range []string{"link set lo up", "address add 127.0.0.2/8 dev lo"} {
+			_, err := output(exec.Command(locate("ip"), strings.Fields(args)...))
+			must(t, err)
+		}
+		body()
+		return
+	}
+
+	requireNamespaces(t)
+	cmd := exec.Command("/proc/self/exe", "-test.v", "-test.run=^"+regexp.QuoteMeta(t.Name())+"$")
+	cmd.Env, cmd.SysProcAttr = append(os.Environ(), enclosedVariable+"="+Berth(t)), enclosureAttr()
+	runtime.LockOSThread() // it dies with the thread that started it
+	defer runtime.UnlockOSThread()
+	switch out, err := cmd.CombinedOutput(); {
+	case err != nil:
+		t.Fatalf("%v\n%s", err, out)
+	case !strings.Contains(string(out), "--- PASS: "+t.Name()+" "):
+		t.Skipf("%s", out)
+	}
+}
