@@ -22,8 +22,10 @@ type JobSpec struct {
 	TimeS       float64 `json:"time_s,omitempty"`
 
 	Sites []string `json:"sites,omitempty" doc:"The only sites to bid at"`
-	Needs []string `json:"needs,omitempty" doc:"Names that a site must have under paths"`
-	Check string   `json:"check,omitempty" doc:"A shell command that must succeed in an allocation before the job starts there"`
+	// Policy is how to choose among the queues that fit. Empty is the broker's default.
+	Policy string   `json:"policy,omitempty" doc:"One of isolated, random, least-loaded, rank, earliest, race"`
+	Needs  []string `json:"needs,omitempty" doc:"Names that a site must have under paths"`
+	Check  string   `json:"check,omitempty" doc:"A shell command that must succeed in an allocation before the job starts there"`
 
 	// SubmitDir is the absolute path, on the broker's machine, that Inputs start from and Outputs
 	// come back to.

@@ -93,7 +93,7 @@ and cancels the rest. With no sites configured, it runs jobs on this machine.`,
 			a.logsCommand(), a.explainCommand(), a.cancelCommand(), a.inspectCommand(),
 		}},
 		{"Sites and the broker:", []*cobra.Command{a.siteCommand(), a.serveCommand(), a.stopCommand()}},
-		{"Forecasts and simulation:", []*cobra.Command{a.forecastCommand()}},
+		{"Forecasts and simulation:", []*cobra.Command{a.forecastCommand(), a.simCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title})
 		for _, cmd := range section.commands {

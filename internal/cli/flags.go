@@ -51,6 +51,19 @@ func sizeValue(bytes *int64) value {
 	}}
 }
 
+func seedValue(seed *uint64) value {
+	return value{"N", func(s string) (err error) {
+		if *seed, err = strconv.ParseUint(s, 10, 64); err != nil {
+			return errors.New("want a whole number, 0 or more")
+		}
+		return nil
+	}}
+}
+
+func policyNames() string { return strings.Join(model.PolicyNames(), ", ") }
+
+var completePolicies = cobra.FixedCompletions(model.PolicyNames(), cobra.ShellCompDirectiveNoFileComp)
+
 // pairsValue reads repeated NAME=VALUE flags.
 func pairsValue(kind string, pairs *map[string]string) value {
 	return value{kind, func(s string) error {

@@ -3,38 +3,25 @@ package cli
 import (
 	"context"
 	"fmt"
-	"os"
 	"strings"
 	"sync"
 	"time"
-
-	"golang.org/x/term"
 
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/model"
 )
 
-const (
-	// quietFor keeps a job that starts at once on its only site from being narrated at all.
-	quietFor = 300 * time.Millisecond
-	// How often a copy's progress is shown, on a terminal and in a log.
-	terminalProgress = 200 * time.Millisecond
-	loggedProgress   = 2 * time.Second
-)
+// quietFor keeps a job that starts at once on its only site from being narrated at all.
+const quietFor = 300 * time.Millisecond
 
 // narrator tells on stderr what is happening to a job while it waits. It says each thing once.
 type narrator struct {
-	*app
-	terminal bool
-	told     map[string]string // the last thing said of each subject
-
-	progressAt time.Time // when the next line of progress is due
-	pending    bool      // a line of progress is on the terminal, to be overwritten
+	progress
+	told map[string]string // the last thing said of each subject
 }
 
 func (a *app) newNarrator() *narrator {
-	f, ok := a.stderr.(*os.File)
-	return &narrator{app: a, terminal: ok && term.IsTerminal(int(f.Fd())), told: map[string]string{}, progressAt: time.Now().Add(quietFor)}
+	return &narrator{progress: a.newProgress(quietFor), told: map[string]string{}}
 }
 
 // narrate watches a job, and tells of it.
@@ -143,16 +130,10 @@ func (n *narrator) tellCopies(job client.Job) {
 			copies = append(copies, fmt.Sprintf("%s %s %d%% of %s", direction, b.Site, 100*c.DoneBytes/c.TotalBytes, model.FormatSize(c.TotalBytes)))
 		}
 	}
-	switch line := "copying " + strings.Join(copies, ", "); {
-	case len(copies) == 0:
+	if len(copies) == 0 {
 		n.clear()
-	case time.Now().Before(n.progressAt):
-	case n.terminal:
-		fmt.Fprintf(n.stderr, "\r\x1b[Kberth: %s", line)
-		n.pending, n.progressAt = true, time.Now().Add(terminalProgress)
-	default:
-		n.say("copy", line)
-		n.progressAt = time.Now().Add(loggedProgress)
+	} else {
+		n.showf("copying %s", strings.Join(copies, ", "))
 	}
 }
 
@@ -167,12 +148,4 @@ func (n *narrator) say(subject, line string) {
 func (n *narrator) notef(format string, args ...any) {
 	n.clear()
 	n.app.notef(format, args...)
-}
-
-// clear takes a line of progress off the terminal.
-func (n *narrator) clear() {
-	if n.pending {
-		fmt.Fprint(n.stderr, "\r\x1b[K")
-		n.pending = false
-	}
 }

@@ -51,6 +51,8 @@ func (a *app) requestFlags(cmd *cobra.Command) *request {
 	f.StringVar(&r.Check, "check", "", "start only where this shell `COMMAND` succeeds in the allocation")
 	f.Var(countValue(&r.Retries, 0), "retries", "start it again up to N times if it fails or is lost")
 	f.BoolVar(&r.Attended, "attended", false, "start only while the broker runs, so that no unreachable site can hold the job up")
+	f.Var(value{"POLICY", r.setPolicy}, "policy", "how to choose queues: "+policyNames()+" (default: as in config.yaml, else race)")
+	_ = cmd.RegisterFlagCompletionFunc("policy", completePolicies)
 	f.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(strings.TrimPrefix(name, "job-")) // as sbatch has it
 	})
@@ -63,6 +65,12 @@ func (r *request) setGPUs(s string) error {
 		r.GPUType, s = s[:i], s[i+1:]
 	}
 	return countValue(&r.GPUs, 1).Set(s)
+}
+
+func (r *request) setPolicy(name string) error {
+	policy, err := model.ParsePolicy(name)
+	r.Policy = string(policy)
+	return err
 }
 
 func (r *request) addEnv(entry string) error {

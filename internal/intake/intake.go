@@ -54,6 +54,13 @@ func Read(in client.JobSpec, settings config.Config) (*model.Spec, []string, err
 	spec.Env, spec.SubmitEnv, spec.SubmitDir = in.Env, in.SubmitEnv, filepath.Clean(in.SubmitDir)
 	spec.Inputs, spec.Retries, spec.Attended = in.Inputs, in.Retries, in.Attended
 	spec.Outputs = slices.Clone(in.Outputs)
+	if in.Policy != "" {
+		policy, err := model.ParsePolicy(in.Policy)
+		if err != nil {
+			return nil, nil, model.Invalidf("--policy %q: %v", in.Policy, err)
+		}
+		spec.Policy = policy
+	}
 	if err := cmp.Or(override(spec, in), validate(spec), validateFiles(spec)); err != nil {
 		return nil, nil, err
 	}

@@ -28,11 +28,16 @@ func ParsePolicy(s string) (Policy, error) {
 	if p := Policy(strings.ToLower(strings.TrimSpace(s))); slices.Contains(Policies, p) {
 		return p, nil
 	}
+	return "", fmt.Errorf("want one of %s", strings.Join(PolicyNames(), ", "))
+}
+
+// PolicyNames returns the names of the policies.
+func PolicyNames() []string {
 	names := make([]string, len(Policies))
 	for i, p := range Policies {
 		names[i] = string(p)
 	}
-	return "", fmt.Errorf("want one of %s", strings.Join(names, ", "))
+	return names
 }
 
 // Strategy is the policy of the jobs that name none, and the policies' settings.

@@ -42,14 +42,14 @@ func BenchmarkOwnJobs(b *testing.B) {
 	for _, name := range []string{kth, ctc, sdsc} {
 		logs := load(b, 0, name)
 		for _, d := range []batch.Discipline{batch.FCFS, batch.EASY, batch.Conservative} {
-			b.Run(fmt.Sprintf("%s/%s", name, d), func(b *testing.B) { benchmarkRate(b, Replay(logs, d), model.Isolated) })
+			b.Run(fmt.Sprintf("%s/%s", name, d), func(b *testing.B) { benchmarkRate(b, replay(logs, d), model.Isolated) })
 		}
 	}
 }
 
 func BenchmarkBrokeredJobs(b *testing.B) {
 	for name, set := range map[string][]string{"mixed": mixed, "busy": busy} {
-		setup := Replay(load(b, 100, set...), batch.EASY)
+		setup := replay(load(b, 100, set...), batch.EASY)
 		for _, policy := range model.Policies[1:] {
 			b.Run(fmt.Sprintf("%s/%s", name, policy), func(b *testing.B) { benchmarkRate(b, setup, policy) })
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth/berth/internal/broker"
 	"github.com/berth/berth/internal/format/joblog"
+	"github.com/berth/berth/internal/format/scenario"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/sim/batch"
 )
@@ -48,10 +49,10 @@ func newChaos(seed uint64) *chaos {
 		s := Site{
 			Name: fmt.Sprint("site", i), Cores: 8, Discipline: batch.EASY, Poll: 30 * time.Second, MaxBids: 3 + dice.IntN(20),
 			Private: dice.IntN(3) == 0,
-			Faults:  Faults{Refusals: dice.Float64() / 10, LostReplies: dice.Float64() / 10, Delay: within(20 * time.Second)},
+			Faults:  scenario.Faults{Refusals: dice.Float64() / 10, LostReplies: dice.Float64() / 10, Delay: within(20 * time.Second)},
 		}
 		for range dice.IntN(5) {
-			s.Faults.Outages = append(s.Faults.Outages, Outage{At: within(chaosLasts), For: within(20 * time.Minute), Link: dice.IntN(2) == 0})
+			s.Faults.Outages = append(s.Faults.Outages, scenario.Outage{At: within(chaosLasts), For: within(20 * time.Minute), Link: dice.IntN(2) == 0})
 		}
 		setup.Sites = append(setup.Sites, s)
 		setup.Workloads = append(setup.Workloads, Workload{Home: i, Jobs: shortJobs(dice, 15)})

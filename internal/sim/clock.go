@@ -3,6 +3,8 @@ package sim
 import (
 	"math"
 	"time"
+
+	"github.com/berth/berth/internal/model"
 )
 
 // never is a time that is not reached.
@@ -35,7 +37,12 @@ func (c *clock) time() time.Time { return epoch.Add(c.now) }
 // second returns the time as the schedulers count it.
 func (c *clock) second() int64 { return int64(c.now / time.Second) }
 
-func seconds(n int64) time.Duration { return time.Duration(n) * time.Second }
+// longest bounds a time from a log, so that sums of a few of them can't overflow.
+const longest = 90 * 365 * model.Day
+
+func seconds(n int64) time.Duration {
+	return time.Duration(min(n, int64(longest/time.Second))) * time.Second
+}
 
 // after plans something. The heap is written out because this is the simulator's inner loop, where
 // container/heap would allocate for every event.

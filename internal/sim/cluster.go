@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/broker"
+	"github.com/berth/berth/internal/format/scenario"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/sim/batch"
 	"github.com/berth/berth/internal/site"
@@ -60,7 +61,7 @@ func newCluster(w *world, index int, s Site) *cluster {
 }
 
 // outage begins an outage, or with -1 ends it.
-func (c *cluster) outage(o Outage, change int) {
+func (c *cluster) outage(o scenario.Outage, change int) {
 	if o.Link {
 		if c.linkCuts += change; c.linkCuts == 0 {
 			c.reportAll()
@@ -153,7 +154,8 @@ func (c *cluster) started(j *batch.Job) {
 	}
 	o, run := &w.outcomes[q.outcome], w.job(q.outcome).Run
 	o.Site, o.Start, o.End = c.index, j.Start, j.Start+run
-	w.after(seconds(o.End)-w.now, q.end)
+	w.started++
+	w.after(seconds(run)-w.now%time.Second, q.end)
 }
 
 func (c *cluster) load() model.Load {

@@ -104,6 +104,9 @@ func (l *life) decide() {
 func (l *life) startJob() {
 	w := l.cluster.world
 	o, run := &w.outcomes[l.outcome], w.job(l.outcome).Run
+	if !o.Started() {
+		w.started++
+	}
 	o.Site, o.Start, o.End, o.Lost = l.cluster.index, w.second(), w.second()+run, false
 	o.Idle += int64((w.now - l.upAt) / time.Second)
 	l.record(model.Record{Kind: model.RecordStarted, Grant: l.grant.ID, Run: l.run})

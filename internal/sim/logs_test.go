@@ -32,6 +32,16 @@ func load(tb testing.TB, days int, names ...string) (logs []*joblog.Log) {
 	return logs
 }
 
+// replay returns the set-up in which each log is a site, and all of their jobs are brokered.
+func replay(logs []*joblog.Log, d batch.Discipline) Setup {
+	setup := Setup{Strategy: model.DefaultStrategy(), Seed: 1}
+	for i, log := range logs {
+		setup.Sites = append(setup.Sites, Site{Name: log.Name, Cores: log.Cores, Discipline: d, Poll: DefaultPoll})
+		setup.Workloads = append(setup.Workloads, Workload{Home: i, Jobs: log.Jobs, Brokered: 1})
+	}
+	return setup
+}
+
 func run(tb testing.TB, setup Setup, policy model.Policy) []report.Outcome {
 	tb.Helper()
 	setup.Strategy.Policy = policy
@@ -63,7 +73,7 @@ func TestWaitsMatchIndependentSimulators(t *testing.T) {
 	} {
 		logs := load(t, 0, name)
 		for discipline, want := range digests {
-			setup := Replay(logs, discipline)
+			setup := replay(logs, discipline)
 			outcomes := run(t, setup, model.Isolated)
 			slices.SortFunc(outcomes, func(x, y report.Outcome) int { return setup.Job(&x).ID.Compare(setup.Job(&y).ID) })
 			hash := sha256.New()
@@ -84,8 +94,7 @@ func TestRaceCutsTheMeanWait(t *testing.T) {
 	}{"mixed": {mixed, 11.7}, "busy": {busy, 6}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			setup := Replay(load(t, 100, set.logs...), batch.EASY)
-			setup.Seed = 1
+			setup := replay(load(t, 100, set.logs...), batch.EASY)
 			alone, _ := means(t, run(t, setup, model.Isolated))
 			wait, submissions := means(t, run(t, setup, model.Race))
 			t.Logf("%.0f s becomes %.0f s: %.2f times, with %.3f submissions a job", alone, wait, alone/wait, submissions)

@@ -6,10 +6,11 @@ package sim
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"time"
 
 	"github.com/berth/berth/internal/format/joblog"
+	"github.com/berth/berth/internal/format/scenario"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/sim/batch"
 	"github.com/berth/berth/internal/sim/report"
@@ -34,22 +35,7 @@ type Site struct {
 	Poll       time.Duration
 	MaxBids    int  // 0 for no limit
 	Private    bool // it shows a user only their own jobs, and the free cores
-	Faults     Faults
-}
-
-// Faults is how a site misbehaves.
-type Faults struct {
-	Outages     []Outage
-	Refusals    float64       // the share of submissions that it turns down for now
-	LostReplies float64       // the share of calls that are carried out and not answered
-	Delay       time.Duration // the longest that a call takes
-}
-
-// Outage is a time when a site's scheduler starts nothing and answers nothing, or when the link to it
-// is down and it works on unseen.
-type Outage struct {
-	At, For time.Duration
-	Link    bool
+	Faults     scenario.Faults
 }
 
 // Workload is the jobs of one site's users.
@@ -63,37 +49,25 @@ type Workload struct {
 // DefaultPoll is how often a simulated site allows a listing, unless it is told otherwise.
 const DefaultPoll = time.Minute
 
-// Replay returns the set-up in which each log is a site, and all of their jobs are brokered.
-func Replay(logs []*joblog.Log, d batch.Discipline) Setup {
-	setup := Setup{Strategy: model.DefaultStrategy()}
-	uses := map[string]int{}
-	for i, log := range logs {
-		name := log.Name
-		for uses[name]++; uses[name] > 1; uses[name]++ {
-			name = fmt.Sprintf("%s-%d", name, i)
-		}
-		setup.Sites = append(setup.Sites, Site{Name: name, Cores: log.Cores, Discipline: d, Poll: DefaultPoll})
-		setup.Workloads = append(setup.Workloads, Workload{Home: i, Jobs: log.Jobs, Brokered: 1})
-	}
-	return setup
-}
-
 // Job returns the job that an outcome is about.
 func (s *Setup) Job(o *report.Outcome) *joblog.Job { return &s.Workloads[o.Workload].Jobs[o.Index] }
 
-// Progress hears how many of the jobs have been submitted.
-type Progress func(submitted, total int)
+// Progress hears how many of the jobs have started.
+type Progress func(started, total int)
 
 // Run simulates the set-up until every job has ended, and returns what became of each, in order of
 // submission. The same set-up gives the same outcomes.
 func Run(ctx context.Context, setup Setup, progress Progress) ([]report.Outcome, error) {
 	w := newWorld(setup, discard{})
 	for n := 0; w.step(); n++ {
+		if w.now > 2*longest {
+			return nil, errors.New("the jobs would take centuries; check the logs' times, and the sites' sizes")
+		}
 		if n%(1<<16) == 0 {
 			if err := ctx.Err(); err != nil {
 				return nil, err
 			}
-			progress(len(w.outcomes), cap(w.outcomes))
+			progress(w.started, cap(w.outcomes))
 		}
 	}
 	return w.outcomes, w.err

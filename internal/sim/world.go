@@ -35,6 +35,7 @@ type world struct {
 	arriving  int   // the workload whose job comes next
 	arrivesAt time.Duration
 	outcomes  []report.Outcome
+	started   int
 	submitted []int32 // the index of each brokered job's outcome, by its id
 }
 

@@ -3,7 +3,6 @@ package scenario
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/berth/berth/internal/format/yamldoc"
 	"github.com/berth/berth/internal/model"
@@ -18,7 +17,6 @@ const (
 	maxBids      = 1_000_000
 	maxJobs      = 5_000_000 // synthetic ones, in all
 	maxDays      = int(model.MaxDuration / model.Day)
-	maxLag       = time.Hour // a reaction time or a delay
 
 	maxFaults        = 0.9 // a site that always fails would be asked for ever
 	minLoad, maxLoad = 0.01, 10
@@ -41,7 +39,7 @@ func (r *reader) decode(_ string, root *yamldoc.Node) error {
 		yamldoc.Key("title", yamldoc.Text(&r.Title)),
 		yamldoc.Key("seed", yamldoc.Parsed(&r.Seed, parseSeed)),
 		yamldoc.Key("days", yamldoc.Count(&r.Days, maxDays)),
-		yamldoc.Key("reaction", durationIn(&r.Reaction, 0, maxLag)),
+		yamldoc.Key("reaction", durationIn(&r.Reaction, 0, MaxLag)),
 		yamldoc.Key("policies", r.decodePolicies),
 	}, yamldoc.PolicySettings(&r.Strategy)...)
 	if err := top.DecodeTop(root, misplaced); err != nil {

@@ -10,6 +10,9 @@ import (
 	"github.com/berth/berth/internal/model"
 )
 
+// MaxLag is the longest reaction time, and the longest delay.
+const MaxLag = time.Hour
+
 // Scenario is a simulation, validated and with its defaults filled in.
 type Scenario struct {
 	File     string

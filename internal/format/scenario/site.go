@@ -27,7 +27,7 @@ func (s *Site) fields() yamldoc.Fields {
 		yamldoc.Section("faults", "{refusals: 5%, delay: 2s}",
 			yamldoc.Key("refusals", shareIn(&s.Faults.Refusals, 0, maxFaults)),
 			yamldoc.Key("lost_replies", shareIn(&s.Faults.LostReplies, 0, maxFaults)),
-			yamldoc.Key("delay", durationIn(&s.Faults.Delay, 0, maxLag)),
+			yamldoc.Key("delay", durationIn(&s.Faults.Delay, 0, MaxLag)),
 			yamldoc.Key("outages", yamldoc.Each(maxOutages, s.Faults.decodeOutage)),
 		),
 	}

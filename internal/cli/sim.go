@@ -1,0 +1,181 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth/berth/internal/format/joblog"
+	"github.com/berth/berth/internal/format/scenario"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/sim"
+	"github.com/berth/berth/internal/sim/report"
+)
+
+func (a *app) simCommand() *cobra.Command {
+	cmd := group(&cobra.Command{
+		Use:   "sim",
+		Short: "Try the broker on job logs, with simulated sites",
+		Long: `Runs the real broker with only the clock and the sites replaced. It needs no running broker and
+contacts no site. The same input and --seed give the same results.`,
+	})
+	cmd.AddCommand(a.simReplayCommand(), a.simRunCommand())
+	return cmd
+}
+
+// simFlags is the flags that the simulator's commands share. Those that are given override a scenario.
+type simFlags struct {
+	policies      []model.Policy
+	days          int
+	reaction      time.Duration
+	seed          uint64
+	jobsOut, html string
+}
+
+func newSimFlags(cmd *cobra.Command) *simFlags {
+	s := &simFlags{}
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.Var(value{"POLICY", s.addPolicies}, "policy", "one of "+policyNames()+"; or several, with commas, to compare them")
+	f.Var(countValue(&s.days, 1), "days", "keep only the jobs of each log's first N days")
+	f.Var(value{"DURATION", s.setReaction}, "reaction", "how long the broker takes to hear that a bid has started")
+	f.Var(seedValue(&s.seed), "seed", "seed of all that is random (default 1)")
+	f.StringVar(&s.jobsOut, "jobs-out", "", "write a row for each job to this CSV `FILE`; with several policies, to FILE-POLICY")
+	f.StringVar(&s.html, "html", "", "write a report with charts to this `FILE`")
+	_ = cmd.RegisterFlagCompletionFunc("policy", completePolicies)
+	return s
+}
+
+func (s *simFlags) addPolicies(list string) error {
+	for name := range strings.SplitSeq(list, ",") {
+		policy, err := model.ParsePolicy(name)
+		if err != nil {
+			return err
+		}
+		if !slices.Contains(s.policies, policy) {
+			s.policies = append(s.policies, policy)
+		}
+	}
+	return nil
+}
+
+func (s *simFlags) setReaction(text string) (err error) {
+	if s.reaction, err = model.ParseDuration(text); err == nil && s.reaction > scenario.MaxLag {
+		return fmt.Errorf("want at most %s", model.FormatDuration(scenario.MaxLag))
+	}
+	return err
+}
+
+func (s *simFlags) override(cmd *cobra.Command, sc *scenario.Scenario) {
+	given := cmd.Flags().Changed
+	if given("policy") {
+		sc.Policies = s.policies
+	}
+	if given("days") {
+		sc.Days = s.days
+	}
+	if given("reaction") {
+		sc.Reaction = s.reaction
+	}
+	if given("seed") {
+		sc.Seed = s.seed
+	}
+}
+
+// jobsFile returns the file for one policy's jobs.
+func (s *simFlags) jobsFile(sc *scenario.Scenario, policy model.Policy) string {
+	if s.jobsOut == "" || len(sc.Policies) == 1 {
+		return s.jobsOut
+	}
+	ext := filepath.Ext(s.jobsOut)
+	return fmt.Sprintf("%s-%s%s", strings.TrimSuffix(s.jobsOut, ext), policy, ext)
+}
+
+func (s *simFlags) checkOutputs(sc *scenario.Scenario) error {
+	inputs := []string{sc.File}
+	for _, w := range sc.Workloads {
+		inputs = append(inputs, w.Log)
+	}
+	for _, policy := range sc.Policies {
+		if err := checkOutput("jobs-out", s.jobsFile(sc, policy), inputs...); err != nil {
+			return err
+		}
+	}
+	return checkOutput("html", s.html, inputs...)
+}
+
+func (a *app) simRunCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "run SCENARIO.yaml",
+		Short:   "Compare policies on the sites, workloads and faults of a scenario",
+		Example: "  berth sim run examples/two-sites.yaml --html report.html",
+		Args:    arguments(1, 1),
+	}
+	flags := newSimFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		sc, err := scenario.Load(args[0])
+		if err != nil {
+			return err
+		}
+		flags.override(cmd, sc)
+		err = a.simulate(cmd.Context(), sc, flags)
+		if failed, ok := errors.AsType[*sim.LoadError](err); ok {
+			return sc.Errorf(failed.Workload.Line, "%s", logProblem(failed, "give its site cores"))
+		}
+		return err
+	}
+	return cmd
+}
+
+// logProblem says why a log could not be loaded, and what to do.
+func logProblem(failed *sim.LoadError, giveSize string) string {
+	if errors.Is(failed, joblog.ErrNoSize) {
+		return fmt.Sprintf("%v; %s", failed, giveSize)
+	}
+	if _, ok := errors.AsType[*fs.PathError](failed); ok {
+		return fmt.Sprintf("%s: %v; want a job log in SWF, in GWF or from sacct", failed.Workload.Log, cause(failed))
+	}
+	return failed.Error()
+}
+
+func (a *app) simulate(ctx context.Context, sc *scenario.Scenario, flags *simFlags) error {
+	if err := flags.checkOutputs(sc); err != nil {
+		return err
+	}
+	bar := a.newProgress(time.Second)
+	study, err := sim.NewStudy(sc)
+	if err != nil {
+		return err
+	}
+	for _, notice := range study.Notices {
+		a.notef("%s", notice)
+	}
+	for _, policy := range sc.Policies {
+		study.Strategy.Policy = policy
+		outcomes, err := sim.Run(ctx, study.Setup, func(started, total int) {
+			bar.showf("%s: %d%% of %d jobs", policy, 100*started/max(total, 1), total)
+		})
+		if bar.clear(); err != nil {
+			return err
+		}
+		study.Report.Add(string(policy), outcomes)
+		err = writeOutput(flags.jobsFile(sc, policy), func(w io.Writer) error {
+			return report.WriteJobs(w, outcomes, func(o *report.Outcome) string { return study.Job(o).ID.String() })
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if err := writeOutput(flags.html, study.Report.WriteHTML); err != nil {
+		return err
+	}
+	return present(a, &study.Report, func(w io.Writer, r *report.Report) { _ = r.WriteTable(w) })
+}
