@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -55,6 +57,15 @@ func TestOtherLoginShellsWorkAndLeaveNoStrayFiles(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestPathsInSSHOptionsStartFromTheFolderOfTheSettings(t *testing.T) {
+	t.Parallel()
+	u, alpha := oneOutpost(t, testbed.LoginOptions{})
+	must(t, os.Symlink(alpha.login.SSHConfig, filepath.Join(u.home, "ssh_config")))
+	alpha.SSHOptions = []string{"-F", "ssh_config"}
+	u.configure(alpha.settings)
+	contains(t, u.exits(0, "site", "login", "alpha").stderr, "logged in")
 }
 
 func TestASlowProfileIsReadOnceASession(t *testing.T) {

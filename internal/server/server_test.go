@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"io"
@@ -125,6 +126,33 @@ func TestSubmissionsWithOneKeyAreOneJob(t *testing.T) {
 	again()
 	if runs, _ := os.ReadFile(filepath.Join(b.dir, "runs")); len(runs) != 1 {
 		t.Errorf("it ran %d times", len(runs))
+	}
+}
+
+// sql runs a statement behind the broker's back.
+func (b *broker) sql(t *testing.T, statement string) {
+	t.Helper()
+	db, err := sql.Open("sqlite", filepath.Join(b.dir, "berth.db")+"?_pragma=busy_timeout(60000)")
+	must(t, err)
+	must(t, errors.Join(second(db.Exec(statement)), db.Close()))
+}
+
+func TestAJobThatCannotBeStoredIsRefusedAndForgotten(t *testing.T) {
+	b := newBroker(t)
+	running := b.submit(t, b.shell("await"))
+	b.sql(t, `CREATE TRIGGER full BEFORE INSERT ON specs BEGIN SELECT RAISE(ABORT, 'the disk is full'); END`)
+	if _, err := b.Submit(t.Context(), b.shell("echo refused >>runs")); err == nil || !strings.Contains(err.Error(), "the disk is full") {
+		t.Fatalf("the submission gave %v", err)
+	}
+
+	b.sql(t, `DROP TRIGGER full`)
+	testbed.Eventually(t, "the broker to work again", func() bool { return second(b.Sites(t.Context(), false)) == nil })
+	b.wait(t, b.submit(t, b.shell("echo taken >>runs; touch go")))
+	if job := b.wait(t, running); job.State != client.Succeeded {
+		t.Errorf("the earlier job is %s", job.State)
+	}
+	if runs, _ := os.ReadFile(filepath.Join(b.dir, "runs")); string(runs) != "taken\n" {
+		t.Errorf("these ran: %q", runs)
 	}
 }
 
