@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/berth/berth/internal/forecast"
 	"github.com/berth/berth/internal/match"
 	"github.com/berth/berth/internal/model"
 )
@@ -19,7 +18,8 @@ type bid struct {
 	job    *job
 	site   *site
 	call   call
-	demand forecast.Job
+	demand demand
+	outlook
 	pilot
 
 	aborting  bool // its staging is being cut short
@@ -71,6 +71,7 @@ func (b *Broker) newBid(j *job, s *site, m *match.Match) *bid {
 		State: model.BidStaging, Notices: m.Notices, CreatedAt: b.now,
 	}}
 	b.addBid(j, s, d)
+	b.announce(d)
 	b.saveBid(d)
 	b.note(j, model.EventBid, d.ID, "")
 	return d
@@ -78,7 +79,7 @@ func (b *Broker) newBid(j *job, s *site, m *match.Match) *bid {
 
 func (b *Broker) addBid(j *job, s *site, d *bid) {
 	d.job, d.site = j, s
-	d.demand = demand(&j.Spec.Request)
+	d.demand = demandOf(j.Owner, &j.Spec.Request)
 	b.bids[d.ID], b.tags[d.Tag] = d, d
 	j.bids = append(j.bids, d)
 	s.bids = append(s.bids, d)
@@ -253,6 +254,9 @@ func (ev BidCancelled) apply(b *Broker) {
 func (b *Broker) endBid(d *bid) {
 	d.EndedAt = b.now
 	d.endIdling(b.now)
+	if waits := d.site.waits; waits != nil {
+		waits.Left(b.now, d.key())
+	}
 	if d.Submitted && d.Handle.ID == "" {
 		d.SweepUntil = b.now.Add(sweepFor)
 	}

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/berth/berth/internal/forecast"
 	"github.com/berth/berth/internal/match"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/plan"
@@ -22,6 +23,9 @@ type State struct {
 type Settings struct {
 	Sites    []model.Site // in order of preference
 	Strategy model.Strategy
+	// Forecasters holds what has been learnt of the sites, by name. The broker teaches them more, so
+	// the caller may use them only between its inputs. A site that lacks one starts afresh.
+	Forecasters map[string]*forecast.Site
 }
 
 // Output is what a broker wants stored and done. It is valid until the broker's next input.
@@ -55,6 +59,7 @@ type Broker struct {
 	verdicts   []model.Verdict
 	candidates []candidate
 	options    []plan.Option
+	listing    forecast.Listing
 }
 
 // New returns a broker that carries on from state. Its randomness goes into tags too, so it must
@@ -70,6 +75,7 @@ func New(now time.Time, state State, settings Settings, random *rand.Rand) *Brok
 	}
 	for _, configured := range settings.Sites {
 		s := b.site(configured.Name)
+		s.waits = settings.Forecasters[s.Name]
 		if s.Site = configured; !s.Retired {
 			b.ranked = append(b.ranked, s)
 		}

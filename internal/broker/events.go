@@ -16,6 +16,8 @@ type (
 		Site string
 		// Force asks now, and forgives whatever has failed before: a person has mended something.
 		Force bool
+		// List asks for a listing too, unless the last is no more than a poll old.
+		List bool
 	}
 
 	// LinkLost says that the link to a site broke between calls.

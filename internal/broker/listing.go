@@ -14,12 +14,13 @@ const firstPollAfter = time.Second
 
 // listings paces a site's polls.
 type listings struct {
-	polls     int // begun
-	polling   bool
-	pollAt    time.Time // not before; zero while no bid needs a listing
-	polledAt  time.Time
-	stirredAt time.Time // when the broker last did something there that a listing would show
-	clusters  []string  // others that submissions have been routed to
+	polls      int // begun
+	polling    bool
+	pollAt     time.Time // not before; zero while no bid needs a listing
+	polledAt   time.Time
+	stirredAt  time.Time // when the broker last did something there that a listing would show
+	listWanted bool      // a person waits for a listing
+	clusters   []string  // others that submissions have been routed to
 }
 
 func (l *listings) noteCluster(h model.Handle) {
@@ -31,6 +32,10 @@ func (l *listings) noteCluster(h model.Handle) {
 // poll asks for a listing when some bid needs one, and one is due.
 func (b *Broker) poll(s *site) {
 	if s.polling || !s.inReach() {
+		return
+	}
+	if s.listWanted {
+		b.list(s)
 		return
 	}
 	if !slices.ContainsFunc(s.bids, b.listable) {
@@ -46,7 +51,7 @@ func (b *Broker) poll(s *site) {
 }
 
 func (b *Broker) list(s *site) {
-	s.polling, s.askedAt = true, b.now
+	s.polling, s.listWanted, s.askedAt = true, false, b.now
 	s.polls++
 	b.emit(Poll{OnSite{s.Name}, slices.Clip(s.clusters)})
 }
@@ -66,7 +71,8 @@ func (ev Polled) apply(b *Broker) {
 		return // a failed poll says nothing about any job
 	}
 	b.takeLoad(s, ev.Snapshot.Load)
-	s.others, s.othersAt = append(s.others[:0], ev.Snapshot.Others...), b.now
+	b.observe(s, &ev.Snapshot)
+	b.takeOthers(s, ev.Snapshot.Others)
 
 	// Only a listing that began after a bid's submission had been answered can tell about it.
 	awaited := func(d *bid) bool { return d.listed != s.polls && d.since < s.polls && d.site == s && b.listable(d) }

@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"slices"
 	"time"
 
 	"github.com/berth/berth/internal/forecast"
@@ -24,7 +23,7 @@ type load struct {
 	partitions model.Load
 	foreign    map[string]int // the cores of each that were neither free nor held by our pilots
 	loadAt     time.Time
-	others     []model.Other
+	queued     map[string]plan.Backlog // other people's, in each
 	othersAt   time.Time
 	slowdown   float64 // less 1, as a moving mean over our jobs there
 
@@ -54,6 +53,21 @@ func (b *Broker) takeLoad(s *site, partitions model.Load) {
 	}
 }
 
+func (b *Broker) takeOthers(s *site, others []model.Other) {
+	if s.queued == nil {
+		s.queued = map[string]plan.Backlog{}
+	}
+	clear(s.queued)
+	for i := range others {
+		if o := &others[i]; !o.Running {
+			backlog := s.queued[o.Partition]
+			backlog.Add(o.Cores, assumed(o.Limit))
+			s.queued[o.Partition] = backlog
+		}
+	}
+	s.othersAt = b.now
+}
+
 func (d *bid) holdsCores() bool {
 	return d.State == model.BidRunning || d.State == model.BidReady || d.State == model.BidStarting
 }
@@ -63,9 +77,19 @@ func (l *load) noteSlowdown(wait, run time.Duration) {
 	l.slowdown += (excess - l.slowdown) / 20
 }
 
-// demand returns the cores and the time that a request takes.
-func demand(r *model.Request) forecast.Job {
-	return forecast.Job{Cores: r.TotalCores(), Time: assumed(r.Time)}
+// demand is what a bid takes of a queue.
+type demand struct {
+	Cores int
+	Time  time.Duration
+	owner uint64
+}
+
+func demandOf(owner string, r *model.Request) demand {
+	return demand{r.TotalCores(), assumed(r.Time), forecast.Hash(owner)}
+}
+
+func (d demand) in(partition string) forecast.Request {
+	return forecast.Request{Queue: partition, Cores: d.Cores, Time: d.Time, Owner: d.owner}
 }
 
 func assumed(limit time.Duration) time.Duration {
@@ -151,51 +175,36 @@ func later(x, y time.Time) time.Time {
 }
 
 // picture draws an option for each candidate.
-func (b *Broker) picture(policy model.Policy) {
-	b.options = slices.Grow(b.options[:0], len(b.candidates))[:len(b.candidates)]
-	if plan.Needs(policy) == plan.Nothing {
-		return
-	}
+func (b *Broker) picture(policy model.Policy, job demand) {
+	b.options = b.options[:0]
 	for i := range b.candidates {
-		c, option := &b.candidates[i], &b.options[i]
-		option.Slowdown = 1 + c.site.slowdown
-		b.draw(&option.Queue, c.site, c.match.Target.Queue.Partition)
+		s, partition := b.candidates[i].site, b.candidates[i].match.Target.Queue.Partition
+		var option plan.Option
+		if plan.Needs(policy) != plan.Nothing {
+			option = b.tally(s, partition)
+		}
+		if plan.Forecasts(policy) {
+			option.Wait = b.forecaster(s).Forecast(b.now, job.in(partition))
+		}
+		b.options = append(b.options, option)
 	}
 }
 
-// draw makes q a picture of a partition as it probably is now.
-func (b *Broker) draw(q *forecast.Queue, s *site, partition string) {
-	*q = forecast.Queue{Cores: s.partitions[partition].Cores, Running: q.Running[:0], Waiting: q.Waiting[:0]}
-
-	// The count of busy cores may be newer than the listing, and covers what the listing hides.
-	foreign, age := s.foreign[partition], b.now.Sub(s.othersAt)
-	q.Free = q.Cores - foreign
-	for _, o := range s.others {
-		switch left := assumed(o.Limit) - o.Ran - age; {
-		case o.Partition != partition:
-		case !o.Running && age <= plan.QuietPolls*s.Poll:
-			q.Waiting = append(q.Waiting, forecast.Job{Cores: o.Cores, Time: assumed(o.Limit)})
-		case o.Running && left > 0 && o.Cores <= foreign:
-			foreign -= o.Cores
-			q.Running = append(q.Running, forecast.Job{Cores: o.Cores, Time: left})
-		}
+// tally sums up a partition as it probably is now.
+func (b *Broker) tally(s *site, partition string) plan.Option {
+	cores := s.partitions[partition].Cores
+	o := plan.Option{Cores: cores, Free: cores - s.foreign[partition], Slowdown: 1 + s.slowdown}
+	if b.now.Sub(s.othersAt) <= plan.QuietPolls*s.Poll {
+		o.Queued = s.queued[partition]
 	}
-	if foreign > 0 {
-		q.Running = append(q.Running, forecast.Job{Cores: foreign, Time: assumedTime})
-	}
-
 	for _, d := range s.bids {
 		switch {
 		case d.Target.Queue.Partition != partition:
 		case d.holdsCores():
-			left := d.demand.Time
-			if n := len(d.Lives); n > 0 {
-				left -= b.now.Sub(d.Lives[n-1].UpAt)
-			}
-			q.Free -= d.demand.Cores
-			q.Running = append(q.Running, forecast.Job{Cores: d.demand.Cores, Time: max(left, time.Second)})
+			o.Free -= d.demand.Cores
 		case d.live():
-			q.Waiting = append(q.Waiting, d.demand)
+			o.Queued.Add(d.demand.Cores, d.demand.Time)
 		}
 	}
+	return o
 }

@@ -106,6 +106,9 @@ func (b *Broker) takeRecord(d *bid, life *model.Life, r *model.Record) {
 
 func (b *Broker) pilotUp(d *bid, r *model.Record) {
 	d.Nodes = r.Nodes
+	if waits := d.site.waits; waits != nil {
+		waits.Started(b.clamp(r.At, d.CreatedAt), d.key())
+	}
 	d.absentSince, d.dead, d.since = time.Time{}, false, d.site.polls
 	if d.Handle.ID == "" {
 		b.adopt(d, model.Handle{ID: r.NativeID})

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/berth/berth/internal/forecast"
 	"github.com/berth/berth/internal/match"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/plan"
@@ -101,6 +100,7 @@ func (b *Broker) consider(j *job, s *site, m *match.Match) (model.Decision, stri
 
 // widen bids at the best of the candidates for as long as the policy wants another bid.
 func (b *Broker) widen(j *job, policy model.Policy) {
+	job := demandOf(j.Owner, &j.Spec.Request)
 	for pictured := false; len(b.candidates) > 0; pictured = true {
 		at, wanted := b.planner.NextBid(policy, b.standing(j))
 		if !wanted {
@@ -111,9 +111,9 @@ func (b *Broker) widen(j *job, policy model.Policy) {
 			return
 		}
 		if !pictured {
-			b.picture(policy)
+			b.picture(policy, job)
 		}
-		i, wait := b.planner.Choose(policy, b.options, demand(&j.Spec.Request))
+		i := b.planner.Choose(policy, b.options, job.Cores)
 		c := &b.candidates[i]
 		if c.site.live >= c.site.MaxBids { // another of its queues has just taken the last place
 			j.replan = true
@@ -121,16 +121,12 @@ func (b *Broker) widen(j *job, policy model.Policy) {
 			return
 		}
 		d := b.newBid(j, c.site, &c.match)
-		if wait != forecast.Never {
-			d.ExpectedAt = b.now.Add(wait)
+		if plan.Forecasts(policy) {
+			b.expect(d, b.options[i].Wait)
+			d.ExpectedAt = b.now.Add(b.options[i].Expected(job.Cores))
 		}
 		b.verdicts[c.verdict].Decision, b.verdicts[c.verdict].Detail = model.Chosen, ""
-
-		// Swapping keeps the option's memory for the next placement.
-		for last := len(b.candidates) - 1; i < last; i++ {
-			b.candidates[i], b.options[i], b.options[i+1] = b.candidates[i+1], b.options[i+1], b.options[i]
-		}
-		b.candidates, b.options = b.candidates[:i], b.options[:i]
+		b.candidates, b.options = slices.Delete(b.candidates, i, i+1), slices.Delete(b.options, i, i+1)
 	}
 }
 

@@ -20,6 +20,7 @@ func (b *Broker) restore(state State) {
 		j := b.jobs[record.Job]
 		d := &bid{Bid: *record}
 		b.addBid(j, b.site(d.Site), d)
+		b.announce(d)
 		switch {
 		case d.State == model.BidSubmitting, d.State == model.BidStaged && j.Doubtful:
 			d.Submitted, d.Reason = true, "the broker stopped before the scheduler had answered"

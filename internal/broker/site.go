@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/berth/berth/internal/forecast"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/plan"
 )
@@ -37,6 +38,7 @@ type site struct {
 	listings
 	load
 	limits
+	waits *forecast.Site // nil until a policy or a person asks for a forecast
 }
 
 // inReach reports whether the site's folder can be got at, whatever state its scheduler is in.
@@ -83,6 +85,10 @@ func (ev Survey) apply(b *Broker) {
 	if ev.Force || s.state != model.SiteUp || b.now.Sub(s.loadAt) > s.Poll {
 		b.refresh(s)
 	}
+	if ev.List {
+		s.listWanted = b.now.Sub(s.polledAt) > s.Poll && !s.polling
+		b.agenda.touch(s)
+	}
 }
 
 // refresh asks for a new description of the site.
@@ -124,6 +130,7 @@ func (ev Described) apply(b *Broker) {
 	if ev.Fault == nil {
 		s.desc, s.describedAt = &ev.Description, b.now
 		b.takeLoad(s, s.desc.Load)
+		b.measure(s)
 	}
 	b.heardFrom(s, ev.Fault)
 }
@@ -172,7 +179,7 @@ func (b *Broker) siteFailed(s *site, fault *model.Fault) {
 		wait, again = plan.Relogin(s.failures)
 		s.halted = !again
 	}
-	s.retryAt = b.now.Add(wait)
+	s.retryAt, s.listWanted = b.now.Add(wait), false
 	b.setSite(s, state, fault.Msg)
 	b.agenda.touch(s)
 }

@@ -14,7 +14,9 @@ type SiteStatus struct {
 	State  model.SiteState
 	Detail string
 	// Asking is set while the site is being contacted.
-	Asking      bool
+	Asking bool
+	// Listing is set while a listing is on its way.
+	Listing     bool
 	Description *model.Description // nil until the site has answered; never changed in place
 	Load        model.Load
 	Cooling     []model.Verdict
@@ -35,7 +37,7 @@ func (b *Broker) Sites() []SiteStatus {
 	statuses := make([]SiteStatus, len(sites))
 	for i, s := range sites {
 		statuses[i] = SiteStatus{
-			Site: s.Site, State: s.state, Detail: s.detail, Asking: s.describing,
+			Site: s.Site, State: s.state, Detail: s.detail, Asking: s.describing, Listing: s.polling || s.listWanted && s.describing,
 			Description: s.desc, Load: maps.Clone(s.partitions), LiveBids: s.live, InUse: len(s.bids) > 0,
 		}
 		for _, c := range s.cooling {

@@ -120,6 +120,7 @@ type Other struct {
 	Cores     int
 	Limit     time.Duration // 0 when it has none
 	Running   bool
+	Owner     uint64 // a hash of its user's name; 0 when that is not shown
 	// Waited and Ran are how long it has done each so far, so that the site's clock does not matter.
 	Waited, Ran time.Duration
 }

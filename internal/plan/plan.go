@@ -14,8 +14,6 @@ import (
 type Planner struct {
 	model.Strategy
 	Rand *rand.Rand
-
-	estimator forecast.Estimator
 }
 
 // Need is what a policy must know of the sites before it chooses.
@@ -41,6 +39,9 @@ func Needs(p model.Policy) Need {
 		return Listing
 	}
 }
+
+// Forecasts reports whether a policy goes by forecasts.
+func Forecasts(p model.Policy) bool { return p == model.Race || p == model.Earliest }
 
 // WhyNot says why a policy has passed over a queue that fits.
 func WhyNot(p model.Policy) string {
@@ -83,24 +84,37 @@ func (p *Planner) NextBid(policy model.Policy, st Standing) (at time.Time, wante
 
 // Option is a queue that a job could bid at.
 type Option struct {
-	Queue    forecast.Queue
-	Slowdown float64 // the mean of its recent jobs
+	Cores, Free int
+	Queued      Backlog
+	Slowdown    float64 // the mean of its recent jobs
+	Wait        forecast.Distribution
 }
 
-// Choose returns the best of the options, and its expected wait: forecast.Never if the policy does
-// not go by that. Ties go to the earlier option.
-func (p *Planner) Choose(policy model.Policy, options []Option, job forecast.Job) (best int, wait time.Duration) {
+// Backlog sums up waiting jobs.
+type Backlog struct {
+	Cores     int
+	CoreHours float64
+}
+
+// Add adds a job.
+func (b *Backlog) Add(cores int, limit time.Duration) {
+	b.Cores += cores
+	b.CoreHours += float64(cores) * limit.Hours()
+}
+
+// Choose returns the best of the options for a job of so many cores. Ties go to the earlier option.
+func (p *Planner) Choose(policy model.Policy, options []Option, cores int) int {
 	switch policy {
 	case model.Isolated:
-		return 0, forecast.Never
+		return 0
 	case model.Random:
-		return p.Rand.IntN(len(options)), forecast.Never
+		return p.Rand.IntN(len(options))
 	case model.LeastLoaded:
-		return highest(options, func(o *Option) float64 { return -o.load() }), forecast.Never
+		return highest(options, func(o *Option) float64 { return -o.load() })
 	case model.Rank:
-		return highest(options, p.ranking(options, job)), forecast.Never
+		return highest(options, p.ranking(options, cores))
 	default:
-		return p.earliest(options, job)
+		return highest(options, func(o *Option) float64 { return o.promptness(cores) })
 	}
 }
 
@@ -116,43 +130,43 @@ func highest(options []Option, score func(*Option) float64) (best int) {
 
 // load returns the cores that are in use or asked for, for each core of the queue.
 func (o *Option) load() float64 {
-	asked := o.Queue.Cores - o.Queue.Free
-	for _, j := range o.Queue.Waiting {
-		asked += j.Cores
-	}
-	return float64(asked) / float64(max(o.Queue.Cores, 1))
+	return float64(o.Cores-o.Free+o.Queued.Cores) / float64(max(o.Cores, 1))
 }
 
 // ranking returns BestBrokerRank: a weighted sum of attributes that each run from 0 to 1.
-func (p *Planner) ranking(options []Option, job forecast.Job) func(*Option) float64 {
+func (p *Planner) ranking(options []Option, cores int) func(*Option) float64 {
 	largest := 1
 	for i := range options {
-		largest = max(largest, options[i].Queue.Cores)
+		largest = max(largest, options[i].Cores)
 	}
 	return func(o *Option) float64 {
-		q, w := &o.Queue, &p.Weights
-		backlogHours := q.Backlog() / float64(max(q.Cores, 1)) / time.Hour.Seconds()
-		return w.Cores*float64(q.Cores)/float64(largest) +
-			w.FreeCores*min(float64(max(q.Free, 0))/float64(job.Cores), 1) +
-			w.Backlog/(1+backlogHours) +
+		w := &p.Weights
+		return w.Cores*float64(o.Cores)/float64(largest) +
+			w.FreeCores*min(float64(max(o.Free, 0))/float64(cores), 1) +
+			w.Backlog/(1+o.Queued.CoreHours/float64(max(o.Cores, 1))) +
 			w.Slowdown/max(o.Slowdown, 1)
 	}
 }
 
-// earliest returns the option that is expected to start the job first. Of those that would start it at
-// once, it takes the one with the fewest cores to spare, which keeps room elsewhere for wide jobs.
-func (p *Planner) earliest(options []Option, job forecast.Job) (best int, wait time.Duration) {
-	wait = forecast.Never
-	for i := range options {
-		q := &options[i].Queue
-		if (wait != 0 || q.Free < options[best].Queue.Free) && p.estimator.Wait(q, job, 0) == 0 {
-			best, wait = i, 0
-		}
+// startsAtOnce reports whether a job of so many cores has at least that chance of waiting only for the
+// scheduler to react.
+func (o *Option) startsAtOnce(cores int, chance float64) bool {
+	return o.Free >= cores && o.Wait.Within(time.Minute) >= chance
+}
+
+// Expected returns the one wait that stands for the forecast: none, if the job is likely to start at once.
+func (o *Option) Expected(cores int) time.Duration {
+	if o.startsAtOnce(cores, 0.5) {
+		return 0
 	}
-	for i := 0; i < len(options) && wait != 0; i++ {
-		if w := p.estimator.Wait(&options[i].Queue, job, wait); w < wait {
-			best, wait = i, w
-		}
+	return max(o.Wait.Typical(), time.Second)
+}
+
+// promptness is the higher, the sooner a queue should start a job. Of those that would start it at
+// once, it favours the one with the fewest cores to spare, which keeps room elsewhere for wide jobs.
+func (o *Option) promptness(cores int) float64 {
+	if o.startsAtOnce(cores, 0.8) {
+		return 1 / float64(1+max(o.Free-o.Queued.Cores-cores, 0))
 	}
-	return best, wait
+	return -o.Wait.Typical().Seconds()
 }

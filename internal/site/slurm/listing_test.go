@@ -21,7 +21,7 @@ func TestListingTellsBidsFromCompetitors(t *testing.T) {
 	tag := model.NewTag(1, 1, 1)
 	bid := submit("--comment=" + tag)
 	rival := submit("--ntasks=3", "--time=90")
-	submit("--hold", "--comment=x\n"+separator+strings.Join([]string{"guess", bid, "FAILED", "None", l.uid, bid, "batch", "1", "1", "1", "1", tag}, separator))
+	submit("--hold", "--comment=x\n"+separator+strings.Join([]string{"guess", bid, "FAILED", "None", l.uid, "me", bid, "batch", "1", "1", "1", "1", tag}, separator))
 
 	squeue := c.Command(l.command()[0], l.command()[1:]...)
 	squeue.Env = append(squeue.Env, "SLURM_TIME_FORMAT=%s")

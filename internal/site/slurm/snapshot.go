@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth/berth/internal/forecast"
 	"github.com/berth/berth/internal/format/sbatch"
 	"github.com/berth/berth/internal/model"
 )
@@ -61,6 +62,7 @@ const (
 	colState
 	colReason
 	colUID
+	colUser
 	colKey
 	colPartitions
 	colCores
@@ -74,7 +76,7 @@ const (
 func (l listing) command() []string {
 	return slices.Concat([]string{"squeue"}, onCluster(l.cluster), []string{
 		"--noheader", "--all", "--states=all", "--sort=-p,i",
-		format(l.mark, "%i", "%T", "%r", "%U", "%A", "%P", "%C", "%l", "%V", "%S", "%k"),
+		format(l.mark, "%i", "%T", "%r", "%U", "%u", "%A", "%P", "%C", "%l", "%V", "%S", "%k"),
 	})
 }
 
@@ -117,6 +119,7 @@ func readOther(row []string, now time.Time) (o model.Other, competes bool) {
 		return o, false
 	}
 	o.Key, o.Cores, o.Waited = int64(integer(row[colKey])), integer(row[colCores]), max(since(colSubmit)-o.Ran, 0)
+	o.Owner = forecast.Hash(row[colUser])
 	o.Partition, _, _ = strings.Cut(row[colPartitions], ",")
 	if limit, err := sbatch.ParseTime(row[colLimit]); err == nil && limit != model.Unlimited {
 		o.Limit = limit
