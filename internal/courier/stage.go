@@ -25,6 +25,7 @@ func (c *Courier) Stage(ctx context.Context, bid *model.Bid, spec *model.Spec) (
 	if err != nil {
 		return model.Place{}, err
 	}
+	bid = new(*bid) // the caller's may not be changed
 	bid.Place = c.place(info, bid, spec)
 	script, pilots, err := c.pilotScript(info, box(bid))
 	if err != nil {
