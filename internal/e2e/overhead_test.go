@@ -1,0 +1,107 @@
+package e2e
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+func perLoop(b *testing.B, total time.Duration) float64 {
+	b.Helper()
+	return total.Seconds() * 1000 / float64(b.N)
+}
+
+// BenchmarkStart times the way from a submission to the script's first command on an idle cluster:
+// with sbatch on the cluster itself, and with berth run through ssh.
+func BenchmarkStart(b *testing.B) {
+	for _, broker := range []string{"up", "stopped"} {
+		b.Run("broker="+broker, func(b *testing.B) {
+			u, f := newField(b, 1, func(s *settings) { s.Poll = "" })
+			script := u.write("job.sbatch", "#!/bin/sh\ndate +%s%N >"+filepath.Join(u.dir, "started")+"\n")
+			u.ok("run", script) // the first job uploads the pilot
+
+			random := rand.New(rand.NewPCG(1, 1))
+			untilStart := func(submit func()) time.Duration {
+				u.write("started", "")
+				// Slurm starts jobs once a second, so neither way may fall into step with it.
+				time.Sleep(time.Duration(random.Int64N(int64(time.Second))))
+				submitted := time.Now()
+				submit()
+				u.awaitFile("started")
+				f.awaitEmptyQueues()
+				var nanoseconds int64
+				_, err := fmt.Sscan(u.read("started"), &nanoseconds)
+				must(b, err)
+				return time.Unix(0, nanoseconds).Sub(submitted)
+			}
+			var bare, berth time.Duration
+			for b.Loop() {
+				if broker == "stopped" {
+					u.ok("stop")
+				}
+				bare += untilStart(func() { f[0].cluster.Run(b, "sbatch", script) })
+				berth += untilStart(func() { u.ok("run", script) })
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(perLoop(b, bare), "sbatch-ms")
+			b.ReportMetric(perLoop(b, berth), "berth-ms")
+			b.ReportMetric(float64(berth)/float64(bare), "berth/sbatch")
+		})
+	}
+}
+
+// BenchmarkRunHere times all of "berth run -- true" on the local site, beside starting the program.
+func BenchmarkRunHere(b *testing.B) {
+	u := newUser(b)
+	u.ok("run", "--", "true")
+	var bare, berth time.Duration
+	for b.Loop() {
+		began := time.Now()
+		must(b, exec.Command("true").Run())
+		between := time.Now()
+		u.ok("run", "--", "true")
+		bare, berth = bare+between.Sub(began), berth+time.Since(between)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(perLoop(b, bare), "true-ms")
+	b.ReportMetric(perLoop(b, berth), "berth-ms")
+}
+
+// BenchmarkMemory reports the resident memory of a broker with three sites once its jobs have ended,
+// and the peak of a pilot that has copied 100 MB of output.
+func BenchmarkMemory(b *testing.B) {
+	u, f := newField(b, 3)
+	script := u.write("job.sbatch", `#!/bin/sh
+#SBATCH --output=job.out --error=job.err
+head -c 100000000 /dev/zero; sleep 2; cat /proc/$PPID/status >&2
+`)
+	var pilot float64
+	for b.Loop() {
+		for _, o := range f {
+			id := u.submit("--site", o.Name, script)
+			u.ok("wait", id)
+			pilot = max(pilot, megabytes(b, u.read("job.err"), "VmHWM"))
+		}
+	}
+	broker, err := u.client().Broker(b.Context())
+	must(b, err)
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", broker.PID))
+	must(b, err)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(megabytes(b, string(status), "VmRSS"), "broker-MB")
+	b.ReportMetric(pilot, "pilot-MB")
+}
+
+// megabytes reads a size from the text of /proc/PID/status.
+func megabytes(tb testing.TB, status, field string) (size float64) {
+	tb.Helper()
+	_, value, _ := strings.Cut(status, field+":")
+	_, err := fmt.Sscan(value, &size)
+	must(tb, err)
+	return size * 1024 / 1e6
+}
