@@ -286,7 +286,7 @@ func (b *Broker) advanceEnded(d *bid) {
 // keepsEvidence reports whether the bid's folder may hold the only copy of a result.
 func (d *bid) keepsEvidence() bool {
 	j := d.job
-	return j.Doubtful || j.part().Winner == d.ID && (j.State == model.JobLost || j.Delivery.Incomplete)
+	return j.Doubtful || j.Part.Winner == d.ID && (j.State == model.JobLost || j.Delivery.Incomplete)
 }
 
 func (ev Tidied) apply(b *Broker) {

@@ -31,8 +31,6 @@ type job struct {
 	saved, slotSaved int
 }
 
-func (j *job) part() *model.Part { return &j.slot.Parts[0] }
-
 // Submission is a job that a user hands in.
 type Submission struct {
 	Owner string
@@ -58,7 +56,7 @@ func (b *Broker) Submit(now time.Time, sub Submission) (model.JobID, error) {
 			State: model.JobPending, SubmittedAt: now,
 		},
 		slot: model.Slot{
-			ID: b.last.Slot, Owner: sub.Owner, Job: b.last.Job, State: model.SlotBound, Parts: make([]model.Part, 1),
+			ID: b.last.Slot, Owner: sub.Owner, Jobs: []model.JobID{b.last.Job}, State: model.SlotBound,
 		},
 		replan: true,
 	}
@@ -127,7 +125,7 @@ func (b *Broker) startAttempt(j *job, winner *bid) {
 	if j.State == model.JobPending {
 		j.State = model.JobRunning
 	}
-	j.slot.State, j.slot.Start, j.part().Winner = model.SlotActive, b.now, winner.ID
+	j.slot.State, j.slot.Start, j.Part.Winner = model.SlotActive, b.now, winner.ID
 	b.saveJob(j)
 	b.saveSlot(j)
 	b.closeBids(j, winner, "the job started at "+winner.where())
@@ -147,7 +145,7 @@ func (b *Broker) endAttempt(j *job, g *grant) {
 	}
 	b.note(j, model.EventRetrying, g.Bid, fmt.Sprintf("attempt %d of %d: %s", j.Attempts+1, j.Spec.Retries+1, reason))
 	j.State, j.Result, j.EndedAt, j.replan = model.JobPending, nil, time.Time{}, true
-	j.slot.State, j.part().Winner = model.SlotBound, 0
+	j.slot.State, j.Part.Winner = model.SlotBound, 0
 	b.saveJob(j)
 	b.saveSlot(j)
 	b.agenda.touch(j)
@@ -186,7 +184,7 @@ func (b *Broker) endJob(j *job, state model.JobState, reason string) {
 	j.State, j.Reason = state, reason
 	j.EndedAt = cmp.Or(j.EndedAt, b.now)
 	switch {
-	case j.part().Winner != 0:
+	case j.Part.Winner != 0:
 		j.slot.State = model.SlotReleased
 	case state == model.JobCancelled:
 		j.slot.State = model.SlotCancelled

@@ -32,9 +32,9 @@ func (b *Broker) place(j *job) {
 	if !b.awaitLoad(j, policy) {
 		b.widen(j, policy)
 	}
-	if part := j.part(); !slices.Equal(part.Verdicts, b.verdicts) {
+	if part := &j.Part; !slices.Equal(part.Verdicts, b.verdicts) {
 		part.Verdicts = slices.Clone(b.verdicts)
-		b.saveSlot(j)
+		b.saveJob(j)
 	}
 
 	hope := slices.ContainsFunc(b.verdicts, func(v model.Verdict) bool { return v.Decision != model.Rejected })

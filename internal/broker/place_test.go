@@ -20,7 +20,7 @@ func TestARaceWidensOnlyIfTheFreeQueueDoesNotStartTheJob(t *testing.T) {
 	h.free["c"] = rigCores
 	h.submit(model.Spec{})
 	want(h, "at first", sitesBid(h), "c")
-	want(h, "the verdict on a", h.disk.Slots[0].Parts[0].Verdicts[0].Decision, model.Spare)
+	want(h, "the verdict on a", h.disk.Jobs[0].Part.Verdicts[0].Decision, model.Spare)
 	h.pass(h.settings.Strategy.WidenAfter)
 	want(h, "later", sitesBid(h), "cab")
 	want(h, "the favourite", h.grant().Bid, h.bid("c").ID)

@@ -14,7 +14,7 @@ func (b *Broker) restore(state State) {
 		b.agenda.touch(j)
 	}
 	for _, record := range state.Slots {
-		b.jobs[record.Job].slot = *record
+		b.jobs[record.Jobs[0]].slot = *record
 	}
 	for _, record := range state.Bids {
 		j := b.jobs[record.Job]

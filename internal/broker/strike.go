@@ -10,7 +10,7 @@ import (
 
 // strike returns how a queue has failed the job, or nil.
 func (j *job) strike(site string, queue model.Queue) *model.Strike {
-	strikes := j.part().Strikes
+	strikes := j.Part.Strikes
 	for i := range strikes {
 		if strikes[i].Site == site && strikes[i].Queue == queue.String() {
 			return &strikes[i]
@@ -35,13 +35,13 @@ func (b *Broker) addStrike(d *bid, why string) *model.Strike {
 	j := d.job
 	strike := j.strike(d.Site, d.Target.Queue)
 	if strike == nil {
-		part := j.part()
+		part := &j.Part
 		part.Strikes = append(part.Strikes, model.Strike{Site: d.Site, Queue: d.Target.Queue.String()})
 		strike = &part.Strikes[len(part.Strikes)-1]
 	}
 	strike.Count++
 	strike.Detail = cmp.Or(why, strike.Detail)
 	j.replan = true
-	b.saveSlot(j)
+	b.saveJob(j)
 	return strike
 }

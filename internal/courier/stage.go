@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/link"
@@ -38,7 +37,7 @@ func (c *Courier) Stage(ctx context.Context, bid *model.Bid, spec *model.Spec) (
 
 	founding := relay.Founding{
 		Box:   box(bid),
-		Bid:   wire.Bid{Tag: bid.Tag, MaxIdle: c.site.MaxIdle, Dir: bid.Place.Dir, Time: limit(spec)},
+		Bid:   wire.Bid{Tag: bid.Tag, MaxIdle: c.site.MaxIdle, Dir: bid.Place.Dir, Time: spec.Limit()},
 		Files: map[string][]byte{mailbox.PilotScript: []byte(script)},
 	}
 	if spec.Check != "" {
@@ -96,14 +95,6 @@ func (c *Courier) command(bid *model.Bid, spec *model.Spec, argv []string) wire.
 		env = append(env, name+"="+c.site.Paths[name])
 	}
 	return wire.Command{Argv: argv, Dir: bid.Place.Dir, Env: append(env, spec.Env...)}
-}
-
-// limit returns the job's time limit, or 0 if it has none of its own.
-func limit(spec *model.Spec) time.Duration {
-	if spec.Request.Time == model.Unlimited {
-		return 0
-	}
-	return spec.Request.Time
 }
 
 // pilotScript returns the script that the scheduler runs, and the binaries that it needs at the site.

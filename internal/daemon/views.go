@@ -51,11 +51,7 @@ func (d *Daemon) jobView(records model.Records, j *model.Job, s status) client.J
 	if j.State.Final() {
 		view.EndedAt = instant(j.EndedAt)
 	}
-	for _, slot := range records.Slots {
-		if slot.ID == j.Slot {
-			view.Queues = verdictViews(slot.Parts[0].Verdicts)
-		}
-	}
+	view.Queues = verdictViews(j.Part.Verdicts)
 	for _, b := range records.Bids {
 		if b.Job == j.ID {
 			bid := bidView(b)

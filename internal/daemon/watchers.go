@@ -74,7 +74,7 @@ func (w *watchers) committed(changed *model.Records) {
 		w.wake(r.ID, false)
 	}
 	for _, r := range changed.Slots {
-		w.wake(r.Job, false)
+		w.wake(r.Jobs[0], false)
 	}
 	for _, r := range changed.Bids {
 		w.wake(r.Job, false)

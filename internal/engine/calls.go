@@ -26,7 +26,7 @@ func callFor(effect broker.Effect) Call {
 			return broker.Staged{Bid: e.Bid.ID, Place: place, Fault: model.AsFault(err)}
 
 		case *broker.SubmitBid:
-			handle, err := s.Submit(ctx, e.Bid, e.Spec)
+			handle, err := submit(ctx, s, e.Bid, e.Spec)
 			return broker.Submitted{Bid: e.Bid.ID, Handle: handle, Fault: model.AsFault(err)}
 
 		case *broker.Look:
@@ -38,7 +38,7 @@ func callFor(effect broker.Effect) Call {
 			return broker.BidCancelled{Bid: e.Bid.ID, Handle: e.Bid.Handle, Fault: model.AsFault(cancel(ctx, s, e.Bid))}
 
 		case *broker.TidyBid:
-			return broker.Tidied{Bid: e.Bid.ID, Fault: model.AsFault(s.Tidy(ctx, e.Bid))}
+			return broker.Tidied{Bid: e.Bid.ID, Fault: model.AsFault(tidy(ctx, s, e.Bid))}
 
 		case *broker.SendGrant:
 			err := s.Grant(ctx, e.Bid, e.Grant, e.Spec)
@@ -56,12 +56,33 @@ func callFor(effect broker.Effect) Call {
 	}
 }
 
+// submit hands a bid to the scheduler, or a guest's to its host.
+func submit(ctx context.Context, s site.Site, bid *model.Bid, spec *model.Spec) (model.Handle, error) {
+	if !bid.Hosted() {
+		return s.Submit(ctx, bid, spec)
+	}
+	if lodger, ok := s.Courier.(site.Lodger); ok {
+		return model.Handle{}, lodger.Lodge(ctx, bid, spec)
+	}
+	return model.Handle{}, model.Faultf(model.FaultImpossible, "the pilots of %s run no guests", bid.Site)
+}
+
 // cancel tells the pilot first, so that it knows why the scheduler is ending it. Where the bid's
 // handle is known, the scheduler has the last word: a full disk must not keep an allocation alive.
 func cancel(ctx context.Context, s site.Site, bid *model.Bid) error {
 	err := s.Dismiss(ctx, bid)
-	if bid.Handle.ID == "" {
+	if bid.Handle.ID == "" || bid.Hosted() {
 		return err
 	}
 	return s.Cancel(ctx, bid.Handle)
+}
+
+// tidy removes a bid's reservation before its files, which matter less.
+func tidy(ctx context.Context, s site.Site, bid *model.Bid) error {
+	if reserver, ok := s.Driver.(site.Reserver); ok && bid.Reserve {
+		if err := reserver.Unreserve(ctx, bid); err != nil {
+			return err
+		}
+	}
+	return s.Tidy(ctx, bid)
 }

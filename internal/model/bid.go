@@ -51,13 +51,18 @@ type Place struct {
 	Made bool `json:"made,omitzero"`
 }
 
+// Host is the bid whose pilot holds a part of a booked slot.
+type Host struct {
+	Bid    BidID  `json:"bid"`
+	Folder string `json:"folder"`
+}
+
 // Bid is one try at getting one part of a slot from one queue.
 type Bid struct {
 	ID    BidID  `json:"id"`
 	Owner string `json:"owner"`
 	Job   JobID  `json:"job"`
 	Slot  SlotID `json:"slot"`
-	Part  int    `json:"part,omitzero"`
 
 	Site   string `json:"site"`
 	Target Target `json:"target"`
@@ -65,6 +70,15 @@ type Bid struct {
 	Tag    string `json:"tag"`
 	Place  Place  `json:"place,omitzero"`
 	Handle Handle `json:"handle,omitzero"`
+
+	// Time is the length of the allocation where that is not the job's own, because it may begin early.
+	Time time.Duration `json:"time_ns,omitzero"`
+	// Begin is when the scheduler may start it; zero for at once.
+	Begin time.Time `json:"begin,omitzero"`
+	// Reserve has a reservation made for it, from Begin and for Time, that is named after its tag.
+	Reserve bool `json:"reserve,omitzero"`
+	// Host is set for a guest's bid, which goes to the pilot of a holder and not to the scheduler.
+	Host Host `json:"host,omitzero"`
 
 	// Submitted is set while a pilot may exist: from just before the submission, unless it is refused.
 	Submitted bool `json:"submitted,omitzero"`
@@ -84,6 +98,7 @@ type Bid struct {
 
 	CreatedAt time.Time `json:"created_at"`
 	EndedAt   time.Time `json:"ended_at,omitzero"`
+	ReadyAt   time.Time `json:"ready_at,omitzero"` // when its latest life became ready
 	// ExpectedAt is when it was expected to start, if its policy goes by that.
 	ExpectedAt time.Time `json:"expected_at,omitzero"`
 
@@ -91,6 +106,9 @@ type Bid struct {
 	SweepUntil time.Time `json:"sweep_until,omitzero"`
 	Tidied     bool      `json:"tidied,omitzero"`
 }
+
+// Hosted reports whether the bid is a guest's.
+func (b *Bid) Hosted() bool { return b.Host.Bid != 0 }
 
 // Life is one start of a bid's pilot.
 type Life struct {

@@ -27,6 +27,9 @@ type Job struct {
 	Spec  *Spec    `json:"-"`            // stored once, beside the rest
 	Slot  SlotID   `json:"slot"`
 	State JobState `json:"state"`
+	Part  Part     `json:"part,omitzero"`
+	// InputAt is when the file that it waits for appeared.
+	InputAt time.Time `json:"input_at,omitzero"`
 
 	// Attempts counts the grants that were claimed, or may have been.
 	Attempts int `json:"attempts,omitzero"`
@@ -89,6 +92,10 @@ const (
 	EventBidEnded  EventKind = "bid-ended"
 	EventRetrying  EventKind = "retrying"
 	EventCancel    EventKind = "cancel"
+	EventAcquired  EventKind = "acquired"
+	EventAtRisk    EventKind = "at-risk"
+	EventInput     EventKind = "input"
+	EventRepeated  EventKind = "repeated"
 	EventEnded     EventKind = "ended"
 )
 

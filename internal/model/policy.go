@@ -20,8 +20,18 @@ const (
 	Race        Policy = "race"         // that one, and then more for as long as none has started
 )
 
-// Policies lists the policies.
-var Policies = []Policy{Isolated, Random, LeastLoaded, Rank, Earliest, Race}
+// The policies of timed requests.
+const (
+	Planned    Policy = "planned" // each queue as late as the confidence allows
+	GRS        Policy = "grs"     // guided redundant submission: the fewest queues, all at one offset
+	Everywhere Policy = "all"     // every queue, at that offset
+)
+
+// The policies of requests with an open window, and of timed ones.
+var (
+	Policies      = []Policy{Isolated, Random, LeastLoaded, Rank, Earliest, Race}
+	TimedPolicies = []Policy{Planned, GRS, Everywhere}
+)
 
 // ParsePolicy reads the name of a policy.
 func ParsePolicy(s string) (Policy, error) {
@@ -50,6 +60,12 @@ type Strategy struct {
 	WidenAfter time.Duration
 
 	Weights Weights
+
+	// Timed is the policy of timed requests. Under grs their bids are made Offset ahead, at queues
+	// whose chance is at least Cutoff.
+	Timed  Policy
+	Offset time.Duration
+	Cutoff float64
 }
 
 // Weights says how much each attribute of a queue counts towards its rank.
@@ -65,5 +81,6 @@ func DefaultStrategy() Strategy {
 	return Strategy{
 		Policy: Race, MaxBids: 4, WidenAfter: 10 * time.Second,
 		Weights: Weights{Cores: 1, FreeCores: 4, Backlog: 4, Slowdown: 1},
+		Timed:   Planned, Offset: 15 * time.Minute, Cutoff: 0.25,
 	}
 }

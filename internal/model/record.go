@@ -66,6 +66,8 @@ type Report struct {
 	Beat int
 	// Vanished is set when the folder is gone.
 	Vanished bool
+	// Exited is set once a guest's host has seen its pilot exit, or has decided never to start it.
+	Exited bool
 	// Log is the end of what the pilot and the scheduler printed. It is read only on request.
 	Log string
 }

@@ -62,6 +62,9 @@ type Description struct {
 	// are then left for the scheduler to judge, rather than charging the default account.
 	NamesUnknown bool
 
+	// MayReserve is set when the user is allowed to make reservations, and the settings do not forbid it.
+	MayReserve bool
+
 	// Lag is how long a file may take to show on another of the site's hosts.
 	Lag  time.Duration
 	Load Load
@@ -93,6 +96,8 @@ type Shape struct {
 type Reservation struct {
 	Name      string
 	Partition string // empty for any
+	// From and Until are by the broker's clock, and zero where they are not known.
+	From, Until time.Time
 }
 
 // Load is how busy a site's partitions are, by name.

@@ -7,31 +7,71 @@ type SlotState string
 
 // The states of a slot. The last three are final.
 const (
-	SlotBound     SlotState = "bound"    // bids are out
-	SlotAcquired  SlotState = "acquired" // pilots hold its machines
-	SlotActive    SlotState = "active"   // a job runs in it
+	SlotBound     SlotState = "bound"    // its bids are planned, or out
+	SlotAcquired  SlotState = "acquired" // pilots hold its machines, and wait for its start
+	SlotActive    SlotState = "active"   // it has begun
 	SlotReleased  SlotState = "released"
 	SlotMissed    SlotState = "missed"
 	SlotCancelled SlotState = "cancelled"
 )
 
+// Final reports whether the slot is over.
+func (s SlotState) Final() bool { return s == SlotReleased || s == SlotMissed || s == SlotCancelled }
+
 // Slot is the machines that serve a request, from binding to release.
+//
+// Each of its parts is bid for by a job. In a slot that was made for one job, that is the job itself.
+// In one that was booked, it is a holder: a job whose pilot only holds the machines, and runs the
+// pilots of other jobs, its guests, in them.
 type Slot struct {
-	ID    SlotID    `json:"id"`
-	Owner string    `json:"owner"`
-	Job   JobID     `json:"job"`
-	State SlotState `json:"state"`
-	Start time.Time `json:"start,omitzero"`
-	Parts []Part    `json:"parts"`
+	ID    SlotID  `json:"id"`
+	Owner string  `json:"owner"`
+	Name  string  `json:"name,omitzero"`
+	Jobs  []JobID `json:"jobs"` // of its parts
+	// Booked is set when those are holders.
+	Booked bool `json:"booked,omitzero"`
+
+	State  SlotState `json:"state"`
+	Fate   SlotState `json:"fate,omitzero"`   // the final state of a slot that is being given up
+	Reason string    `json:"reason,omitzero"` // why
+
+	// Start is when it began, or is to begin if that is fixed. End is zero while it is not known.
+	Start      time.Time `json:"start,omitzero"`
+	End        time.Time `json:"end,omitzero"`
+	AcquiredAt time.Time `json:"acquired_at,omitzero"`
+
+	Promise *Promise `json:"promise,omitzero"` // nil for an open window
+	// Tenant is the guest that it was booked for, with whose end it is released.
+	Tenant JobID `json:"tenant,omitzero"`
+	// Series is the first occurrence of a slot that repeats, and Next the one after this, once that is booked.
+	Series SlotID `json:"series,omitzero"`
+	Next   SlotID `json:"next,omitzero"`
+	Last   bool   `json:"last,omitzero"` // no other is to follow
 }
 
-// Part is the share of a slot that one queue provides.
+// Promise is the odds of a timed slot.
+type Promise struct {
+	Quote      Quote     `json:"quote"` // as it was at booking
+	BookedAt   time.Time `json:"booked_at"`
+	Confidence float64   `json:"confidence"`
+	// Provisional is set while the slot waits for a reservation, without which it is refused. Refused
+	// is set once it has been.
+	Provisional bool `json:"provisional,omitzero"`
+	Refused     bool `json:"refused,omitzero"`
+
+	Probability float64 `json:"probability"`      // as it is now
+	Warning     string  `json:"warning,omitzero"` // set while that is below what was promised
+}
+
+// Part is how a job's search for machines stands.
 type Part struct {
 	Winner BidID `json:"winner,omitzero"`
 	// Verdicts says why each queue was or was not asked.
 	Verdicts []Verdict `json:"verdicts,omitzero"`
 	// Strikes holds the queues that have failed this part.
 	Strikes []Strike `json:"strikes,omitzero"`
+	// Unreserved holds the sites that have been asked for a reservation, and are not asked again.
+	Unreserved []string `json:"unreserved,omitzero"`
 }
 
 // Strike counts the failures of one queue.

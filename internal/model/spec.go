@@ -26,6 +26,45 @@ type Spec struct {
 	Policy   Policy `json:"policy,omitzero"` // empty for the broker's own
 	Retries  int    `json:"retries,omitzero"`
 	Attended bool   `json:"attended,omitzero"` // no standing grant
+
+	Window Window `json:"window,omitzero"`
+	// Confidence is the chance of starting in a timed window below which the job is refused, unless
+	// BestEffort is set.
+	Confidence float64 `json:"confidence,omitzero"`
+	BestEffort bool    `json:"best_effort,omitzero"`
+	// Unattended hands a bid to its scheduler at once, to begin later, and gives it a standing grant.
+	Unattended bool        `json:"unattended,omitzero"`
+	Repeat     *Recurrence `json:"repeat,omitzero"`
+	// WaitFor is an absolute path on the broker's machine. The job bids, and so its inputs are copied,
+	// only once that exists.
+	WaitFor    string `json:"wait_for,omitzero"`
+	InputBytes int64  `json:"input_bytes,omitzero"` // when it was submitted
+
+	Reservation string `json:"reservation,omitzero"` // one that exists, and that the job must run in
+	// Nodes lists the only nodes that may serve the job, by site. At a site that it lacks, any may.
+	Nodes map[string][]string `json:"nodes,omitzero"`
+
+	// Hold is set for the holder of a part of a booked slot. It has no command.
+	Hold bool `json:"hold,omitzero"`
+	// Slot is set for a guest: the booked slot that it runs in, and the part, from 1, if it names one.
+	Slot SlotID `json:"slot,omitzero"`
+	Part int    `json:"part,omitzero"`
+}
+
+// Limit returns the job's time limit, or 0 if it has none of its own.
+func (s *Spec) Limit() time.Duration {
+	if s.Request.Time == Unlimited {
+		return 0
+	}
+	return s.Request.Time
+}
+
+// End returns when a timed job's slot is over at the latest, or zero if it has no set end.
+func (s *Spec) End() time.Time {
+	if !s.Window.Timed() || s.Limit() == 0 {
+		return time.Time{}
+	}
+	return s.Window.Latest.Add(s.Limit())
 }
 
 // Script is a batch script, and what its directives ask for besides resources.

@@ -193,7 +193,7 @@ func (d *disk) Commit(_ context.Context, changed *model.Records, last model.Last
 func (d *disk) load() broker.State {
 	state := broker.State{Last: d.last}
 	state.Jobs = unsettled(d, d.jobs, func(r *model.Job) model.JobID { return r.ID })
-	state.Slots = unsettled(d, d.slots, func(r *model.Slot) model.JobID { return r.Job })
+	state.Slots = unsettled(d, d.slots, func(r *model.Slot) model.JobID { return r.Jobs[0] })
 	state.Bids = unsettled(d, d.bids, func(r *model.Bid) model.JobID { return r.Job })
 	state.Grants = unsettled(d, d.grants, func(r *model.Grant) model.JobID { return r.Job })
 	for _, j := range state.Jobs {

@@ -28,6 +28,13 @@ type Driver interface {
 	Cancel(ctx context.Context, h model.Handle) error
 }
 
+// Reserver is a driver that can make reservations. Its Submit makes one for a bid that asks for it, and
+// refuses the bid if the reservation is not all that was asked for.
+type Reserver interface {
+	// Unreserve removes a bid's reservation. One that is gone, or was never made, is no error.
+	Unreserve(ctx context.Context, bid *model.Bid) error
+}
+
 // Courier carries files and messages. Every method is safe to repeat.
 type Courier interface {
 	// Stage prepares all that the bid's pilot and its job need.
@@ -54,6 +61,12 @@ type Courier interface {
 
 	// Tidy removes what an ended bid no longer needs.
 	Tidy(ctx context.Context, bid *model.Bid) error
+}
+
+// Lodger is a courier whose pilots can hold a slot, and run the pilots of its guests in it.
+type Lodger interface {
+	// Lodge hands a staged bid to the pilot of its host. It stands in for Submit, and is safe to repeat.
+	Lodge(ctx context.Context, bid *model.Bid, spec *model.Spec) error
 }
 
 // Site is a driver and its courier.

@@ -14,16 +14,16 @@ import (
 
 // Job returns one of an owner's jobs with its slot, bids and grants.
 func (s *Store) Job(ctx context.Context, owner string, id model.JobID) (model.Records, error) {
-	records, err := s.read(ctx, `SELECT id FROM jobs WHERE owner = $1 AND id = $2`, owner, id)
+	records, err := s.read(ctx, `SELECT id FROM jobs WHERE owner = $1 AND id = $2 AND NOT holder`, owner, id)
 	if err == nil && len(records.Jobs) == 0 {
 		err = fmt.Errorf("job %s: %w; berth list shows the jobs", id, model.ErrNotFound)
 	}
 	return records, err
 }
 
-// Slot returns the job that one of an owner's slots belongs to, as Job does.
+// Slot returns one of an owner's slots, with the jobs of its parts and its guests, as Job does.
 func (s *Store) Slot(ctx context.Context, owner string, id model.SlotID) (model.Records, error) {
-	records, err := s.read(ctx, `SELECT job FROM slots WHERE owner = $1 AND id = $2`, owner, id)
+	records, err := s.read(ctx, `SELECT id FROM jobs WHERE owner = $1 AND slot = $2`, owner, id)
 	if err == nil && len(records.Jobs) == 0 {
 		err = fmt.Errorf("slot %s: %w", id, model.ErrNotFound)
 	}
@@ -43,7 +43,7 @@ func (s *Store) Jobs(ctx context.Context, f Filter) (model.Records, error) {
 	if f.Before == 0 {
 		f.Before = 1<<63 - 1
 	}
-	return s.read(ctx, `SELECT id FROM jobs WHERE owner = $1 AND $2 IN ('', state) AND id < $3 ORDER BY id DESC LIMIT $4`,
+	return s.read(ctx, `SELECT id FROM jobs WHERE owner = $1 AND NOT holder AND $2 IN ('', state) AND id < $3 ORDER BY id DESC LIMIT $4`,
 		f.Owner, f.State, f.Before, f.Limit)
 }
 
@@ -83,7 +83,7 @@ func load(ctx context.Context, tx *sql.Tx, jobs string, args ...any) (r model.Re
 	var errs [5]error
 	r.Jobs, errs[0] = records[model.Job](ctx, tx, query("jobs", "id", "id"), args...)
 	specs, errs[1] = records[model.Spec](ctx, tx, query("specs", "job", "job"), args...)
-	r.Slots, errs[2] = records[model.Slot](ctx, tx, query("slots", "job", "id"), args...)
+	r.Slots, errs[2] = records[model.Slot](ctx, tx, `SELECT record FROM slots WHERE id IN (SELECT slot FROM jobs WHERE id IN (`+jobs+`)) ORDER BY id`, args...)
 	r.Bids, errs[3] = records[model.Bid](ctx, tx, query("bids", "job", "id"), args...)
 	r.Grants, errs[4] = records[model.Grant](ctx, tx, query("grants", "job", "id"), args...)
 	if err := cmp.Or(errs[:]...); err != nil {

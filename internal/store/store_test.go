@@ -57,7 +57,7 @@ func running(n int64, owner string) (*model.Records, model.LastIDs) {
 	}
 	return &model.Records{
 		Jobs:   []*model.Job{{ID: id.Job, Owner: owner, Spec: spec, Slot: id.Slot, State: model.JobRunning, SubmittedAt: at}},
-		Slots:  []*model.Slot{{ID: id.Slot, Owner: owner, Job: id.Job, State: model.SlotActive, Parts: []model.Part{{Winner: id.Bid}}}},
+		Slots:  []*model.Slot{{ID: id.Slot, Owner: owner, Jobs: []model.JobID{id.Job}, State: model.SlotActive}},
 		Bids:   []*model.Bid{{ID: id.Bid, Owner: owner, Job: id.Job, State: model.BidRunning, Lives: []model.Life{{Name: "a", Seq: 3, UpAt: at}}}},
 		Grants: []*model.Grant{{ID: id.Grant, Owner: owner, Job: id.Job, Bid: id.Bid, State: model.GrantClaimed}},
 	}, id

@@ -19,9 +19,9 @@ var ErrDeposed = errors.New("another broker has taken over this database")
 const (
 	advance   = `UPDATE broker SET commits = $1, last_job = $2, last_slot = $3, last_bid = $4, last_grant = $5 WHERE epoch = $6`
 	updateJob = `UPDATE jobs SET state = $1, settled = $2, record = $3 WHERE id = $4`
-	insertJob = `INSERT INTO jobs (id, owner, idempotency_key, state, settled, record) VALUES ($1, $2, NULLIF($3, ''), $4, $5, $6)`
+	insertJob = `INSERT INTO jobs (id, owner, idempotency_key, slot, holder, state, settled, record) VALUES ($1, $2, NULLIF($3, ''), $4, $5, $6, $7, $8)`
 	putSpec   = `INSERT INTO specs (job, record) VALUES ($1, $2)`
-	putSlot   = `INSERT INTO slots (id, owner, job, record) VALUES ($1, $2, $3, $4)` + orUpdate
+	putSlot   = `INSERT INTO slots (id, owner, booked, timed, record) VALUES ($1, $2, $3, $4, $5)` + orUpdate
 	putBid    = `INSERT INTO bids (id, owner, job, record) VALUES ($1, $2, $3, $4)` + orUpdate
 	putGrant  = `INSERT INTO grants (id, owner, job, record) VALUES ($1, $2, $3, $4)` + orUpdate
 	putEvent  = `INSERT INTO events (owner, job, record) VALUES ($1, $2, $3)`
@@ -77,12 +77,12 @@ func (s *Store) Commit(ctx context.Context, changed *model.Records, last model.L
 		}
 		for _, j := range changed.Jobs {
 			if record := encode(&w, j); !w.exec(updateJob, j.State, j.Settled, record, j.ID) {
-				w.exec(insertJob, j.ID, j.Owner, j.Key, j.State, j.Settled, record)
+				w.exec(insertJob, j.ID, j.Owner, j.Key, j.Slot, j.Spec.Hold, j.State, j.Settled, record)
 				w.exec(putSpec, j.ID, encode(&w, j.Spec))
 			}
 		}
 		for _, r := range changed.Slots {
-			w.exec(putSlot, r.ID, r.Owner, r.Job, encode(&w, r))
+			w.exec(putSlot, r.ID, r.Owner, r.Booked, r.Promise != nil, encode(&w, r))
 		}
 		for _, r := range changed.Bids {
 			w.exec(putBid, r.ID, r.Owner, r.Job, encode(&w, r))

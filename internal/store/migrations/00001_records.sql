@@ -17,11 +17,14 @@ CREATE TABLE jobs (
     id              INTEGER PRIMARY KEY,
     owner           TEXT NOT NULL,
     idempotency_key TEXT,
+    slot            BIGINT NOT NULL,
+    holder          BOOLEAN NOT NULL, -- it holds a part of a booked slot, and is no job of the user's
     state           TEXT NOT NULL,
     settled         BOOLEAN NOT NULL,
     record          TEXT NOT NULL
 );
 CREATE UNIQUE INDEX jobs_by_key ON jobs (owner, idempotency_key) WHERE idempotency_key IS NOT NULL;
+CREATE INDEX jobs_by_slot ON jobs (slot);
 CREATE INDEX jobs_unsettled ON jobs (id) WHERE NOT settled;
 
 -- Specs are large and never change, so they are not rewritten along with their jobs.
@@ -33,10 +36,12 @@ CREATE TABLE specs (
 CREATE TABLE slots (
     id     INTEGER PRIMARY KEY,
     owner  TEXT NOT NULL,
-    job    BIGINT REFERENCES jobs,
+    booked BOOLEAN NOT NULL,
+    timed  BOOLEAN NOT NULL,
     record TEXT NOT NULL
 );
-CREATE INDEX slots_by_job ON slots (job);
+CREATE INDEX slots_booked ON slots (id) WHERE booked;
+CREATE INDEX slots_timed ON slots (id) WHERE timed;
 
 CREATE TABLE bids (
     id     INTEGER PRIMARY KEY,
