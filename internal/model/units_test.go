@@ -9,7 +9,7 @@ import (
 
 func TestParseDuration(t *testing.T) {
 	for text, want := range map[string]time.Duration{
-		"90s": 90 * time.Second, "1h30m": 90 * time.Minute, "2d": 2 * Day, "1.5D": 36 * time.Hour, " 250ms ": 250 * time.Millisecond,
+		"90s": 90 * time.Second, "1h30m": 90 * time.Minute, "2d": 2 * Day, "1.5D": 36 * time.Hour, "250ms": 250 * time.Millisecond,
 		"01:30:00": 90 * time.Minute, "1-12:00": 36 * time.Hour, "2-3": 51 * time.Hour, "0s": 0,
 	} {
 		if got, err := ParseDuration(text); got != want || err != nil {

@@ -44,7 +44,7 @@ func (f *folder) launch(q *queued) {
 	f.report()
 }
 
-func (l *life) over() bool { return l == nil || l.folder.life != l }
+func (l *life) over() bool { return l == nil || l.life != l }
 
 func (l *life) beats() int {
 	if l == nil {
@@ -145,7 +145,7 @@ func (l *life) exit(requeue bool) {
 		c.world.outcomes[l.outcome].Idle += int64((c.world.now - l.upAt) / time.Second)
 	}
 	l.folder.beats += l.beats()
-	l.folder.life = nil
+	l.life = nil
 	if requeue {
 		c.machine.Remove(c.world.second(), &q.Job)
 		c.machine.Submit(c.world.second(), &q.Job)
