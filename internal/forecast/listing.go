@@ -141,7 +141,7 @@ func (s *Site) sortedJobs(keep func(*job) bool) []*job {
 			jobs = append(jobs, j)
 		}
 	}
-	slices.SortFunc(jobs, func(a, b *job) int { return cmp.Or(cmp.Compare(a.Submit, b.Submit), cmp.Compare(a.Key, b.Key)) })
+	slices.SortFunc(jobs, (*job).compare)
 	return jobs
 }
 

@@ -144,17 +144,6 @@ func (s *Site) Forecast(now time.Time, r Request) Distribution {
 	return d
 }
 
-// Again returns the forecast for a waiting job as if it were submitted now. It serves a caller that
-// had to submit before it had seen a listing.
-func (s *Site) Again(now time.Time, key Key, r Request) Distribution {
-	if j := s.jobs[key]; j != nil && j.Phase != running {
-		s.expireClaims(now.Unix())
-		s.count(j, -1)
-		defer s.count(j, +1)
-	}
-	return s.Forecast(now, r)
-}
-
 // Submitted reports a new job. Repeating it does no harm.
 func (s *Site) Submitted(at time.Time, key Key, r Request) {
 	j := s.jobs[key]
