@@ -87,11 +87,7 @@ func (c *Client) Stop(ctx context.Context) (Broker, error) {
 
 // Submit submits a job. Once it has returned, the job survives any crash.
 func (c *Client) Submit(ctx context.Context, spec JobSpec) (Submission, error) {
-	body, err := json.Marshal(spec)
-	if err != nil {
-		return Submission{}, err
-	}
-	return call[Submission](ctx, c, http.MethodPost, "/jobs", body)
+	return post[Submission](ctx, c, "/jobs", spec)
 }
 
 // Job returns a job.
@@ -138,13 +134,29 @@ func (c *Client) Sites(ctx context.Context, survey bool) (SiteList, error) {
 
 // Reconnect contacts a site now, whatever has failed before, and returns it once it has answered or failed.
 func (c *Client) Reconnect(ctx context.Context, name string) (Site, error) {
-	return call[Site](ctx, c, http.MethodPost, "/sites/"+url.PathEscape(name)+"/reconnect", nil)
+	return call[Site](ctx, c, http.MethodPost, sitePath(name)+"/reconnect", nil)
 }
 
 func jobPath(id string) string { return "/jobs/" + url.PathEscape(id) }
 
-func call[Result any](ctx context.Context, c *Client, method, path string, body []byte) (result Result, err error) {
-	reply, err := c.open(ctx, method, path, body)
+func sitePath(name string) string { return "/sites/" + url.PathEscape(name) }
+
+// body is what a request carries.
+type body struct {
+	mediaType string
+	data      []byte
+}
+
+func post[Result any](ctx context.Context, c *Client, path string, spec JobSpec) (result Result, err error) {
+	data, err := json.Marshal(spec)
+	if err != nil {
+		return result, err
+	}
+	return call[Result](ctx, c, http.MethodPost, path, &body{"application/json", data})
+}
+
+func call[Result any](ctx context.Context, c *Client, method, path string, sent *body) (result Result, err error) {
+	reply, err := c.open(ctx, method, path, sent)
 	if err != nil {
 		return result, err
 	}
@@ -157,13 +169,17 @@ func call[Result any](ctx context.Context, c *Client, method, path string, body 
 }
 
 // open makes a request, and returns the body of a reply that is no error.
-func (c *Client) open(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
-	req, err := http.NewRequestWithContext(ctx, method, "http://berth/api/v1"+path, bytes.NewReader(body))
+func (c *Client) open(ctx context.Context, method, path string, sent *body) (io.ReadCloser, error) {
+	var content io.Reader
+	if sent != nil {
+		content = bytes.NewReader(sent.data)
+	}
+	req, err := http.NewRequestWithContext(ctx, method, "http://berth/api/v1"+path, content)
 	if err != nil {
 		return nil, err
 	}
-	if body != nil {
-		req.Header.Set("Content-Type", "application/json")
+	if sent != nil {
+		req.Header.Set("Content-Type", sent.mediaType)
 	}
 	resp, err := c.http.Do(req)
 	if err != nil {

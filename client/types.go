@@ -92,6 +92,7 @@ type Job struct {
 	SubmittedAt time.Time  `json:"submitted_at"`
 	StartedAt   *time.Time `json:"started_at"`
 	EndedAt     *time.Time `json:"ended_at"`
+	Forecast    *Outlook   `json:"forecast" doc:"The earliest of its bids'; null unless it waits in a queue"`
 
 	Tasks  map[JobState]int `json:"tasks" doc:"How many of its tasks are in each state"`
 	Bids   []Bid            `json:"bids"`
@@ -117,6 +118,7 @@ type Bid struct {
 	Folder      *string  `json:"folder" doc:"Its own, at the site, with the pilot's script and log"`
 	Notices     []string `json:"notices" doc:"What of the script is replaced at this site"`
 	Copy        *Copy    `json:"copy" doc:"Null unless files are being copied"`
+	Forecast    *Outlook `json:"forecast" doc:"Null unless it waits"`
 }
 
 // Copy is the progress of a copy to or from a site.
@@ -179,6 +181,7 @@ type Site struct {
 	Partitions []Partition `json:"partitions"`
 	LiveBids   int         `json:"live_bids"`
 	Cooling    []Verdict   `json:"cooling" doc:"Queues that are not asked for now"`
+	Forecasts  Learning    `json:"forecasts"`
 	Notices    []string    `json:"notices"`
 }
 

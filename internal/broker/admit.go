@@ -7,12 +7,19 @@ import (
 	"github.com/berth/berth/internal/model"
 )
 
-// admit returns nil if some queue fits the job, or may once its site answers.
-func (b *Broker) admit(sub Submission) error {
-	for _, name := range sub.Spec.Sites {
+func (b *Broker) checkSites(spec *model.Spec) error {
+	for _, name := range spec.Sites {
 		if s := b.sites[name]; s == nil || s.Retired {
 			return model.Invalidf("--site %q: no such site; want one of %s", name, strings.Join(b.siteNames(), ", "))
 		}
+	}
+	return nil
+}
+
+// admit returns nil if some queue fits the job, or may once its site answers.
+func (b *Broker) admit(sub Submission) error {
+	if err := b.checkSites(sub.Spec); err != nil {
+		return err
 	}
 	var verdicts []model.Verdict
 	var asking, silent bool

@@ -15,11 +15,11 @@ const sweepFor = 30 * time.Minute
 // bid is a bid that is not settled.
 type bid struct {
 	model.Bid
-	job    *job
-	site   *site
-	call   call
-	demand demand
-	outlook
+	job     *job
+	site    *site
+	call    call
+	demand  demand
+	outlook Outlook
 	pilot
 
 	aborting  bool // its staging is being cut short

@@ -71,8 +71,8 @@ func (ev Polled) apply(b *Broker) {
 		return // a failed poll says nothing about any job
 	}
 	b.takeLoad(s, ev.Snapshot.Load)
-	b.observe(s, &ev.Snapshot)
 	b.takeOthers(s, ev.Snapshot.Others)
+	b.observe(s, &ev.Snapshot)
 
 	// Only a listing that began after a bid's submission had been answered can tell about it.
 	awaited := func(d *bid) bool { return d.listed != s.polls && d.since < s.polls && d.site == s && b.listable(d) }

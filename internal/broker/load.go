@@ -24,6 +24,7 @@ type load struct {
 	foreign    map[string]int // the cores of each that were neither free nor held by our pilots
 	loadAt     time.Time
 	queued     map[string]plan.Backlog // other people's, in each
+	others     []model.Other
 	othersAt   time.Time
 	slowdown   float64 // less 1, as a moving mean over our jobs there
 
@@ -65,7 +66,7 @@ func (b *Broker) takeOthers(s *site, others []model.Other) {
 			s.queued[o.Partition] = backlog
 		}
 	}
-	s.othersAt = b.now
+	s.others, s.othersAt = others, b.now
 }
 
 func (d *bid) holdsCores() bool {
@@ -86,10 +87,6 @@ type demand struct {
 
 func demandOf(owner string, r *model.Request) demand {
 	return demand{r.TotalCores(), assumed(r.Time), forecast.Hash(owner)}
-}
-
-func (d demand) in(partition string) forecast.Request {
-	return forecast.Request{Queue: partition, Cores: d.Cores, Time: d.Time, Owner: d.owner}
 }
 
 func assumed(limit time.Duration) time.Duration {
@@ -184,7 +181,7 @@ func (b *Broker) picture(policy model.Policy, job demand) {
 			option = b.tally(s, partition)
 		}
 		if plan.Forecasts(policy) {
-			option.Wait = b.forecaster(s).Forecast(b.now, job.in(partition))
+			option.Wait = b.forecaster(s).Forecast(b.now, s.request(job, partition))
 		}
 		b.options = append(b.options, option)
 	}

@@ -8,33 +8,62 @@ import (
 	"github.com/berth/berth/internal/forecast"
 	"github.com/berth/berth/internal/match"
 	"github.com/berth/berth/internal/model"
-	"github.com/berth/berth/internal/plan"
 )
 
 // This file tells each site's forecaster what the broker sees, and asks it for forecasts.
 
-// outlook is the forecast for a bid. It is not stored: after a restart, the next listing gives another.
-type outlook struct {
-	wait   forecast.Distribution
-	madeAt time.Time // zero while there is none
-	blind  bool      // it was made without a recent listing, and the next one will better it
+// Outlook is the forecast for a bid. It is not stored: after a restart, the next listing gives another.
+type Outlook struct {
+	Bid    model.BidID
+	Wait   forecast.Distribution // from MadeAt on
+	MadeAt time.Time             // zero while there is none
+	// Provisional is set if it was made without a recent listing. The next one will better it.
+	Provisional bool
 }
 
 // key keeps bids apart from the scheduler's own job numbers.
 func (d *bid) key() forecast.Key { return forecast.Key(d.ID) | 1<<62 }
 
-func (d *bid) request() forecast.Request { return d.demand.in(d.Target.Queue.Partition) }
+func (d *bid) request() forecast.Request { return d.site.request(d.demand, d.Target.Queue.Partition) }
+
+func (d *bid) waiting() bool { return d.live() && !d.holdsCores() }
+
+// request returns a demand as the site sees it: as coming from the account that Berth uses there.
+func (s *site) request(d demand, partition string) forecast.Request {
+	r := forecast.Request{Queue: partition, Cores: d.Cores, Time: d.Time, Owner: d.owner}
+	if s.desc != nil && s.desc.Owner != 0 {
+		r.Owner = s.desc.Owner
+	}
+	return r
+}
 
 // forecaster returns the site's, which it makes if there is none.
 func (b *Broker) forecaster(s *site) *forecast.Site {
 	if s.waits == nil {
-		s.waits = forecast.NewSite(forecast.Options{})
-		for _, d := range s.bids {
-			b.announce(d)
-		}
-		b.measure(s)
+		b.brief(s, forecast.NewSite(forecast.Options{}))
 	}
 	return s.waits
+}
+
+// Relearn replaces a site's forecaster with one that knows only the past.
+func (b *Broker) Relearn(now time.Time, name string, waits *forecast.Site) {
+	b.begin(now)
+	s := b.site(name)
+	b.brief(s, waits)
+	for _, d := range s.bids {
+		d.outlook.Provisional = true
+	}
+}
+
+// brief gives a site a forecaster, and tells that how things stand.
+func (b *Broker) brief(s *site, waits *forecast.Site) {
+	if s.waits = waits; !s.othersAt.IsZero() {
+		b.showOthers(s, nil)
+	}
+	for _, d := range s.bids {
+		b.announce(d)
+	}
+	b.measure(s)
 }
 
 // announce tells of a bid as soon as it is made, so that the next job does not count on the same cores.
@@ -48,7 +77,7 @@ func (b *Broker) announce(d *bid) {
 }
 
 func (b *Broker) expect(d *bid, wait forecast.Distribution) {
-	d.outlook = outlook{wait, b.now, b.now.Sub(d.site.othersAt) > plan.QuietPolls*d.site.Poll}
+	d.outlook = Outlook{d.ID, wait, b.now, b.now.Sub(d.site.othersAt) > d.site.Poll}
 }
 
 // measure passes on the free cores.
@@ -75,39 +104,54 @@ func (b *Broker) capacities(load model.Load) []forecast.Capacity {
 	return b.listing.Queues
 }
 
-// observe passes on a listing.
+// observe passes on a listing, and makes the forecasts that were waiting for one.
 func (b *Broker) observe(s *site, snapshot *model.Snapshot) {
 	if s.waits == nil {
 		return
 	}
-	b.capacities(snapshot.Load)
-	b.listing.Jobs = b.listing.Jobs[:0]
-	for i := range snapshot.Others {
-		o := &snapshot.Others[i]
-		listed := forecast.Listed{
-			Key: forecast.Key(o.Key), Submit: b.now.Add(-o.Ran - o.Waited),
-			Request: forecast.Request{Queue: o.Partition, Cores: o.Cores, Time: assumed(o.Limit), Owner: o.Owner},
-		}
-		if o.Running {
-			listed.Start = b.now.Add(-o.Ran)
-		}
-		b.listing.Jobs = append(b.listing.Jobs, listed)
-	}
-	s.waits.Observe(b.now, b.listing)
+	b.showOthers(s, snapshot.Load)
 	for _, d := range s.bids {
-		if (d.blind || d.madeAt.IsZero()) && d.live() && !d.holdsCores() {
-			d.outlook = outlook{wait: s.waits.Again(b.now, d.key(), d.request()), madeAt: b.now}
+		started := func(e model.Entry) bool { return e.Tag == d.Tag && e.Phase == model.PhaseRunning }
+		switch {
+		case !d.waiting(), !d.outlook.Provisional && !d.outlook.MadeAt.IsZero():
+		case slices.ContainsFunc(snapshot.Entries, started): // its pilot has yet to say so
+			d.outlook = Outlook{}
+		default:
+			b.expect(d, s.waits.Again(b.now, d.key(), d.request()))
 		}
 	}
 }
 
-// Outlook returns how much longer a bid will wait, unless it has started or no forecast has been made.
-func (b *Broker) Outlook(now time.Time, id model.BidID) (forecast.Distribution, bool) {
-	d := b.bids[id]
-	if d == nil || d.madeAt.IsZero() || !d.live() || d.holdsCores() {
-		return forecast.Distribution{}, false
+// showOthers passes on other people's jobs, as they were last listed.
+func (b *Broker) showOthers(s *site, load model.Load) {
+	b.capacities(load)
+	b.listing.Jobs = b.listing.Jobs[:0]
+	for i := range s.others {
+		o := &s.others[i]
+		listed := forecast.Listed{
+			Key: forecast.Key(o.Key), Submit: s.othersAt.Add(-o.Ran - o.Waited),
+			Request: forecast.Request{Queue: o.Partition, Cores: o.Cores, Time: assumed(o.Limit), Owner: o.Owner},
+		}
+		if o.Running {
+			listed.Start = s.othersAt.Add(-o.Ran)
+		}
+		b.listing.Jobs = append(b.listing.Jobs, listed)
 	}
-	return d.wait.Given(now.Sub(d.madeAt)), true
+	s.waits.Observe(s.othersAt, b.listing)
+}
+
+// Outlooks returns the forecasts for the bids of a job, unless one of them has its machines.
+func (b *Broker) Outlooks(id model.JobID) (outlooks []Outlook) {
+	j := b.jobs[id]
+	if j == nil || j.State != model.JobPending || slices.ContainsFunc(j.bids, (*bid).holdsCores) {
+		return nil
+	}
+	for _, d := range j.bids {
+		if d.waiting() && !d.outlook.MadeAt.IsZero() {
+			outlooks = append(outlooks, d.outlook)
+		}
+	}
+	return outlooks
 }
 
 // QueueForecast is how long a request would wait in one queue, or why there is no saying.
@@ -115,28 +159,54 @@ type QueueForecast struct {
 	Site, Queue string // the queue is empty where the reason holds for the whole site
 	Why         string
 	Wait        forecast.Distribution
+	ListedAt    time.Time
+	// Sooner holds requests for less that would start here much sooner than the request would anywhere.
+	Sooner []forecast.Alternative
+
+	request forecast.Request
 }
 
-// Forecast returns a forecast for each queue, in the order of the settings. It goes by the latest
-// listings: [Survey] gets new ones.
-func (b *Broker) Forecast(now time.Time, owner string, spec *model.Spec) (forecasts []QueueForecast) {
-	job := demandOf(owner, &spec.Request)
+// Forecast returns a forecast for each queue of the sites that the job names, in the order of the
+// settings. It goes by the latest listings: [Survey] gets new ones.
+func (b *Broker) Forecast(now time.Time, owner string, spec *model.Spec) (forecasts []QueueForecast, err error) {
+	if err := b.checkSites(spec); err != nil {
+		return nil, err
+	}
+	b.begin(now)
 	for _, s := range b.ranked {
-		why := match.Settings(spec, &s.Site)
-		if why == "" && s.state != model.SiteUp {
-			why = s.trouble()
+		if len(spec.Sites) == 0 || slices.Contains(spec.Sites, s.Name) {
+			forecasts = append(forecasts, b.forecastAt(s, owner, spec)...)
 		}
-		if why != "" {
-			forecasts = append(forecasts, QueueForecast{Site: s.Name, Why: why})
-			continue
+	}
+	var best *forecast.Distribution
+	for i := range forecasts {
+		if f := &forecasts[i]; f.Why == "" && (best == nil || f.Wait.Median() < best.Median()) {
+			best = &f.Wait
 		}
-		for _, m := range b.match(spec, s) {
-			f := QueueForecast{Site: s.Name, Queue: m.Target.Queue.String(), Why: m.Misfit}
-			if f.Why == "" {
-				f.Wait = b.forecaster(s).Forecast(now, job.in(m.Target.Queue.Partition))
-			}
-			forecasts = append(forecasts, f)
+	}
+	for i := range forecasts {
+		if f := &forecasts[i]; f.Why == "" {
+			f.Sooner = b.sites[f.Site].waits.Sooner(now, f.request, *best)
 		}
+	}
+	return forecasts, nil
+}
+
+func (b *Broker) forecastAt(s *site, owner string, spec *model.Spec) (forecasts []QueueForecast) {
+	why := match.Settings(spec, &s.Site)
+	if why == "" && s.state != model.SiteUp {
+		why = s.trouble()
+	}
+	if why != "" {
+		return []QueueForecast{{Site: s.Name, Why: why}}
+	}
+	for _, m := range b.match(spec, s) {
+		f := QueueForecast{Site: s.Name, Queue: m.Target.Queue.String(), Why: m.Misfit, ListedAt: s.othersAt}
+		if f.Why == "" {
+			f.request = s.request(demandOf(owner, &spec.Request), m.Target.Queue.Partition)
+			f.Wait = b.forecaster(s).Forecast(b.now, f.request)
+		}
+		forecasts = append(forecasts, f)
 	}
 	return forecasts
 }

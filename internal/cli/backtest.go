@@ -1,12 +1,9 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"iter"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,6 +13,9 @@ import (
 	"github.com/berth/berth/internal/format/joblog"
 	"github.com/berth/berth/internal/model"
 )
+
+// maxWeights is far more than any weights take.
+const maxWeights = 16 * model.MiB
 
 // backtestResult is how a model did on a log.
 type backtestResult struct {
@@ -32,7 +32,7 @@ type backtestFlags struct {
 }
 
 func (a *app) backtestCommand() *cobra.Command {
-	var f backtestFlags
+	f := backtestFlags{seed: 1}
 	cmd := &cobra.Command{
 		Use:   "backtest LOG",
 		Short: "Forecast each job of a log from what was known then, and score the forecasts",
@@ -46,7 +46,7 @@ chances of starting within 15 minutes and within an hour.`,
 	cmd.Flags().StringVar(&f.model, "model", "hazard", "the `MODEL`: hazard, which the broker uses, or the baseline qbets")
 	cmd.Flags().StringVar(&f.out, "out", "", "write the forecasts to this CSV `FILE`")
 	cmd.Flags().StringVar(&f.weights, "weights", "", "start from the weights in this `FILE`, made by berth forecast train")
-	cmd.Flags().Uint64Var(&f.seed, "seed", 1, "seed the order of learning with `N`")
+	cmd.Flags().Var(seedValue(&f.seed), "seed", "seed of the order of learning (default 1)")
 	cmd.Flags().Var(countValue(&f.cores, 1), "cores", "the size of the one machine that all the log's jobs share")
 	return cmd
 }
@@ -56,7 +56,7 @@ func (a *app) backtest(path string, f backtestFlags) error {
 	if err != nil {
 		return err
 	}
-	if err := keepInputs(f.out, path, f.weights); err != nil {
+	if err := checkOutput("out", f.out, path, f.weights); err != nil {
 		return err
 	}
 	log, err := a.readHistory(path)
@@ -80,10 +80,8 @@ func (a *app) backtest(path string, f backtestFlags) error {
 		}
 		scorer.Add(row)
 	}
-	if f.out != "" {
-		if err := os.WriteFile(f.out, csv, 0o666); err != nil {
-			return badFile(err)
-		}
+	if err := writeOutput(f.out, content(csv)); err != nil {
+		return err
 	}
 	result.Score = scorer.Score()
 	return present(a, result, printBacktest)
@@ -101,9 +99,9 @@ func (f backtestFlags) replayer() (func(forecast.History) iter.Seq[backtest.Row]
 	}
 	o := forecast.Options{Seed: f.seed}
 	if f.weights != "" {
-		data, err := os.ReadFile(f.weights)
+		data, err := readInput(f.weights, maxWeights, "weights made by berth forecast train")
 		if err != nil {
-			return nil, badFile(err)
+			return nil, err
 		}
 		o.Weights = new(forecast.Weights)
 		if err := o.Weights.UnmarshalBinary(data); err != nil {
@@ -132,7 +130,7 @@ func printBacktest(w io.Writer, r backtestResult) {
 
 func (a *app) trainCommand() *cobra.Command {
 	var out string
-	var seed uint64
+	seed := uint64(1)
 	cmd := &cobra.Command{
 		Use:   "train LOG... --out FILE",
 		Short: "Make the weights that forecasts start from at a new site",
@@ -141,7 +139,7 @@ func (a *app) trainCommand() *cobra.Command {
 			if out == "" {
 				return usageError(cmd, "--out is missing", "")
 			}
-			if err := keepInputs(out, paths...); err != nil {
+			if err := checkOutput("out", out, paths...); err != nil {
 				return err
 			}
 			var histories []forecast.History
@@ -156,62 +154,29 @@ func (a *app) trainCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := os.WriteFile(out, data, 0o666); err != nil {
-				return badFile(err)
+			if err := writeOutput(out, content(data)); err != nil {
+				return err
 			}
 			return present(a, map[string]string{"weights": out}, silently)
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", "", "write the weights to this `FILE`")
-	cmd.Flags().Uint64Var(&seed, "seed", 1, "seed the first weights and the order of learning with `N`")
+	cmd.Flags().Var(seedValue(&seed), "seed", "seed of the first weights and the order of learning (default 1)")
 	return cmd
 }
 
 // readHistory reads a job log for the forecaster, and says what it had to leave out.
-func (a *app) readHistory(path string) (*backtest.Log, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, badFile(err)
+func (a *app) readHistory(path string) (log *backtest.Log, err error) {
+	var notices []string
+	err = useInput(path, wantLog, func(r io.Reader) (err error) {
+		log, notices, err = backtest.Load(path, r, time.Local)
+		return err
+	})
+	for _, notice := range notices {
+		a.notef("%s", notice)
 	}
-	defer file.Close()
-	r, err := joblog.NewReader(path, file, time.Local)
-	if err != nil {
-		return nil, badFile(err)
+	if err == nil && len(log.Jobs) == 0 {
+		err = backtest.NoWaits(path)
 	}
-	log, err := backtest.Read(r)
-	if err != nil {
-		return nil, err
-	}
-	for _, bad := range r.BadLines {
-		a.notef("%s:%d: %s", path, bad.Line, bad.Cause)
-	}
-	if r.BadLineCount > 0 {
-		a.notef("%s: skipped %s", path, model.Count(r.BadLineCount, "bad line"))
-	}
-	if log.Skipped > 0 {
-		a.notef("%s: skipped %s with no recorded wait", path, model.Count(log.Skipped, "job"))
-	}
-	if len(log.Jobs) == 0 {
-		return nil, &model.InvalidError{File: path, Msg: "no job has a recorded wait"}
-	}
-	return log, nil
-}
-
-// badFile blames the user for a file that they named and that can't be opened.
-func badFile(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return &model.InvalidError{File: pathErr.Path, Msg: pathErr.Err.Error()}
-	}
-	return err
-}
-
-// keepInputs refuses to write over a file that is being read.
-func keepInputs(out string, inputs ...string) error {
-	existing, _ := os.Stat(out)
-	for _, input := range inputs {
-		if info, err := os.Stat(input); err == nil && os.SameFile(existing, info) {
-			return model.Invalidf("--out %s would overwrite the input; name another file", out)
-		}
-	}
-	return nil
+	return log, err
 }

@@ -117,15 +117,19 @@ func group(cmd *cobra.Command) *cobra.Command {
 		if len(args) == 0 {
 			return cmd.Help()
 		}
-		var names []string
-		for _, sub := range cmd.Commands() {
-			if !sub.Hidden {
-				names = append(names, sub.Name())
-			}
-		}
-		return usageError(cmd, fmt.Sprintf("unknown command %q", args[0]), text.Suggest(args[0], names))
+		return usageError(cmd, fmt.Sprintf("unknown command %q", args[0]), suggestCommand(cmd, args[0]))
 	}
 	return cmd
+}
+
+func suggestCommand(cmd *cobra.Command, word string) string {
+	var names []string
+	for _, sub := range cmd.Commands() {
+		if !sub.Hidden {
+			names = append(names, sub.Name())
+		}
+	}
+	return text.Suggest(word, names)
 }
 
 func usageError(cmd *cobra.Command, what, suggestion string) error {

@@ -11,6 +11,41 @@ import (
 	"github.com/berth/berth/internal/model"
 )
 
+// This file reads and writes the files that the user names.
+
+const wantLog = "a job log in SWF, in GWF or from sacct"
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
+}
+
+// useInput has read read a file, or standard input for "-". One that can't be read is the user's to
+// mend, with what is wanted.
+func useInput(name, want string, read func(io.Reader) error) (err error) {
+	f := os.Stdin
+	if name != "-" {
+		f, err = os.Open(name)
+	}
+	if err == nil {
+		defer f.Close()
+		err = read(f)
+	}
+	if _, ok := errors.AsType[*fs.PathError](err); ok {
+		return &model.InvalidError{File: name, Msg: cause(err).Error() + "; want " + want}
+	}
+	return err
+}
+
+// readInput returns a file's content, up to a limit.
+func readInput(name string, limit int64, want string) (data []byte, err error) {
+	err = useInput(name, want, func(r io.Reader) (err error) {
+		data, err = io.ReadAll(io.LimitReader(r, limit))
+		return err
+	})
+	return data, err
+}
+
 // checkOutput finds out, before any long work and without harming the file, whether the one that a
 // flag names could be written.
 func checkOutput(flag, path string, inputs ...string) error {
@@ -47,6 +82,14 @@ func writeOutput(path string, write func(io.Writer) error) error {
 	}
 	w := bufio.NewWriterSize(f, 64<<10)
 	return cmp.Or(write(w), w.Flush(), f.Close())
+}
+
+// content is what writeOutput takes to write so many bytes.
+func content(data []byte) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}
 }
 
 // cause returns what went wrong with a file, without the file's name.

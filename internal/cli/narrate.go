@@ -14,10 +14,14 @@ import (
 // quietFor keeps a job that starts at once on its only site from being narrated at all.
 const quietFor = 300 * time.Millisecond
 
+// worthTelling is the least wait that is forecast aloud.
+const worthTelling = 10 * time.Second
+
 // narrator tells on stderr what is happening to a job while it waits. It says each thing once.
 type narrator struct {
 	progress
-	told map[string]string // the last thing said of each subject
+	told     map[string]string // the last thing said of each subject
+	expected time.Time         // the start that was last told of
 }
 
 func (a *app) newNarrator() *narrator {
@@ -70,6 +74,7 @@ func (n *narrator) tell(job client.Job) {
 	if job.State == client.Pending {
 		n.say(job.ID, job.ID+" is waiting")
 		n.tellBids(job)
+		n.tellOutlook(job)
 	}
 	if !job.State.Final() {
 		n.say("holdup", orZero(job.Reason))
@@ -107,6 +112,19 @@ func (n *narrator) tellBids(job client.Job) {
 		if v.Decision == string(model.Deferred) {
 			n.say(where, where+": "+orZero(v.Reason))
 		}
+	}
+}
+
+// tellOutlook says when a job that has a while to wait will start, and again if that moves much.
+func (n *narrator) tellOutlook(job client.Job) {
+	o := job.Forecast
+	if o == nil || o.Provisional || job.Placing {
+		return
+	}
+	wait := time.Until(o.ExpectedStart)
+	if wait >= worthTelling && o.ExpectedStart.Sub(n.expected).Abs() > max(wait/2, time.Minute) {
+		n.notef("%s is %s", job.ID, outlookText(o))
+		n.expected = o.ExpectedStart
 	}
 }
 

@@ -88,6 +88,8 @@ func orZero[T any](p *T) (v T) {
 	return v
 }
 
+func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
+
 func clock(t *time.Time) string {
 	if t == nil {
 		return ""

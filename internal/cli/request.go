@@ -2,10 +2,7 @@ package cli
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"os/exec"
 	"slices"
@@ -23,7 +20,7 @@ import (
 // maxScript is read of a script at most. The reader refuses one that is as long.
 const maxScript = 4<<20 + 1
 
-// request is the flags of run and submit.
+// request is the flags of run, submit and forecast.
 type request struct {
 	client.JobSpec
 	time time.Duration
@@ -86,13 +83,18 @@ func (r *request) addEnv(entry string) error {
 }
 
 // spec returns the job that the flags and the arguments describe.
-func (r *request) spec(cmd *cobra.Command, args []string) (spec client.JobSpec, err error) {
+func (r *request) spec(cmd *cobra.Command, args []string) (client.JobSpec, error) {
+	if len(args) == 0 {
+		return client.JobSpec{}, model.Invalidf("nothing to run: give a batch script, or a command after --, as in %s -- hostname", cmd.CommandPath())
+	}
+	return r.read(cmd, args)
+}
+
+// read is spec for a job that need have nothing to run.
+func (r *request) read(cmd *cobra.Command, args []string) (spec client.JobSpec, err error) {
 	spec = r.JobSpec
 	spec.TimeS, spec.Key, spec.Command = r.time.Seconds(), rand.Text(), args
-	if len(args) == 0 {
-		return spec, model.Invalidf("nothing to run: give a batch script, or a command after --, as in %s -- hostname", cmd.CommandPath())
-	}
-	if cmd.ArgsLenAtDash() != 0 {
+	if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
 		if isCommand(args[0]) {
 			return spec, model.Invalidf("%s is no batch script here; to run it as a command, put -- before it", args[0])
 		}
@@ -118,25 +120,8 @@ func (r *request) spec(cmd *cobra.Command, args []string) (spec client.JobSpec, 
 
 // isCommand reports whether a word names a program on the PATH, and no file here.
 func isCommand(word string) bool {
-	if info, err := os.Stat(word); err == nil && !info.IsDir() {
-		return false
-	}
 	_, err := exec.LookPath(word)
-	return err == nil
+	return err == nil && !isFile(word)
 }
 
-// readScript reads a file, or standard input for "-".
-func readScript(name string) (content []byte, err error) {
-	f := os.Stdin
-	if name != "-" {
-		f, err = os.Open(name)
-	}
-	if err == nil {
-		defer f.Close()
-		content, err = io.ReadAll(io.LimitReader(f, maxScript))
-	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, &model.InvalidError{File: name, Msg: pathErr.Err.Error() + "; want a batch script"}
-	}
-	return content, err
-}
+func readScript(name string) ([]byte, error) { return readInput(name, maxScript, "a batch script") }

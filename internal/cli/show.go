@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -52,6 +51,7 @@ func printJob(w io.Writer, job client.Job) {
 		t.field("Attempts", strconv.Itoa(job.Attempts))
 	}
 	t.field("Submitted", clock(&job.SubmittedAt))
+	outlookFields(t, job.Forecast)
 	t.field("Started", clock(job.StartedAt))
 	t.field("Ended", clock(job.EndedAt))
 	t.field("Results", strings.Join(job.Notices, "\n"))
@@ -95,7 +95,7 @@ func printBids(w io.Writer, bids []client.Bid) {
 		if native := orZero(b.NativeState); native != "" && !model.BidState(b.State).Final() {
 			state += " (" + native + ")"
 		}
-		idle := model.FormatDuration(time.Duration(b.IdleS * float64(time.Second)))
+		idle := model.FormatDuration(seconds(b.IdleS))
 		t.row(b.ID, model.Where(b.Site, b.Queue), orZero(b.NativeID), state, idle, orZero(b.Reason))
 	}
 	t.flush()
@@ -126,6 +126,9 @@ func printExplanation(w io.Writer, x client.Explanation) {
 	if x.Site != nil {
 		headline += " at " + *x.Site
 	}
+	if x.Forecast != nil {
+		headline += ", " + outlookText(x.Forecast)
+	}
 	if x.Reason != nil {
 		headline += "\n" + *x.Reason
 	}
@@ -137,6 +140,9 @@ func printExplanation(w io.Writer, x client.Explanation) {
 		for _, b := range x.Bids {
 			if b.Site == v.Site && b.Queue == orZero(v.Queue) && v.Reason == nil {
 				why = append([]string{"it fits; " + bidSummary(b)}, b.Notices...)
+				if b.Forecast != nil {
+					why = slices.Insert(why, 1, outlookText(b.Forecast))
+				}
 			}
 		}
 		t.row(model.Where(v.Site, orZero(v.Queue)), v.Decision, strings.Join(why, "\n"))

@@ -141,7 +141,7 @@ func logProblem(failed *sim.LoadError, giveSize string) string {
 		return fmt.Sprintf("%v; %s", failed, giveSize)
 	}
 	if _, ok := errors.AsType[*fs.PathError](failed); ok {
-		return fmt.Sprintf("%s: %v; want a job log in SWF, in GWF or from sacct", failed.Workload.Log, cause(failed))
+		return fmt.Sprintf("%s: %v; want %s", failed.Workload.Log, cause(failed), wantLog)
 	}
 	return failed.Error()
 }

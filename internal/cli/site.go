@@ -19,8 +19,8 @@ import (
 )
 
 func (a *app) siteCommand() *cobra.Command {
-	cmd := group(&cobra.Command{Use: "site", Short: "Add, list, check, log in to and remove sites"})
-	cmd.AddCommand(a.siteAddCommand(), a.siteListCommand(), a.siteCheckCommand(), a.siteLoginCommand(), a.siteRemoveCommand())
+	cmd := group(&cobra.Command{Use: "site", Short: "Add, list, check, log in to, teach and remove sites"})
+	cmd.AddCommand(a.siteAddCommand(), a.siteListCommand(), a.siteCheckCommand(), a.siteLoginCommand(), a.siteImportCommand(), a.siteRemoveCommand())
 	return cmd
 }
 
@@ -112,8 +112,22 @@ func (a *app) addSite(ctx context.Context, s config.Site) error {
 	}
 	if site.State != client.SiteUp {
 		a.notef("%s", trouble(site))
+	} else if s.Kind != config.KindLocal {
+		site = a.teachNewSite(ctx, site)
 	}
 	return present(a, site, printPartitions)
+}
+
+// teachNewSite imports a site's accounting, and returns the site as it then is. It can do without.
+func (a *app) teachNewSite(ctx context.Context, site client.Site) client.Site {
+	if _, err := a.importHistory(ctx, client.History{Site: site.Name}); err != nil {
+		a.notef("%v; berth site import %s tries again", err, site.Name)
+	}
+	list, _ := ask(ctx, a, (*client.Client).Sites, false)
+	if i := slices.IndexFunc(list.Sites, func(s client.Site) bool { return s.Name == site.Name }); i >= 0 {
+		return list.Sites[i]
+	}
+	return site
 }
 
 // trouble says what is wrong with a site that is not up, and what to do.

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -31,7 +30,7 @@ func (a *app) siteListCommand() *cobra.Command {
 }
 
 func printSites(w io.Writer, list client.SiteList) {
-	t := newTable(w, "SITE", "KIND", "SSH", "STATE", "BIDS", "NOTES")
+	t := newTable(w, "SITE", "KIND", "SSH", "STATE", "BIDS", "95% BOUNDS HELD", "NOTES")
 	for _, s := range list.Sites {
 		var notes []string
 		if s.Retired {
@@ -40,10 +39,13 @@ func printSites(w io.Writer, list client.SiteList) {
 		if s.State != client.SiteUp {
 			notes = append(notes, trouble(s))
 		}
+		if notice := s.Forecasts.Notice; notice != nil {
+			notes = append(notes, *notice)
+		}
 		for _, v := range s.Cooling {
 			notes = append(notes, fmt.Sprintf("%s is cooling down after: %s", orZero(v.Queue), orZero(v.Reason)))
 		}
-		t.row(s.Name, s.Kind, orZero(s.SSH), s.State, strconv.Itoa(s.LiveBids), strings.Join(notes, "\n"))
+		t.row(s.Name, s.Kind, orZero(s.SSH), s.State, strconv.Itoa(s.LiveBids), boundsHeld(s.Forecasts), strings.Join(notes, "\n"))
 	}
 	t.flush()
 	if slices.ContainsFunc(list.Sites, func(s client.Site) bool { return len(s.Partitions) > 0 }) {
@@ -67,7 +69,7 @@ func partitionTable(w io.Writer, sites ...client.Site) {
 				name += " (default)"
 			}
 			if p.MaxTimeS != nil {
-				limit = model.FormatDuration(time.Duration(*p.MaxTimeS) * time.Second)
+				limit = model.FormatDuration(seconds(*p.MaxTimeS))
 			}
 			shapes := make([]string, len(p.Shapes))
 			for i, shape := range p.Shapes {

@@ -52,12 +52,13 @@ type Daemon struct {
 	stopOnce sync.Once
 
 	// Owned by the loop.
-	settings config.Config
-	term     *term // nil while the store is failing
-	failure  error // why
-	links    map[string]*siteLink
-	waiting  []*waiter
-	alarm    *time.Timer
+	settings  config.Config
+	term      *term // nil while the store is failing
+	failure   error // why
+	links     map[string]*siteLink
+	waiting   []*waiter
+	alarm     *time.Timer
+	forgotten map[string]string // why a site's forecasts have started afresh
 }
 
 // task is a function for the loop, and who is waiting to hear that it has been committed.
@@ -80,7 +81,7 @@ func Start(ctx context.Context, h home.Home, binaries *link.Binaries, log *slog.
 	d := &Daemon{
 		home: h, store: db, log: log, binaries: binaries, logs: logs.Dir(filepath.Join(h.State, "logs")),
 		inbox: make(chan task, maxBatch), stopping: make(chan struct{}), stopped: make(chan struct{}),
-		settings: settings, links: map[string]*siteLink{}, alarm: time.NewTimer(0),
+		settings: settings, links: map[string]*siteLink{}, alarm: time.NewTimer(0), forgotten: map[string]string{},
 	}
 	if d.beginTerm(); d.term == nil {
 		return nil, errors.Join(d.failure, db.Close())
@@ -107,6 +108,7 @@ func (d *Daemon) Close() error {
 func (d *Daemon) loop() {
 	defer close(d.stopped)
 	defer func() {
+		d.saveForecasters()
 		d.endTerm()
 		for _, l := range d.links {
 			l.Close()
@@ -117,6 +119,7 @@ func (d *Daemon) loop() {
 	// "berth submit; berth stop" leaves the bids placed.
 	stopping := d.stopping
 	var overdue <-chan time.Time
+	save, saves := time.NewTimer(savePace.First), 1
 	for stopping != nil || d.term != nil && d.term.calls > 0 {
 		select {
 		case t := <-d.inbox:
@@ -126,6 +129,10 @@ func (d *Daemon) loop() {
 				d.beginTerm()
 			}
 			d.runBatch(task{run: step(broker.Tick{})})
+		case <-save.C:
+			d.saveForecasters()
+			saves++
+			save.Reset(savePace.After(saves))
 		case <-stopping:
 			stopping, overdue = nil, time.After(drainTimeout)
 		case <-overdue:
@@ -159,6 +166,7 @@ func (d *Daemon) runBatch(first task) {
 	d.waiting = slices.DeleteFunc(d.waiting, d.wake)
 
 	if d.term != nil && d.term.outdated {
+		d.saveForecasters()
 		d.endTerm()
 		d.beginTerm()
 	}

@@ -86,7 +86,11 @@ func (d *Daemon) closeLinksExcept(sites []config.Site) {
 func (d *Daemon) Sites(ctx context.Context, survey bool) ([]client.Site, error) {
 	settings, err := d.reload(ctx)
 	if err == nil && survey {
-		err = d.survey(ctx, settings.Sites, false, surveyPatience)
+		surveys := make([]broker.Survey, len(settings.Sites))
+		for i, s := range settings.Sites {
+			surveys[i].Site = s.Name
+		}
+		err = d.survey(ctx, surveyPatience, surveys...)
 	}
 	if err != nil {
 		return nil, err
@@ -94,7 +98,9 @@ func (d *Daemon) Sites(ctx context.Context, survey bool) ([]client.Site, error) 
 	var views []client.Site
 	err = d.do(ctx, func(t *term, _ time.Time) error {
 		for _, status := range t.Sites() {
-			views = append(views, siteView(status, d.links[status.Name].settings))
+			view := siteView(status, d.links[status.Name].settings)
+			view.Forecasts = t.learningView(status.Name)
+			views = append(views, view)
 		}
 		return nil
 	})
@@ -109,20 +115,25 @@ func (d *Daemon) Reconnect(ctx context.Context, name string) (client.Site, error
 	if _, err := d.reload(ctx); err != nil {
 		return client.Site{}, err
 	}
-	if err := d.survey(ctx, []config.Site{{Name: name}}, true, reconnectPatience); err != nil {
+	if err := d.survey(ctx, reconnectPatience, broker.Survey{Site: name, Force: true}); err != nil {
 		return client.Site{}, err
 	}
 	sites, err := d.Sites(ctx, false)
 	if i := slices.IndexFunc(sites, func(s client.Site) bool { return s.Name == name }); i >= 0 {
 		return sites[i], nil
 	}
-	return client.Site{}, cmp.Or(err, fmt.Errorf("site %s: %w; berth site list shows the sites", name, model.ErrNotFound))
+	return client.Site{}, cmp.Or(err, noSuchSite(name))
 }
 
-func (d *Daemon) survey(ctx context.Context, sites []config.Site, force bool, patience time.Duration) error {
+func noSuchSite(name string) error {
+	return fmt.Errorf("site %s: %w; berth site list shows the sites", name, model.ErrNotFound)
+}
+
+// survey asks the sites, and waits for their answers or for patience.
+func (d *Daemon) survey(ctx context.Context, patience time.Duration, surveys ...broker.Survey) error {
 	err := d.do(ctx, func(t *term, now time.Time) error {
-		for _, s := range sites {
-			t.Step(now, broker.Survey{Site: s.Name, Force: force})
+		for _, s := range surveys {
+			t.Step(now, s)
 		}
 		return nil
 	})
@@ -131,7 +142,9 @@ func (d *Daemon) survey(ctx context.Context, sites []config.Site, force bool, pa
 	}
 	return d.until(ctx, patience, func(t *term) bool {
 		return !slices.ContainsFunc(t.Sites(), func(status broker.SiteStatus) bool {
-			return status.Asking && slices.ContainsFunc(sites, func(s config.Site) bool { return s.Name == status.Name })
+			return slices.ContainsFunc(surveys, func(s broker.Survey) bool {
+				return s.Site == status.Name && (status.Asking || s.List && status.Listing)
+			})
 		})
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/internal/broker"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/engine"
+	"github.com/berth/berth/internal/forecast"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/site"
 )
@@ -30,11 +31,17 @@ type term struct {
 	calls    int                       // under way
 	keys     map[[2]string]model.JobID // the idempotency keys of jobs that are not committed yet
 	outdated bool                      // the settings have changed
+
+	forecasters map[string]*forecast.Site
+	unsaved     map[string]bool // the sites that have been heard from since their forecasters were saved
 }
 
 // beginTerm loads the store and starts an engine on it.
 func (d *Daemon) beginTerm() {
-	t := &term{daemon: d, sites: map[string]site.Site{}, keys: map[[2]string]model.JobID{}}
+	t := &term{
+		daemon: d, sites: map[string]site.Site{}, keys: map[[2]string]model.JobID{},
+		forecasters: map[string]*forecast.Site{}, unsaved: map[string]bool{},
+	}
 	t.ctx, t.cancel = context.WithCancel(context.Background())
 	d.term = t
 	if err := t.load(); err != nil {
@@ -76,9 +83,14 @@ func (t *term) load() error {
 		}
 	}
 
+	if err := t.loadForecasters(); err != nil {
+		return err
+	}
+
 	var seed [32]byte
 	rand.Read(seed[:])
-	t.Engine = engine.New(broker.New(wallTime(), state, broker.Settings{Sites: sites, Strategy: d.settings.Strategy}, mathrand.New(mathrand.NewChaCha8(seed))), t, t)
+	told := broker.Settings{Sites: sites, Strategy: d.settings.Strategy, Forecasters: t.forecasters}
+	t.Engine = engine.New(broker.New(wallTime(), state, told, mathrand.New(mathrand.NewChaCha8(seed))), t, t)
 	return nil
 }
 
@@ -129,6 +141,7 @@ func (t *term) Go(name string, call engine.Call) (abort func()) {
 		answer := call(ctx, t.sites[name])
 		t.post(func(now time.Time) {
 			t.calls--
+			t.unsaved[name] = true
 			t.Step(now, answer)
 		})
 	}()

@@ -59,6 +59,10 @@ func (d *Daemon) jobView(records model.Records, j *model.Job, s status) client.J
 			bid.Standing = b.Handle.ID != "" && slices.ContainsFunc(records.Grants, func(g *model.Grant) bool {
 				return g.Bid == b.ID && g.State == model.GrantWritten
 			})
+			if i := slices.IndexFunc(s.outlooks, func(o broker.Outlook) bool { return o.Bid == b.ID }); i >= 0 && j.State == model.JobPending {
+				bid.Forecast = outlookView(s.outlooks[i], wallTime())
+				view.Forecast = soonest(view.Forecast, bid.Forecast)
+			}
 			view.Bids = append(view.Bids, bid)
 		}
 	}

@@ -1,19 +1,28 @@
 package daemon
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/broker"
 	"github.com/berth/berth/internal/model"
 )
 
 // status is what the engine knows of a job beyond its records.
 type status struct {
-	holdup  string
-	placing bool
+	holdup   string
+	placing  bool
+	outlooks []broker.Outlook
 }
 
-func (t *term) status(id model.JobID) status { return status{t.Holdup(id), t.Placing(id)} }
+func (t *term) status(id model.JobID) status {
+	return status{t.Holdup(id), t.Placing(id), t.Outlooks(id)}
+}
+
+func (s status) equal(other status) bool {
+	return s.holdup == other.holdup && s.placing == other.placing && slices.Equal(s.outlooks, other.outlooks)
+}
 
 // watchers wakes the clients that follow jobs. A wake-up carries nothing and may stand for many
 // changes, so a slow client holds nobody up.
@@ -89,7 +98,7 @@ func (w *watchers) refresh(t *term) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for id, job := range w.jobs {
-		if now := t.status(id); now != job.status {
+		if now := t.status(id); !now.equal(job.status) {
 			job.status = now
 			w.wake(id, false)
 		}

@@ -59,7 +59,7 @@ func configured(dst []Match, spec *model.Spec, names *model.Names, queues []mode
 	queues = slices.Clone(queues)
 	for i := range queues {
 		if queues[i].Partition == "" {
-			queues[i].Partition = defaultPartition(desc)
+			queues[i].Partition = desc.DefaultPartition()
 		}
 	}
 	selected := narrow(queues, func(q model.Queue) bool { return slices.Contains(names.Partitions, q.Partition) })
@@ -100,7 +100,7 @@ func discovered(dst []Match, spec *model.Spec, names *model.Names, desc *model.D
 		return append(dst, Match{Misfit: "shows no partition that you may use"})
 	}
 
-	first := defaultPartition(desc)
+	first := desc.DefaultPartition()
 	dst = append(dst, judge(spec, model.Queue{Partition: first}, desc))
 	for i := 0; i < len(desc.Partitions) && dst[len(dst)-1].Misfit != ""; i++ {
 		p := &desc.Partitions[i]
@@ -114,18 +114,6 @@ func discovered(dst []Match, spec *model.Spec, names *model.Names, desc *model.D
 		dst = append(dst, m)
 	}
 	return dst
-}
-
-func defaultPartition(desc *model.Description) string {
-	for i := range desc.Partitions {
-		if desc.Partitions[i].Default {
-			return desc.Partitions[i].Name
-		}
-	}
-	if len(desc.Partitions) > 0 {
-		return desc.Partitions[0].Name
-	}
-	return ""
 }
 
 func judge(spec *model.Spec, q model.Queue, desc *model.Description) Match {

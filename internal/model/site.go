@@ -61,6 +61,8 @@ type Description struct {
 	// NamesUnknown is set when the site has accounts and QOS, but would not list them. A script's
 	// are then left for the scheduler to judge, rather than charging the default account.
 	NamesUnknown bool
+	// Owner is the [Other.Owner] of the user's own jobs; 0 when that is not known.
+	Owner uint64
 
 	// MayReserve is set when the user is allowed to make reservations, and the settings do not forbid it.
 	MayReserve bool
@@ -68,6 +70,19 @@ type Description struct {
 	// Lag is how long a file may take to show on another of the site's hosts.
 	Lag  time.Duration
 	Load Load
+}
+
+// DefaultPartition returns the name of the default partition, or else of the first.
+func (d *Description) DefaultPartition() string {
+	for i := range d.Partitions {
+		if d.Partitions[i].Default {
+			return d.Partitions[i].Name
+		}
+	}
+	if len(d.Partitions) > 0 {
+		return d.Partitions[0].Name
+	}
+	return ""
 }
 
 // Partition is a set of nodes with its limits. A limit of zero is none.

@@ -39,6 +39,7 @@ func New(d *daemon.Daemon, owner, version string) http.Handler {
 	s.jobRoutes(api)
 	s.streamRoutes(api)
 	s.siteRoutes(api)
+	s.forecastRoutes(api)
 	route(api, operation(http.MethodGet, "/broker", "getBroker", "Describe the broker"),
 		func(context.Context, *struct{}) (client.Broker, error) { return s.broker(), nil })
 	route(api, operation(http.MethodPost, "/broker/stop", "stopBroker", "Stop the broker, leaving jobs running"),

@@ -7,6 +7,7 @@ package site
 
 import (
 	"context"
+	"errors"
 
 	"github.com/berth/berth/internal/model"
 )
@@ -34,6 +35,16 @@ type Reserver interface {
 	// Unreserve removes a bid's reservation. One that is gone, or was never made, is no error.
 	Unreserve(ctx context.Context, bid *model.Bid) error
 }
+
+// Historian is a driver that can read its site's accounting.
+type Historian interface {
+	// History returns the recent jobs that the user may see, as a log that package joblog reads. It
+	// goes back about as far as it takes to find so many.
+	History(ctx context.Context, jobs int) (log string, err error)
+}
+
+// ErrNoAccounting means that a site keeps no record of its past jobs.
+var ErrNoAccounting = errors.New("the site keeps no accounting")
 
 // Courier carries files and messages. Every method is safe to repeat.
 type Courier interface {

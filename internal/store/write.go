@@ -25,11 +25,11 @@ const (
 	putBid    = `INSERT INTO bids (id, owner, job, record) VALUES ($1, $2, $3, $4)` + orUpdate
 	putGrant  = `INSERT INTO grants (id, owner, job, record) VALUES ($1, $2, $3, $4)` + orUpdate
 	putEvent  = `INSERT INTO events (owner, job, record) VALUES ($1, $2, $3)`
-	putSite   = `INSERT INTO sites (name, record) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET record = excluded.record`
+	putSite   = `INSERT INTO sites (name, epoch, record) VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET epoch = excluded.epoch, record = excluded.record`
 	orUpdate  = ` ON CONFLICT (id) DO UPDATE SET record = excluded.record`
 )
 
-var writes = []string{advance, updateJob, insertJob, putSpec, putSlot, putBid, putGrant, putEvent, putSite}
+var writes = []string{advance, updateJob, insertJob, putSpec, putSlot, putBid, putGrant, putEvent, putSite, putForecaster, dropForecasters}
 
 // Lead makes this store the only one that may commit, remembers the sites' settings, and returns
 // what a broker needs to carry on.
@@ -45,7 +45,7 @@ func (s *Store) Lead(ctx context.Context, sites []config.Site) (broker.State, er
 		}
 		w := writer{ctx: ctx, tx: tx, store: s}
 		for _, site := range sites {
-			w.exec(putSite, site.Name, encode(&w, site))
+			w.exec(putSite, site.Name, epoch, encode(&w, site))
 		}
 		if w.err != nil {
 			return w.err
@@ -70,37 +70,45 @@ func (s *Store) Lead(ctx context.Context, sites []config.Site) (broker.State, er
 
 // Commit implements [engine.Store].
 func (s *Store) Commit(ctx context.Context, changed *model.Records, last model.LastIDs) error {
-	err := transact(ctx, s.writer, func(tx *sql.Tx) error {
-		w := writer{ctx: ctx, tx: tx, store: s}
+	err := s.write(ctx, func(w *writer) error {
 		if !w.exec(advance, s.commits+1, last.Job, last.Slot, last.Bid, last.Grant, s.epoch) && w.err == nil {
 			return ErrDeposed
 		}
 		for _, j := range changed.Jobs {
-			if record := encode(&w, j); !w.exec(updateJob, j.State, j.Settled, record, j.ID) {
+			if record := encode(w, j); !w.exec(updateJob, j.State, j.Settled, record, j.ID) {
 				w.exec(insertJob, j.ID, j.Owner, j.Key, j.Slot, j.Spec.Hold, j.State, j.Settled, record)
-				w.exec(putSpec, j.ID, encode(&w, j.Spec))
+				w.exec(putSpec, j.ID, encode(w, j.Spec))
 			}
 		}
 		for _, r := range changed.Slots {
-			w.exec(putSlot, r.ID, r.Owner, r.Booked, r.Promise != nil, encode(&w, r))
+			w.exec(putSlot, r.ID, r.Owner, r.Booked, r.Promise != nil, encode(w, r))
 		}
 		for _, r := range changed.Bids {
-			w.exec(putBid, r.ID, r.Owner, r.Job, encode(&w, r))
+			w.exec(putBid, r.ID, r.Owner, r.Job, encode(w, r))
 		}
 		for _, r := range changed.Grants {
-			w.exec(putGrant, r.ID, r.Owner, r.Job, encode(&w, r))
+			w.exec(putGrant, r.ID, r.Owner, r.Job, encode(w, r))
 		}
 		for _, e := range changed.Events {
-			w.exec(putEvent, e.Owner, e.Job, encode(&w, e))
+			w.exec(putEvent, e.Owner, e.Job, encode(w, e))
 		}
 		return w.err
 	})
 	if err != nil {
-		return fmt.Errorf("write %s: %w", s.path, err)
+		return err
 	}
 	s.commits++
 	// The mark may lag behind the database, so it needs no sync, and a failure to write it no answer.
 	_, _ = s.highWater.WriteAt(fmt.Appendf(nil, "%19d %19d %19d %19d %19d\n", s.commits, last.Job, last.Slot, last.Bid, last.Grant), 0)
+	return nil
+}
+
+// write runs f in a transaction.
+func (s *Store) write(ctx context.Context, f func(*writer) error) error {
+	err := transact(ctx, s.writer, func(tx *sql.Tx) error { return f(&writer{ctx: ctx, tx: tx, store: s}) })
+	if err != nil {
+		return fmt.Errorf("write %s: %w", s.path, err)
+	}
 	return nil
 }
 

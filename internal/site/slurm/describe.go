@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/berth/berth/internal/forecast"
 	"github.com/berth/berth/internal/format/hostlist"
 	"github.com/berth/berth/internal/format/sbatch"
 	"github.com/berth/berth/internal/model"
@@ -51,8 +52,9 @@ func (d *Driver) Describe(ctx context.Context) (model.Description, error) {
 	if desc.Lag = localLag; info.Filesystem != "" {
 		desc.Lag = networkLag
 	}
+	user := cmp.Or(info.Env.Get("USER"), info.Env.Get("LOGNAME"))
+	desc.Owner = forecast.Hash(user)
 	if strings.HasSuffix(setting(settings, "AccountingStorageType"), "slurmdbd") {
-		user := cmp.Or(info.Env.Get("USER"), info.Env.Get("LOGNAME"))
 		text, err := d.query(ctx, accountingTimeout, "sacctmgr", "--noheader", "--parsable2", "show", "associations",
 			"user="+user, "cluster="+cluster, "format=account,qos")
 		if desc.Accounts, desc.QOS = readAssociations(text); err != nil || len(desc.Accounts) == 0 {

@@ -71,5 +71,13 @@ CREATE INDEX events_by_job ON events (job);
 -- The settings that each site last had, to see its bids out if it leaves config.yaml.
 CREATE TABLE sites (
     name   TEXT PRIMARY KEY,
+    epoch  BIGINT NOT NULL, -- the latest in which it was in config.yaml
     record TEXT NOT NULL
+);
+
+-- What has been learnt of each site's waits, as package forecast saves it.
+CREATE TABLE forecasters (
+    site     TEXT PRIMARY KEY,
+    saved_at BIGINT NOT NULL, -- Unix time
+    state    BLOB NOT NULL
 );
