@@ -99,6 +99,9 @@ func Name(path string) string {
 func (l *Log) add(rec *Record) {
 	reason := unfit(rec, l.Cores)
 	if reason == "" {
+		if len(l.Jobs) == cap(l.Jobs) { // append grows a long slice in small steps, which copies it far more often
+			l.Jobs = slices.Grow(l.Jobs, len(l.Jobs))
+		}
 		l.Jobs = append(l.Jobs, Job{ID: rec.ID, Submit: rec.Submit, Run: min(rec.Run, rec.Limit), Limit: rec.Limit, Cores: rec.Cores})
 		return
 	}

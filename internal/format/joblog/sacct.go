@@ -227,7 +227,7 @@ func (s *sacct) limit() int64 {
 		n, valid := digits(part)
 		seconds, parts, ok = seconds*60+n, parts+1, ok && valid
 	}
-	if !ok || parts < 2 || parts > 3 || days > 1e6 {
+	if !ok || parts < 2 || parts > 3 || days > 1e6 || seconds > 1e12 {
 		s.fault(colLimit, "a duration such as 01:30:00 or 2-00:00:00")
 	}
 	return days*86400 + seconds
