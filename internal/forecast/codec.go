@@ -9,6 +9,8 @@ import (
 	"io"
 	"math"
 	"slices"
+
+	"github.com/berth/berth/internal/forecast/matrix"
 )
 
 // Saved data is a magic word, a version, the parts in little-endian order, and a checksum. The
@@ -16,7 +18,7 @@ import (
 const (
 	siteMagic    = "BerthFS"
 	weightsMagic = "BerthFW"
-	version      = 1
+	version      = 2
 )
 
 var errDamaged = errors.New("the data is damaged")
@@ -51,7 +53,7 @@ func (v *saved) parts(s *Site) []any {
 
 func (s *Site) tables() [3]*[slots]group { return [...]*[slots]group{&s.shapes, &s.owners, &s.habits} }
 
-// MarshalBinary returns all that the site knows, in at most 7 MB.
+// MarshalBinary returns all that the site knows, in at most 9 MB.
 func (s *Site) MarshalBinary() ([]byte, error) {
 	v := &saved{Lessons: s.lessons}
 	for t, table := range s.tables() {
@@ -119,7 +121,9 @@ func (v *saved) read(data []byte, s *Site) error {
 	stray := func(f jobFacts) bool {
 		return int(f.Queue) >= len(s.queues) || f.Owner >= slots || f.Phase >= gone || f.Cores < 1 || f.Limit < 1
 	}
-	if len(s.queues) != len(v.Queues) || int64(len(v.Lessons)) != min(s.Opened, maxLessons) || slices.ContainsFunc(v.Jobs, stray) || !s.Net.finite() {
+	adrift := func(ln lesson) bool { return slices.Max(ln.Anchors[:]) >= bins || ln.Kind >= planKinds }
+	if len(s.queues) != len(v.Queues) || int64(len(v.Lessons)) != min(s.Opened, maxLessons) ||
+		slices.ContainsFunc(v.Jobs, stray) || slices.ContainsFunc(v.Lessons, adrift) || !s.finite() {
 		return errDamaged
 	}
 	return nil
@@ -135,19 +139,21 @@ func (w *Weights) UnmarshalBinary(data []byte) error {
 	if err != nil {
 		return err
 	}
-	if readAll(body, &net) != nil || !net.finite() {
+	if readAll(body, &net) != nil || !finite(net[:]) {
 		return errDamaged
 	}
 	w.net = net
 	return nil
 }
 
-func (net *network) finite() bool {
-	sum := dot(net.InBias[:], net.InBias[:]) + dot(net.OutBias[:], net.OutBias[:])
-	for u := range hidden {
-		sum += dot(net.In[u][:], net.In[u][:]) + dot(net.Out[u][:], net.Out[u][:])
+func (k *skill) finite() bool { return finite(k.Net[:]) && finite(k.Mean[:]) && finite(k.Quirks[:]) }
+
+func finite(rows []matrix.Row) bool {
+	var sum matrix.Row
+	for i := range rows {
+		matrix.Mix(&sum, rows[i:], one)
 	}
-	return sum <= math.MaxFloat32
+	return !slices.ContainsFunc(sum[:], func(x float32) bool { return !(math.Abs(float64(x)) < math.MaxFloat32) })
 }
 
 func seal(magic string, parts []any) (data []byte, err error) {

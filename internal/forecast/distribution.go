@@ -82,21 +82,17 @@ func (d Distribution) Typical() time.Duration {
 	if alive == 0 {
 		return 0
 	}
-	var mean, x float64
-	s := alive
-	if d.waited == 0 {
-		s = d.calibrate(d.survival(0))
-	}
-	for k, knot := range knots {
-		next := knot
-		if d.waited > 0 {
-			next = logTime(max(math.Expm1(knot)-d.waited, 0))
+	var mean, x, s float64
+	for k, knot := range knots { // of the wait that remains
+		var after float64
+		if d.waited == 0 {
+			after = d.mix(d.curve.at(k), knot)
+		} else if k < bins {
+			after = d.survival(logTime(d.waited + float64(edges[k])))
 		}
-		if next > x {
-			after := d.calibrate(d.mix(d.curve.at(k), knot))
-			mean += (next - x) * (s + after) / 2
-			x, s = next, after
-		}
+		after = d.calibrate(after)
+		mean += (knot - x) * (s + after) / 2
+		x, s = knot, after
 	}
 	return time.Duration(math.Expm1(mean/alive) * float64(time.Second))
 }

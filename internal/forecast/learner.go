@@ -8,11 +8,15 @@ import (
 
 const maxLessons = 8192
 
-var (
-	studySteps  = 6
-	studyRate   = 0.002
-	recency     = 3.0
-	cautionStep = 0.02
+// How a site learns.
+const (
+	studySteps  = 6 // for each new lesson
+	studyRate   = float32(0.0012)
+	recency     = 4.0           // the power of a uniform number that says how far back a lesson is drawn from
+	meanPace    = float32(0.04) // at which the mean follows the network, every meanEvery lessons
+	meanEvery   = int64(8)
+	blur        = int32(10) // the most by which an input is moved for a step, in steps of the grain
+	cautionStep = 0.015
 )
 
 // learner turns views into distributions, and gets better at it as the jobs' waits become known.
@@ -26,16 +30,30 @@ type learner struct {
 // skill is the part of a learner that has a fixed size.
 type skill struct {
 	Net    network
+	Mean   network // of the recent Nets. It is steadier, and makes the forecasts.
+	Quirks quirks
 	Random random
 	Opened int64 // lessons so far
 	// Caution is the log-odds by which bounds are widened: for the first job of a burst, and for the rest.
 	Caution [2]float64
-	// Trust is the weight of the planned wait: when the plan is to start at once, and when it is to wait.
-	Trust  [2]trust
-	Record [2]float64 // the bounds that held, and all that were judged, with old ones fading
+	Trust   [planKinds]trust // the weight of the planned wait
+	Record  [2]float64       // the bounds that held, and all that were judged, with old ones fading
 }
 
+// planKind sorts plans by how far they can be trusted.
+type planKind uint8
+
+const (
+	atOnce             planKind = iota
+	atOnceUnlessHidden          // there is room, but the site hides jobs, and some may be waiting for it
+	afterWaiting
+	planKinds
+)
+
 type trust struct{ Weight, Evidence float32 }
+
+// maxEvidence is about how many jobs a trust remembers.
+const maxEvidence = 50
 
 // lesson is what was seen and said when a job was submitted, and what has become of it.
 type lesson struct {
@@ -45,6 +63,7 @@ type lesson struct {
 	Bound   int64
 	Plan    window  // zero if there was none
 	Rival   float32 // the chance that the network gave to that window
+	Kind    planKind
 	Outcome outcome
 	Follows bool
 	Judged  bool
@@ -60,7 +79,9 @@ const (
 
 func (l *learner) init(w *Weights, seed uint64) {
 	// A new site is taken to do as its queue says, until some tens of jobs show otherwise.
-	l.skill = skill{Net: w.net, Random: random(seed), Trust: [2]trust{{0.8, 10}, {0.75, 20}}}
+	l.skill = skill{Net: w.net, Mean: w.net, Random: random(seed), Trust: [planKinds]trust{
+		atOnce: {0.95, 5}, atOnceUnlessHidden: {0.8, 5}, afterWaiting: {0.75, 20},
+	}}
 }
 
 func index(b bool) int {
@@ -70,11 +91,9 @@ func index(b bool) int {
 	return 0
 }
 
-func (l *learner) trustIn(plan window) *trust { return &l.Trust[index(plan.From > 0)] }
-
 func (l *learner) predict(v *view) (d Distribution, rival float32) {
 	var p pass
-	l.Net.forward(&v.features, bins, &p)
+	p.forward(&l.Mean, &l.Quirks, &v.features, bins)
 	survival := 1.0
 	for k, hazard := range p.hazard {
 		survival *= 1 - float64(hazard)
@@ -82,7 +101,7 @@ func (l *learner) predict(v *view) (d Distribution, rival float32) {
 	}
 	if v.planned >= 0 {
 		d.plan = around(v.planned)
-		d.trust = l.trustIn(d.plan).Weight
+		d.trust = l.Trust[v.kind].Weight
 		if rival = 1; v.planned > 0 {
 			rival = float32(d.curve.survival(float64(d.plan.From)))
 		}
@@ -95,7 +114,12 @@ func (l *learner) predict(v *view) (d Distribution, rival float32) {
 // open begins the lesson of a job that has just been submitted, and returns its number.
 func (l *learner) open(v *view, at int64) int64 {
 	d, rival := l.predict(v)
-	next := lesson{features: v.features, Submit: at, Bound: int64(d.Bound() / time.Second), Plan: d.plan, Rival: rival, Follows: v.follows}
+	next := lesson{features: v.features, Submit: at, Bound: int64(d.Bound() / time.Second), Plan: d.plan, Kind: v.kind, Rival: rival, Follows: v.follows}
+	for i := range l.Trust { // a first guess that is never put to the test gives way to what has been learnt
+		if t := &l.Trust[i]; t.Evidence < maxEvidence {
+			t.Weight *= 0.998
+		}
+	}
 	if len(l.lessons) < maxLessons {
 		l.lessons = append(l.lessons, next)
 	} else {
@@ -132,12 +156,12 @@ func (l *learner) close(n, at int64, how outcome) {
 	// One step of expectation-maximisation for the weight of the plan.
 	x := float32(logTime(float64(ln.Wait)))
 	if ln.Plan.To > 0 && (how == started || x > ln.Plan.To) {
-		t := l.trustIn(ln.Plan)
+		t := &l.Trust[ln.Kind]
 		var credit float32
 		if ln.Plan.From <= x && x <= ln.Plan.To {
 			credit = t.Weight / (t.Weight + (1-t.Weight)*ln.Rival)
 		}
-		t.Evidence = min(t.Evidence+1, 50)
+		t.Evidence = min(t.Evidence+1, maxEvidence)
 		t.Weight = min(max(t.Weight+(credit-t.Weight)/t.Evidence, 0.002), 0.95)
 	}
 }
@@ -183,24 +207,31 @@ func (s *Site) Coverage() (held float64, judged int) {
 
 // study takes a few steps on past lessons, with a bias to recent ones.
 func (l *learner) study(now int64) {
+	if l.idle {
+		return
+	}
 	// A site with few lessons would learn them by heart.
-	rate := float32(studyRate) * min(float32(len(l.lessons))/200, 1)
-	for step := 0; step < studySteps && !l.idle; step++ {
+	rate := studyRate * min(float32(len(l.lessons))/200, 1)
+	for range studySteps {
 		back := int64(float64(len(l.lessons)) * math.Pow(l.Random.float(), recency))
-		l.lesson(l.Opened-back).teach(&l.Net, now, rate)
+		l.lesson(l.Opened-back).teach(&l.Net, &l.Quirks, now, rate, &l.Random)
+	}
+	if l.Opened%meanEvery == 0 {
+		l.Mean.blend(1-meanPace, &l.Net, meanPace)
 	}
 }
 
 // teach uses only the bins that have fully gone by. Otherwise the quick starts in a bin would be
 // known before the slow ones, and bias it.
-func (ln *lesson) teach(net *network, now int64, rate float32) {
+func (ln *lesson) teach(net *network, q *quirks, now int64, rate float32, r *random) {
 	elapsed := binOf(now - ln.Submit)
 	outlasted, start := elapsed, false
 	if own := binOf(ln.Wait); ln.Outcome != pending && own < elapsed {
 		outlasted, start = own, ln.Outcome == started
 	}
 	if outlasted > 0 || start {
-		net.step(&ln.features, int(outlasted), start, rate)
+		f := ln.blurred(r)
+		net.step(q, &f, int(outlasted), start, rate)
 	}
 }
 

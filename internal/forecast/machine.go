@@ -24,7 +24,9 @@ func lengthClass(limit int64) int {
 type machine struct {
 	group
 	capacity
-	releases    releases
+	releases    releases // by the times that the jobs asked for
+	likely      releases // by the times that they will probably use
+	byWidth     [widths]crowd
 	classes     [widths][lengths]crowd
 	first, last *job // the line of waiting jobs
 }
@@ -43,11 +45,11 @@ func (m *machine) free() int64 { return min(max(m.size()-m.Hidden-m.runningCores
 // place puts a job in the line or on the cores, or with a sign of -1 takes it off.
 func (m *machine) place(j *job, sign int64) {
 	switch j.Phase {
-	case claiming:
-		m.releases.count(j.Submit+j.Limit, sign*j.Cores)
-	case running:
-		m.releases.count(j.Start+j.Limit, sign*j.Cores)
+	case claiming, running:
+		m.releases.count(j.since()+j.Limit, sign*j.Cores)
+		m.likely.count(j.since()+j.Likely, sign*j.Cores)
 	default:
+		m.byWidth[widthClass(j.Cores)].count(j, sign)
 		m.classes[widthClass(j.Cores)][lengthClass(j.Limit)].count(j, sign)
 		if sign > 0 {
 			m.join(j)
@@ -82,29 +84,37 @@ func (m *machine) quit(j *job) {
 
 // rivals sums up the waiting jobs that are no wider than j, and those that are no longer either.
 func (m *machine) rivals(j *job) (narrower, smaller crowd) {
-	length := lengthClass(j.Limit)
 	for w := range widthClass(j.Cores) + 1 {
-		for l := range m.classes[w] {
-			if c := &m.classes[w][l]; c.jobs > 0 {
-				narrower.add(c)
-				if l <= length {
-					smaller.add(c)
-				}
+		if m.byWidth[w].jobs > 0 {
+			narrower.add(&m.byWidth[w])
+			for l := range lengthClass(j.Limit) + 1 {
+				smaller.add(&m.classes[w][l])
 			}
 		}
 	}
 	return narrower, smaller
 }
 
+// stuck sums up the jobs that wait although there are cores for them.
+func (m *machine) stuck(free int64) (c crowd) {
+	for w := range min(bits.Len64(uint64(free)), widths) {
+		c.add(&m.byWidth[w])
+	}
+	return c
+}
+
 // unforeseen is the wait for cores that no job in sight will release.
 const unforeseen = 1 << 22
 
 // fit returns how long it is until so many cores are free, if nothing else starts.
-func (m *machine) fit(now, cores int64) int64 {
-	if cores -= m.free(); cores <= 0 {
+func (m *machine) fit(now, cores int64) int64 { return m.releases.fit(now, cores-m.free()) }
+
+// fit returns how long it is until so many cores have been released.
+func (rs releases) fit(now, cores int64) int64 {
+	if cores <= 0 {
 		return 0
 	}
-	for _, r := range m.releases {
+	for _, r := range rs {
 		if cores -= r.cores; cores <= 0 {
 			return r.left(now)
 		}

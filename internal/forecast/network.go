@@ -3,6 +3,8 @@ package forecast
 import (
 	"math"
 	"slices"
+
+	"github.com/berth/berth/internal/forecast/matrix"
 )
 
 // edges are the longest waits of the bins, in seconds. They roughly double, and meet 15 minutes and an hour.
@@ -11,12 +13,7 @@ var edges = [bins]int64{
 	14 * hour, day, 42 * hour, 3 * day, 6 * day, 12 * day, 24 * day, 48 * day,
 }
 
-const (
-	bins   = 24
-	hidden = 48
-	// Each anchor has two outputs, which are added to the log-odds of its own bin and of all later bins.
-	outputs = bins + 2*anchors
-)
+const bins = 24
 
 // binOf returns the bin that a wait falls in. The last takes all that are longer.
 func binOf(wait int64) uint8 {
@@ -24,111 +21,148 @@ func binOf(wait int64) uint8 {
 	return uint8(min(i, bins-1))
 }
 
-// network gives the hazard of each bin: the chance that a job starts in it, if it has not started before.
-type network struct {
-	In      [hidden][inputs]float32
-	InBias  [hidden]float32
-	Out     [hidden][outputs]float32
-	OutBias [outputs]float32
-}
+const (
+	width = matrix.Width
+	// traitRows is the size of the table that traits are hashed into.
+	traitRows = 1024
+)
+
+// network gives the hazard of each bin: the chance that a job starts in it, if it has not started
+// before. It has two hidden layers of rectified units, the second of which adds to the first.
+// The first input and the first unit of each layer are always 1, and so carry the biases.
+//
+// The first outputs are the log-odds of the bins. Each anchor has two more, which are added to its
+// own bin and to all later ones.
+type network [inputs + 2*width]matrix.Row
+
+func (net *network) in() []matrix.Row     { return net[:inputs] }
+func (net *network) middle() []matrix.Row { return net[inputs : inputs+width] }
+func (net *network) out() []matrix.Row    { return net[inputs+width:] }
+
+const (
+	// laterGain damps the outputs that act on many bins, whose gradients would swamp the others'.
+	laterGain = float32(0.4)
+	// quirkPace makes up for how seldom a row of quirks is used.
+	quirkPace = float32(2)
+)
+
+// gates returns the outputs by which an anchor acts on its own bin, and on the later ones.
+func gates(anchor int) (own, later int) { return bins + 2*anchor, bins + 2*anchor + 1 }
+
+// quirks is what one site has taught about its own queues, users, shapes of job and hours. A job's
+// traits choose rows of it, which are added to the first layer.
+type quirks [traitRows]matrix.Row
 
 // pass is the network's working for one job.
 type pass struct {
-	x      [inputs]float32
-	h      [hidden]float32
-	hazard [bins]float32
+	x             [inputs]float32
+	first, second matrix.Row
+	hazard        [bins]float32
 }
 
+var one = []float32{1}
+
 // forward works out the hazards of the first n bins.
-func (net *network) forward(f *features, n int, p *pass) {
+func (p *pass) forward(net *network, q *quirks, f *features, n int) {
 	for i, x := range &f.X {
 		p.x[i] = float32(x) * (1.0 / grain)
 	}
-	for u := 0; u < hidden; u += 4 { // four sums at once keep the processor's adders busy
-		w, bias := (*[4][inputs]float32)(net.In[u:]), net.InBias[u:u+4]
-		a, b, c, d := bias[0], bias[1], bias[2], bias[3]
-		for i := 0; i < inputs-1; i += 2 {
-			x, y := p.x[i], p.x[i+1]
-			a += w[0][i]*x + w[0][i+1]*y
-			b += w[1][i]*x + w[1][i+1]*y
-			c += w[2][i]*x + w[2][i+1]*y
-			d += w[3][i]*x + w[3][i+1]*y
-		}
-		p.h[u], p.h[u+1], p.h[u+2], p.h[u+3] = a, b, c, d
+	matrix.Mix(&p.first, net.in(), p.x[:])
+	for _, trait := range f.Traits {
+		matrix.Mix(&p.first, q[trait%traitRows:], one)
 	}
-	out := net.OutBias
-	for u, h := range &p.h {
-		if h > 0 {
-			addScaled(out[:], net.Out[u][:], h)
-		}
+	rectify(&p.first)
+	p.second = p.first
+	matrix.Mix(&p.second, net.middle(), p.first[:])
+	rectify(&p.second)
+	var out matrix.Row
+	matrix.Mix(&out, net.out(), p.second[:])
+
+	var after [bins]float32 // what is added to every bin after this one
+	for a, k := range f.Anchors {
+		own, later := gates(a)
+		out[k] += out[own]
+		after[k] += out[later] * laterGain
 	}
+	var carried float32
 	for k := range n {
-		z := out[k]
-		for a, bin := range f.Anchor {
-			if k >= int(bin) {
-				z += out[gate(a, k, bin)]
-			}
-		}
-		p.hazard[k] = float32(1 / (1 + math.Exp(-float64(min(max(z, -12), 12)))))
+		p.hazard[k] = float32(1 / (1 + math.Exp(-float64(clamp(out[k]+carried, 12)))))
+		carried += after[k]
 	}
 }
 
-// gate returns the output by which an anchor acts on bin k, which is its own or a later one.
-func gate(anchor, k int, own uint8) int { return bins + 2*anchor + min(k-int(own), 1) }
+// maxUnit and maxGradient keep a freak job from throwing the weights far, or to infinity.
+const (
+	maxUnit     = 16
+	maxGradient = 4
+)
+
+func rectify(h *matrix.Row) {
+	for u, x := range h { // as integers, floats that are not negative keep their order, and need no branch
+		h[u] = math.Float32frombits(uint32(min(max(int32(math.Float32bits(x)), 0), int32(math.Float32bits(maxUnit)))))
+	}
+	h[0] = 1
+}
+
+// through takes a gradient back through the units h: it stops at those that were off.
+func through(gradient, h *matrix.Row) {
+	for u, x := range h {
+		on := uint32(-int32(math.Float32bits(x)) >> 31)
+		gradient[u] = math.Float32frombits(math.Float32bits(gradient[u]) & on)
+	}
+	gradient[0] = 0
+}
+
+func clamp(x, limit float32) float32 {
+	switch {
+	case x > limit:
+		return limit
+	case x < -limit:
+		return -limit
+	}
+	return x
+}
 
 // step moves the weights towards a job that outlasted so many bins, and then perhaps started in the next.
-func (net *network) step(f *features, outlasted int, started bool, rate float32) {
-	n := outlasted
-	if started {
-		n++
-	}
+func (net *network) step(q *quirks, f *features, outlasted int, started bool, rate float32) {
+	n := outlasted + index(started)
 	var p pass
-	net.forward(f, n, &p)
+	p.forward(net, q, f, n)
 
-	var push [outputs]float32 // the gradient of the log-likelihood, times the rate
-	for k := range n {
-		e := -p.hazard[k] * rate
-		if k == outlasted {
-			e += rate
-		}
-		push[k] = e
-		for a, bin := range f.Anchor {
-			if k >= int(bin) {
-				push[gate(a, k, bin)] += e
-			}
-		}
+	// These are the gradients of the log-likelihood, times the rate.
+	var out, second, first matrix.Row
+	var from [bins + 1]float32 // the sum over this bin and the later ones
+	for k := n - 1; k >= 0; k-- {
+		out[k] = (float32(index(k == outlasted)) - p.hazard[k]) * rate
+		from[k] = from[k+1] + out[k]
 	}
-	addScaled(net.OutBias[:], push[:], 1)
-	for u, h := range &p.h {
-		if h > 0 {
-			back := min(max(dot(net.Out[u][:], push[:]), -rate*maxGradient), rate*maxGradient)
-			addScaled(net.Out[u][:], push[:], min(h, maxGradient))
-			addScaled(net.In[u][:], p.x[:], back)
-			net.InBias[u] += back
-		}
+	for a, k := range f.Anchors {
+		own, later := gates(a)
+		out[own], out[later] = out[k], from[k+1]*laterGain
 	}
-}
+	matrix.Dots(second[:], net.out(), &out)
+	through(&second, &p.second)
+	matrix.Dots(first[:], net.middle(), &second)
+	matrix.Mix(&first, []matrix.Row{second}, one)
+	through(&first, &p.first)
+	for u := range first {
+		first[u], second[u] = clamp(first[u], rate*maxGradient), clamp(second[u], rate*maxGradient)
+	}
 
-// maxGradient keeps a freak job from throwing the weights far, or to infinity.
-const maxGradient = 4
-
-// addScaled adds k times x to y, four at a time.
-func addScaled(y, x []float32, k float32) {
-	x = x[:len(y)]
-	for i := 0; i < len(y)-3; i += 4 {
-		y[i] += k * x[i]
-		y[i+1] += k * x[i+1]
-		y[i+2] += k * x[i+2]
-		y[i+3] += k * x[i+3]
+	matrix.Spread(net.out(), p.second[:], &out)
+	matrix.Spread(net.middle(), p.first[:], &second)
+	matrix.Spread(net.in(), p.x[:], &first)
+	for _, trait := range f.Traits {
+		matrix.Spread(q[trait%traitRows:], []float32{quirkPace}, &first)
 	}
 }
 
-func dot(x, y []float32) float32 {
-	var a, b float32
-	y = y[:len(x)]
-	for i := 0; i < len(x)-1; i += 2 {
-		a += x[i] * y[i]
-		b += x[i+1] * y[i+1]
+// blend sets the weights to keep times themselves, plus take times another network's.
+func (net *network) blend(keep float32, other *network, take float32) {
+	for i := range net {
+		var row matrix.Row
+		matrix.Mix(&row, net[i:], []float32{keep})
+		matrix.Mix(&row, other[i:], []float32{take})
+		net[i] = row
 	}
-	return a + b
 }

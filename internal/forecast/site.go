@@ -61,9 +61,10 @@ type Options struct {
 
 // Site forecasts the waits at one site, and learns from those that it sees.
 type Site struct {
+	learner // first, so that its weights begin on a cache line
+
 	shared bool
 	clock  int64 // of the latest event
-	learner
 
 	all      memory
 	queues   []*queue
@@ -108,9 +109,25 @@ type jobFacts struct {
 	Key           Key
 	Submit, Start int64
 	Cores, Limit  int64
+	Likely        int64 // run time
 	Lesson        int64 // the number of the lesson that it teaches, or 0
 	Queue, Owner  uint16
 	Phase         phase
+}
+
+// since returns when a job took its cores, or claimed them.
+func (f *jobFacts) since() int64 { return max(f.Start, f.Submit) }
+
+// likelyRun guesses how long a job will run, from how much of their time the likes of it have used.
+func (j *job) likelyRun() int64 {
+	share := cmp.Or(j.groups[ofHabit].Share, j.groups[ofOwner].Share, j.groups[ofMachine].Share, 1)
+	return int64(share * float32(j.Limit))
+}
+
+func (j *job) noteClaim(honoured bool) {
+	for _, g := range j.groups {
+		g.noteClaim(honoured)
+	}
 }
 
 type phase uint8
@@ -186,7 +203,7 @@ func (s *Site) submit(at int64, key Key, r Request, fresh bool) *job {
 		return nil
 	}
 	j := new(s.newJob(at, r))
-	j.Key = key
+	j.Key, j.Likely = key, j.likelyRun()
 	if owner := j.groups[ofOwner]; fresh && owner.worthALesson(at) {
 		v := s.view(j)
 		j.Lesson, owner.LessonAt = s.open(&v, at), at
@@ -206,12 +223,16 @@ func (s *Site) submit(at int64, key Key, r Request, fresh bool) *job {
 func (s *Site) start(at int64, j *job) {
 	at = max(at, j.Submit)
 	s.close(j.Lesson, at, started)
+	if j.Phase == claiming {
+		j.noteClaim(at-j.Submit < claimFor)
+	}
 	s.count(j, -1)
-	j.Phase, j.Start = running, at
+	j.Phase, j.Start, j.Likely = running, at, j.likelyRun()
 	s.count(j, +1)
-	s.all.noteStart(j, 0)
+	s.all.noteStart(j, 0, 0)
 	for _, g := range j.groups {
-		g.noteStart(j, g.runningCores)
+		g.noteStart(j, g.runningCores, g.runningJobs)
+		g.noteTurn(j, at)
 	}
 	j.machine.Widest = max(j.machine.Widest, j.machine.runningCores)
 	if s.running > maxJobs {
@@ -227,6 +248,9 @@ func (s *Site) leave(at int64, j *job) {
 		}
 	} else {
 		s.close(j.Lesson, max(at, j.Submit), withdrawn)
+		for _, g := range j.groups {
+			g.noteTurn(j, at)
+		}
 	}
 	s.remove(j)
 	s.advance(at)
@@ -278,6 +302,7 @@ func (s *Site) expireClaims(now int64) {
 		if j := s.claims[0]; j.Phase == claiming {
 			s.count(j, -1)
 			j.Phase = waiting
+			j.noteClaim(false)
 			s.count(j, +1)
 		}
 		s.claims = s.claims[1:]

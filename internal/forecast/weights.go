@@ -3,7 +3,10 @@ package forecast
 import (
 	_ "embed"
 	"math"
+	"slices"
 	"sync"
+
+	"github.com/berth/berth/internal/forecast/matrix"
 )
 
 // Weights is what a new site starts from: what other sites have taught.
@@ -22,24 +25,27 @@ var shipped = sync.OnceValue(func() *Weights {
 
 func untrained(seed random) *Weights {
 	w := new(Weights)
-	for u := range hidden {
-		for i := clockInputs; i < inputs; i++ {
-			w.net.In[u][i] = float32((2*seed.float() - 1) * math.Sqrt(3.0/inputs))
-		}
-		for k := range outputs {
-			w.net.Out[u][k] = float32(2*seed.float()-1) * 0.05
+	fill := func(rows []matrix.Row, spread float64) {
+		for i := range rows {
+			for u := range width {
+				rows[i][u] = float32((2*seed.float() - 1) * spread)
+			}
 		}
 	}
+	fill(w.net.in()[exactInputs:], math.Sqrt(3.0/inputs))
+	fill(w.net.middle(), 0.1)
+	fill(w.net.out(), 0.05)
 	for k := range bins {
-		w.net.OutBias[k] = -2
+		w.net.out()[0][k] = -2
 	}
 	return w
 }
 
-var (
+const (
 	trainSteps = 600_000
-	trainRate  = 0.005
-	trainDecay = 0.0
+	trainRate  = float32(0.005) // at first; it falls to nothing
+	// trainDecay draws the weights towards 0, so that only what holds at many sites survives.
+	trainDecay = float32(0.002)
 )
 
 // Train makes starting weights from the histories of other sites. Each counts alike, however long it is.
@@ -55,43 +61,54 @@ func Train(histories []History, seed uint64) *Weights {
 
 func train(courses [][]lesson, r random) *Weights {
 	w := untrained(random(r.next()))
+	local := make([]quirks, len(courses)) // left behind, with what is peculiar to each site
 	for step := 0; step < trainSteps && len(courses) > 0; step++ {
 		course := courses[step%len(courses)]
-		rate := float32(trainRate) * (1 - float32(step)/float32(trainSteps))
-		course[r.next()%uint64(len(course))].teach(&w.net, 1<<60, rate)
+		rate := trainRate * (1 - float32(step)/float32(trainSteps))
+		course[r.next()%uint64(len(course))].teach(&w.net, &local[step%len(courses)], 1<<60, rate, &r)
 		if step%256 == 0 {
-			w.net.shrink(rate * 256 * float32(trainDecay))
+			w.net.blend(1-rate*256*trainDecay, &w.net, 0)
 		}
 	}
 	return w
 }
 
-// shrink draws the weights towards 0, so that only what holds at many sites survives.
-func (net *network) shrink(by float32) {
-	for u := range hidden {
-		addScaled(net.In[u][:], net.In[u][:], -by)
-		addScaled(net.Out[u][:], net.Out[u][:], -by)
-	}
-}
-
-// syllabus returns the lessons of a history as it is, as a user of a private site would see it, and
-// as accounting has it, with no word of the machine's size.
+// syllabus returns the lessons of a history as it is, as a user of a private site would see it, as
+// accounting has it, with no word of the machine's size, and as it looks to one who has just arrived.
 func syllabus(h History) []lesson {
-	lessons := collect(h, 40_000)
+	lessons := collect(h, 0, 40_000)
 	few := len(lessons) / 8
 
-	private := h
-	private.Jobs = make([]Past, len(h.Jobs))
-	for i, p := range h.Jobs {
-		p.Hidden = slot(p.Owner)%8 != 0
-		private.Jobs[i] = p
+	private, unsized := h, h
+	private.Jobs = slices.Clone(h.Jobs)
+	for i := range private.Jobs {
+		private.Jobs[i].Hidden = slot(h.Jobs[i].Owner)%8 != 0
 	}
-	h.Cores = 0
-	return append(append(lessons, collect(private, few)...), collect(h, few/2)...)
+	unsized.Cores = 0
+
+	const visit = 25 // lessons
+	for i := range few / visit {
+		at := lessons[8*visit*i].Submit
+		lessons = append(lessons, collect(h.around(at, 2*day), at, visit)...)
+		lessons = append(lessons, collect(private.around(at, 2*day), at, visit/3)...)
+	}
+	return slices.Concat(lessons, collect(private, 0, few), collect(unsized, 0, few/2))
 }
 
-// collect returns up to n lessons from the start of a history, with how each turned out.
-func collect(h History, n int) []lesson {
+// around returns the jobs that would be seen by watching a site for a while.
+func (h History) around(from, span int64) History {
+	var jobs []Past
+	for _, p := range h.Jobs {
+		if p.Submit < from+span && (p.End >= from || p.End == NotYet) {
+			jobs = append(jobs, p)
+		}
+	}
+	h.Jobs = jobs
+	return h
+}
+
+// collect returns up to n lessons of a history from an instant on, with how each turned out.
+func collect(h History, from int64, n int) []lesson {
 	var lessons []lesson
 	s, submissions := Replay(h, Options{})
 	s.idle = true
@@ -106,9 +123,9 @@ func collect(h History, n int) []lesson {
 		if p.Start == NotYet {
 			ln.Wait, ln.Outcome = p.End-p.Submit, withdrawn
 		}
-		if ln.Wait >= 0 && j.groups[ofOwner].worthALesson(p.Submit) {
+		if p.Submit >= from && ln.Wait >= 0 && j.groups[ofOwner].worthALesson(p.Submit) {
 			ln.features = s.view(&j).features
-			clear(ln.X[:clockInputs])
+			clear(ln.X[1:exactInputs])
 			lessons = append(lessons, ln)
 		}
 	}

@@ -1,0 +1,38 @@
+//go:build !purego
+
+package matrix
+
+import "golang.org/x/sys/cpu"
+
+func mix(sum *Row, rows []Row, x []float32) {
+	if cpu.X86.HasAVX {
+		mixAVX(sum, rows, x)
+	} else {
+		mixPortable(sum, rows, x)
+	}
+}
+
+func spread(rows []Row, x []float32, v *Row) {
+	if cpu.X86.HasAVX {
+		spreadAVX(rows, x, v)
+	} else {
+		spreadPortable(rows, x, v)
+	}
+}
+
+func dots(out []float32, rows []Row, v *Row) {
+	if cpu.X86.HasAVX {
+		dotsAVX(out, rows, v)
+	} else {
+		dotsPortable(out, rows, v)
+	}
+}
+
+//go:noescape
+func mixAVX(sum *Row, rows []Row, x []float32)
+
+//go:noescape
+func spreadAVX(rows []Row, x []float32, v *Row)
+
+//go:noescape
+func dotsAVX(out []float32, rows []Row, v *Row)
