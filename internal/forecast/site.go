@@ -158,6 +158,7 @@ func (s *Site) Forecast(now time.Time, r Request) Distribution {
 	v := s.view(&j)
 	d, _ := s.predict(&v)
 	d.Seen, d.SeenInQueue = int(s.all.Waits), int(j.groups[ofQueue].Waits)
+	d.allowForUnseen(&j)
 	return d
 }
 
