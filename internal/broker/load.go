@@ -80,13 +80,18 @@ func (l *load) noteSlowdown(wait, run time.Duration) {
 
 // demand is what a bid takes of a queue.
 type demand struct {
-	Cores int
-	Time  time.Duration
-	owner uint64
+	Cores      int
+	Time       time.Duration
+	owner      uint64
+	wholeNodes int // that it shares with nobody
 }
 
 func demandOf(owner string, r *model.Request) demand {
-	return demand{r.TotalCores(), assumed(r.Time), forecast.Hash(owner)}
+	d := demand{Cores: r.TotalCores(), Time: assumed(r.Time), owner: forecast.Hash(owner)}
+	if r.Exclusive {
+		d.wholeNodes = r.MinNodes()
+	}
+	return d
 }
 
 func assumed(limit time.Duration) time.Duration {

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -28,11 +29,19 @@ func (d *bid) request() forecast.Request { return d.site.request(d.demand, d.Tar
 
 func (d *bid) waiting() bool { return d.live() && !d.holdsCores() }
 
-// request returns a demand as the site sees it: as coming from the account that Berth uses there.
+// request returns a demand as the site sees it: from the account that Berth uses there, and with all
+// the cores of the nodes that it keeps to itself.
 func (s *site) request(d demand, partition string) forecast.Request {
 	r := forecast.Request{Queue: partition, Cores: d.Cores, Time: d.Time, Owner: d.owner}
-	if s.desc != nil && s.desc.Owner != 0 {
-		r.Owner = s.desc.Owner
+	if s.desc == nil {
+		return r
+	}
+	r.Owner = cmp.Or(s.desc.Owner, r.Owner)
+	for i := 0; i < len(s.desc.Partitions) && d.wholeNodes > 0; i++ {
+		if p := &s.desc.Partitions[i]; p.Name == partition && len(p.Shapes) > 0 {
+			smallest := slices.MinFunc(p.Shapes, func(x, y model.Shape) int { return cmp.Compare(x.Cores, y.Cores) })
+			r.Cores = max(r.Cores, d.wholeNodes*smallest.Cores)
+		}
 	}
 	return r
 }

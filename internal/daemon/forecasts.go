@@ -77,8 +77,10 @@ func queueForecastView(f broker.QueueForecast, asked model.Request) client.Queue
 	}
 	for _, less := range f.Sooner {
 		hint := client.Hint{Cores: less.Cores, TimeS: limitView(asked.Time), MedianS: less.Wait.Median().Seconds(), BoundS: less.Wait.Bound().Seconds()}
-		if less.Cores == asked.TotalCores() {
-			hint.TimeS = limitView(less.Time)
+		if less.Shorter {
+			hint.Cores, hint.TimeS = asked.TotalCores(), limitView(less.Time)
+		} else if asked.Exclusive {
+			continue // fewer cores would take the same nodes
 		}
 		view.Hints = append(view.Hints, hint)
 	}

@@ -8,7 +8,8 @@ func (s *Site) Seen() int { return int(s.all.Waits) }
 // Alternative is a request that asks for less than another, with its forecast.
 type Alternative struct {
 	Request
-	Wait Distribution
+	Shorter bool // rather than narrower
+	Wait    Distribution
 }
 
 // A start is much sooner if it takes a small share of the wait, and saves enough to be worth a change.
@@ -29,7 +30,7 @@ func (s *Site) Sooner(now time.Time, r Request, rival Distribution) (found []Alt
 			}
 			wait := s.Forecast(now, less)
 			if m := wait.Median(); m <= median/soonerBy && m <= median-worthSaving && wait.Bound() <= bound {
-				found = append(found, Alternative{less, wait})
+				found = append(found, Alternative{less, less.Time < r.Time, wait})
 				break
 			}
 		}
