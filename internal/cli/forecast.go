@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/forecast"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -83,11 +84,11 @@ func printForecast(w io.Writer, f client.Forecast) {
 }
 
 func printWaits(w io.Writer, queues []client.QueueForecast) {
-	var axis string
+	var axis strings.Builder
 	for _, odds := range queues[0].Wait.Odds {
-		axis += fmt.Sprintf("%-4s", model.FormatDuration(seconds(odds.WithinS)))
+		fmt.Fprintf(&axis, "%-4s", model.FormatDuration(seconds(odds.WithinS)))
 	}
-	t := newTable(w, "QUEUE", "MEDIAN", "95% BOUND", axis, "")
+	t := newTable(w, "QUEUE", "MEDIAN", "95% BOUND", axis.String(), "")
 	for _, q := range queues {
 		var notes []string
 		if q.Wait.LittleHistory {
@@ -103,12 +104,14 @@ func printWaits(w io.Writer, queues []client.QueueForecast) {
 }
 
 // chart draws a bar for each chance. Only a chance that reaches the bound's gets a full one.
-func chart(odds []client.Odds) (bars string) {
+func chart(odds []client.Odds) string {
+	var bars strings.Builder
 	heights := []rune("▁▂▃▄▅▆▇█")
 	for _, o := range odds {
-		bars += strings.Repeat(string(heights[int(min(o.Probability/0.95, 1)*float64(len(heights)-1))]), 3) + " "
+		height := int(min(o.Probability/forecast.Confidence, 1) * float64(len(heights)-1))
+		fmt.Fprintf(&bars, "%c%[1]c%[1]c ", heights[height])
 	}
-	return bars
+	return bars.String()
 }
 
 func printHints(w io.Writer, f client.Forecast) {

@@ -26,10 +26,11 @@ func TestMain(m *testing.M) { os.Exit(testbed.Main(m)) }
 
 // user is somebody with a berth home, and a folder to work in.
 type user struct {
-	tb   testing.TB
-	home string   // BERTH_HOME
-	dir  string   // where commands run
-	env  []string // on top of the test's own
+	tb      testing.TB
+	home    string          // BERTH_HOME
+	dir     string          // where commands run
+	env     []string        // on top of the test's own
+	prepare func(*exec.Cmd) // has the last word on each command, if it is set
 }
 
 // newUser returns a user with no sites. The broker is stopped at the end of the test.
@@ -143,6 +144,9 @@ func (u *user) start(args ...string) *command {
 	c := &command{Cmd: exec.CommandContext(ctx, berth, args...), cancel: cancel}
 	c.Dir, c.Stdout, c.Stderr, c.WaitDelay = u.dir, &c.stdout, &c.stderr, time.Second
 	c.Env = append(c.Environ(), u.env...)
+	if u.prepare != nil {
+		u.prepare(c.Cmd)
+	}
 	must(u.tb, c.Start())
 	u.tb.Cleanup(cancel)
 	return c

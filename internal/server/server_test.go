@@ -213,9 +213,13 @@ func TestRepliesFollowTheOpenAPIDocument(t *testing.T) {
 	b.wait(t, b.submit(t, b.shell("true")))
 	defer b.wait(t, b.submit(t, b.shell("await")))
 
+	bodies := map[string]string{
+		"/forecasts":          `{"cores": 8, "submit_dir": "/"}`,
+		"/sites/desk/history": "1 0 5 60 1 -1 -1 1 600 -1 1 1 1 1 1 1 -1 -1\n",
+	}
 	request := func(method, path string) any {
 		reply := httptest.NewRecorder()
-		b.handler.ServeHTTP(reply, httptest.NewRequest(method, "/api/v1"+path, nil))
+		b.handler.ServeHTTP(reply, httptest.NewRequest(method, "/api/v1"+path, strings.NewReader(bodies[path])))
 		body, err := jsonschema.UnmarshalJSON(reply.Body)
 		must(t, err)
 		return body
@@ -225,7 +229,8 @@ func TestRepliesFollowTheOpenAPIDocument(t *testing.T) {
 	must(t, document.AddResource("openapi.json", request(http.MethodGet, "/openapi.json")))
 	for _, call := range []string{
 		"GET /jobs", "GET /jobs/{id}", "GET /jobs/{id}/explanation", "GET /slots/{id}", "GET /sites", "GET /broker",
-		"POST /sites/{name}/reconnect", "POST /jobs/{id}/cancel",
+		"POST /sites/{name}/reconnect", "POST /forecasts", "POST /sites/{name}/import", "PUT /sites/{name}/history",
+		"POST /jobs/{id}/cancel",
 	} {
 		method, path, _ := strings.Cut(call, " ")
 		schema, err := document.Compile(fmt.Sprintf("openapi.json#/paths/%s/%s/responses/200/content/application~1json/schema",

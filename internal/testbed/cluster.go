@@ -21,9 +21,11 @@ type Options struct {
 	// Hide lists folders, which must exist, that jobs see as empty. What a job writes there stays on
 	// its node, as in a real node's /tmp.
 	Hide []string
+	// Accounting adds slurmdbd and MariaDB, so that sacct works. The test must use [Enclose].
+	Accounting bool
 }
 
-// Cluster is a running Slurm cluster, without accounting.
+// Cluster is a running Slurm cluster.
 //
 // Each node has 16 CPUs, 64000 MB and the features x86 and avx2, except that the last has x86,
 // avx512, bigmem and two GPUs of type "fake". The partition batch is the default and allows a day;
@@ -38,6 +40,7 @@ type Cluster struct {
 	munged     *daemon
 	controller *daemon
 	slurmds    []*daemon
+	accounting []*daemon
 	uncounted  atomic.Int64 // the submissions that are not the current test's own
 }
 
@@ -47,6 +50,9 @@ func NewCluster(tb testing.TB, opts Options) *Cluster {
 	requireSlurm(tb)
 	if len(opts.Hide) > 0 {
 		requireNamespaces(tb)
+	}
+	if opts.Accounting {
+		requireAccounting(tb)
 	}
 	c, err := startCluster(opts)
 	must(tb, err)
@@ -85,11 +91,19 @@ func (c *Cluster) start(opts Options) (err error) {
 		return err
 	}
 	c.Conf = c.path("slurm.conf")
+	if opts.Accounting {
+		opts.Extra = append(c.accountingConfig(), opts.Extra...)
+	}
 	if err := c.writeConfig(opts.Extra); err != nil {
 		return err
 	}
 	if err := c.startMunge(); err != nil {
 		return err
+	}
+	if opts.Accounting {
+		if err := c.startAccounting(opts.Extra); err != nil {
+			return err
+		}
 	}
 	if err := c.startController(); err != nil {
 		return err
@@ -145,7 +159,7 @@ func (c *Cluster) Close() error {
 }
 
 func (c *Cluster) destroy() error {
-	for _, d := range append(c.slurmds, c.controller, c.munged) {
+	for _, d := range slices.Concat(c.slurmds, c.accounting, []*daemon{c.controller, c.munged}) {
 		d.kill()
 	}
 	c.ports.release()

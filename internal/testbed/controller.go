@@ -2,8 +2,6 @@ package testbed
 
 import (
 	"fmt"
-	"net"
-	"strconv"
 	"syscall"
 	"testing"
 )
@@ -52,11 +50,6 @@ func (c *Cluster) startController() error {
 	c.controller = controller
 	return controller.awaitReady(func() bool {
 		// Ask only once the port is open: a refused command retries for whole seconds.
-		conn, err := net.Dial("tcp4", net.JoinHostPort(slurmHost().Addr, strconv.Itoa(c.ports.first)))
-		if err != nil {
-			return false
-		}
-		defer conn.Close()
-		return c.Command("sinfo").Run() == nil
+		return listening(slurmHost().Addr, c.ports.first) && c.Command("sinfo").Run() == nil
 	})
 }

@@ -14,21 +14,23 @@ import (
 
 // debianPackages has the programs whose package goes by another name.
 var debianPackages = map[string]string{
-	"munged":     "munge",
-	"sacct":      "slurm-client",
-	"sbatch":     "slurm-client",
-	"scancel":    "slurm-client",
-	"scontrol":   "slurm-client",
-	"sinfo":      "slurm-client",
-	"squeue":     "slurm-client",
-	"srun":       "slurm-client",
-	"ssh":        "openssh-client",
-	"ssh-keygen": "openssh-client",
-	"sshd":       "openssh-server",
-	"mpirun":     "openmpi-bin",
-	"modulecmd":  "environment-modules",
-	"unshare":    "util-linux",
-	"ip":         "iproute2",
+	"mariadbd":           "mariadb-server",
+	"mariadb-install-db": "mariadb-server",
+	"munged":             "munge",
+	"sacct":              "slurm-client",
+	"sbatch":             "slurm-client",
+	"scancel":            "slurm-client",
+	"scontrol":           "slurm-client",
+	"sinfo":              "slurm-client",
+	"squeue":             "slurm-client",
+	"srun":               "slurm-client",
+	"ssh":                "openssh-client",
+	"ssh-keygen":         "openssh-client",
+	"sshd":               "openssh-server",
+	"mpirun":             "openmpi-bin",
+	"modulecmd":          "environment-modules",
+	"unshare":            "util-linux",
+	"ip":                 "iproute2",
 }
 
 // Require skips the test unless this is Linux and the programs are installed. With
