@@ -48,14 +48,35 @@ func Queues(dst []Match, spec *model.Spec, site *model.Site, desc *model.Descrip
 		}
 		names = spec.Script.Names
 	}
-	if len(site.Queues) > 0 {
-		return configured(dst, spec, &names, site.Queues, desc)
+	f := fitting{spec: spec, names: &names, desc: desc, reservation: reservation(spec, desc)}
+	f.nodes, f.confined = spec.Nodes[site.Name]
+	if spec.Reservation != "" {
+		if f.reservation == nil {
+			return append(dst, Match{Misfit: "shows no reservation called " + spec.Reservation})
+		}
+		if f.reservation.Partition != "" {
+			names.Partitions = nil // what the user asks for overrides the script
+		}
 	}
-	return discovered(dst, spec, &names, desc)
+	if len(site.Queues) > 0 {
+		return f.configured(dst, site.Queues)
+	}
+	return f.discovered(dst)
+}
+
+// A fitting is one job at one site.
+type fitting struct {
+	spec        *model.Spec
+	names       *model.Names
+	desc        *model.Description
+	reservation *model.Reservation // nil if it runs in none there
+	confined    bool
+	nodes       []string // the only ones that may serve it, if it is confined
 }
 
 // configured answers for the queues in a site's settings. The script's names narrow them down.
-func configured(dst []Match, spec *model.Spec, names *model.Names, queues []model.Queue, desc *model.Description) []Match {
+func (f *fitting) configured(dst []Match, queues []model.Queue) []Match {
+	names, desc := f.names, f.desc
 	queues = slices.Clone(queues)
 	for i := range queues {
 		if queues[i].Partition == "" {
@@ -67,7 +88,7 @@ func configured(dst []Match, spec *model.Spec, names *model.Names, queues []mode
 	selected = narrow(selected, func(q model.Queue) bool { return q.QOS != "" && q.QOS == names.QOS })
 	for _, q := range queues {
 		if slices.Contains(selected, q) {
-			dst = append(dst, judge(spec, q, desc))
+			dst = append(dst, f.judge(q))
 		} else {
 			dst = append(dst, Match{Target: model.Target{Queue: q}, Misfit: "the script names another of this site's queues"})
 		}
@@ -84,30 +105,34 @@ func narrow(queues []model.Queue, wanted func(model.Queue) bool) []model.Queue {
 }
 
 // discovered answers for a site whose settings name no queues: the partitions that the script
-// names, or else the default one, or else the first other that can serve the job without putting
-// it at risk of preemption.
-func discovered(dst []Match, spec *model.Spec, names *model.Names, desc *model.Description) []Match {
+// names, or else its reservation's, or else the default one, or else the first other that can serve
+// the job without putting it at risk of preemption.
+func (f *fitting) discovered(dst []Match) []Match {
+	names, desc := f.names, f.desc
 	start := len(dst)
 	for i := range desc.Partitions {
 		if p := &desc.Partitions[i]; slices.Contains(names.Partitions, p.Name) {
-			dst = append(dst, judge(spec, model.Queue{Partition: p.Name}, desc))
+			dst = append(dst, f.judge(model.Queue{Partition: p.Name}))
 		}
 	}
 	if len(dst) > start {
 		return dst
+	}
+	if r := f.reservation; r != nil && r.Partition != "" {
+		return append(dst, f.judge(model.Queue{Partition: r.Partition}))
 	}
 	if len(desc.Partitions) == 0 {
 		return append(dst, Match{Misfit: "shows no partition that you may use"})
 	}
 
 	first := desc.DefaultPartition()
-	dst = append(dst, judge(spec, model.Queue{Partition: first}, desc))
+	dst = append(dst, f.judge(model.Queue{Partition: first}))
 	for i := 0; i < len(desc.Partitions) && dst[len(dst)-1].Misfit != ""; i++ {
 		p := &desc.Partitions[i]
 		if p.Name == first {
 			continue
 		}
-		m := judge(spec, model.Queue{Partition: p.Name}, desc)
+		m := f.judge(model.Queue{Partition: p.Name})
 		if m.Misfit == "" && p.Preemptible {
 			m.Misfit = "may preempt jobs; to use it, name it in the script or under queues in config.yaml"
 		}
@@ -116,7 +141,8 @@ func discovered(dst []Match, spec *model.Spec, names *model.Names, desc *model.D
 	return dst
 }
 
-func judge(spec *model.Spec, q model.Queue, desc *model.Description) Match {
+func (f *fitting) judge(q model.Queue) Match {
+	spec, desc := f.spec, f.desc
 	m := Match{Target: model.Target{Queue: q}}
 	i := slices.IndexFunc(desc.Partitions, func(p model.Partition) bool { return p.Name == q.Partition })
 	if i < 0 {
@@ -127,8 +153,20 @@ func judge(spec *model.Spec, q model.Queue, desc *model.Description) Match {
 		m.Misfit = "is not a partition that you may use there; the site shows " + strings.Join(known, ", ")
 		return m
 	}
-	if m.Misfit = misfit(&spec.Request, &desc.Partitions[i]); m.Misfit == "" && spec.Script != nil {
-		m.applyNames(spec.Script, &desc.Partitions[i], desc)
+	p := &desc.Partitions[i]
+	if f.reservation != nil {
+		if m.Misfit = outside(spec, f.reservation, p.Name); m.Misfit != "" {
+			return m
+		}
+		m.Target.Reservation = f.reservation.Name
+	}
+	if f.confined {
+		if p, m.Target.Exclude, m.Misfit = confine(p, f.nodes); m.Misfit != "" {
+			return m
+		}
+	}
+	if m.Misfit = misfit(&spec.Request, p); m.Misfit == "" && spec.Script != nil {
+		m.applyNames(spec.Script, p, desc)
 	}
 	return m
 }

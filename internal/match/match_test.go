@@ -1,6 +1,7 @@
 package match
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -92,6 +93,75 @@ func TestSettingsAloneCanRuleASiteOut(t *testing.T) {
 	} {
 		if got := Settings(&spec, site); got != want {
 			t.Errorf("%q, want %q", got, want)
+		}
+	}
+}
+
+// answers writes each queue's misfit, or else what its bid would name.
+func answers(spec *model.Spec, queues []model.Queue, desc *model.Description) (all []string) {
+	for _, m := range Queues(nil, spec, &model.Site{Name: "alpha", Queues: queues}, desc) {
+		words := []string{m.Target.Queue.String() + ":", m.Misfit}
+		if m.Misfit == "" {
+			words = slices.Concat(words, []string{m.Target.Reservation}, m.Target.Exclude, m.Notices)
+		}
+		all = append(all, strings.Join(strings.Fields(strings.Join(words, " ")), " "))
+	}
+	return all
+}
+
+func TestOnlyTheAllowedNodesCount(t *testing.T) {
+	queues := []model.Queue{{Partition: "batch"}, {Partition: "gpu"}}
+	const none = "gpu: has none of the nodes that may serve it"
+	two := map[string][]string{"alpha": {"n1", "n3", "gone"}}
+	for name, c := range map[string]struct {
+		spec model.Spec
+		want []string
+	}{
+		"the others are excluded": {model.Spec{Request: model.Request{Tasks: 32}, Nodes: two}, []string{"batch: n2 n4", none}},
+		"and add nothing":         {model.Spec{Request: model.Request{Tasks: 33}, Nodes: two}, []string{"batch: needs 33 cores, has 32", none}},
+		"another site's list":     {model.Spec{Nodes: map[string][]string{"beta": {"n1"}}}, []string{"batch:", "gpu:"}},
+		"beside a script's own": {
+			model.Spec{Nodes: two, Script: &model.Script{Names: model.Names{Exclude: []string{"n2", "n3"}}}},
+			[]string{"batch: n2 n4 n3", none},
+		},
+	} {
+		if diff := cmp.Diff(c.want, answers(&c.spec, queues, &cluster)); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
+func TestReservations(t *testing.T) {
+	at := func(hour int) time.Time { return time.Date(2027, 1, 5, hour, 0, 0, 0, time.UTC) }
+	timed := func(hour int, spec model.Spec) model.Spec {
+		spec.Window, spec.Request.Time = model.Window{Earliest: at(hour), Latest: at(hour)}, time.Hour
+		return spec
+	}
+	desc := cluster
+	desc.Reservations = []model.Reservation{{Name: "class", Partition: "gpu", From: at(10), Until: at(12)}, {Name: "any"}}
+	class := model.Spec{Reservation: "class"}
+	scripted := &model.Script{Names: model.Names{Reservation: "class"}}
+	const lasts = "gpu: the reservation class lasts from 2027-01-05 10:00:00 until 2027-01-05 12:00:00 UTC, and is needed from 2027-01-05 "
+	for name, c := range map[string]struct {
+		spec   model.Spec
+		queues []model.Queue
+		want   []string
+	}{
+		"its own partition": {spec: class, want: []string{"gpu: class"}},
+		"or the default":    {spec: timed(3, model.Spec{Reservation: "any"}), want: []string{"batch: any"}},
+		"not shown":         {spec: model.Spec{Reservation: "exam"}, want: []string{": shows no reservation called exam"}},
+		"another queue": {
+			spec: class, queues: []model.Queue{{Partition: "batch"}, {Partition: "gpu"}},
+			want: []string{"batch: the reservation class is on the partition gpu", "gpu: class"},
+		},
+		"from its start":   {spec: timed(10, class), want: []string{"gpu: class"}},
+		"to its end":       {spec: timed(11, class), want: []string{"gpu: class"}},
+		"too early":        {spec: timed(9, class), want: []string{lasts + "09:00:00 until 2027-01-05 10:00:00 UTC"}},
+		"a script's, late": {spec: timed(12, model.Spec{Script: scripted}), want: []string{lasts + "12:00:00 until 2027-01-05 13:00:00 UTC"}},
+		"over a script's":  {spec: model.Spec{Reservation: "any", Script: scripted}, want: []string{"batch: any --reservation=class is replaced by any"}},
+	} {
+		if diff := cmp.Diff(c.want, answers(&c.spec, c.queues, &desc)); diff != "" {
+			t.Errorf("%s: %s", name, diff)
 		}
 	}
 }

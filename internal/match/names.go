@@ -17,16 +17,8 @@ func (m *Match) applyNames(script *model.Script, p *model.Partition, desc *model
 	q.Account = m.choose("account", names.Account, q.Account, desc.NamesUnknown || slices.Contains(desc.Accounts, names.Account))
 	q.QOS = m.choose("qos", names.QOS, q.QOS, desc.NamesUnknown || slices.Contains(desc.QOS, names.QOS))
 
-	if names.Reservation != "" {
-		i := slices.IndexFunc(desc.Reservations, func(r model.Reservation) bool { return r.Name == names.Reservation })
-		switch {
-		case i < 0:
-			m.replaced("reservation", names.Reservation, "")
-		case desc.Reservations[i].Partition != "" && desc.Reservations[i].Partition != q.Partition:
-			m.Misfit = fmt.Sprintf("the reservation %s is on the partition %s", names.Reservation, desc.Reservations[i].Partition)
-		default:
-			m.Target.Reservation = names.Reservation
-		}
+	if names.Reservation != "" && names.Reservation != m.Target.Reservation {
+		m.replaced("reservation", names.Reservation, m.Target.Reservation)
 	}
 
 	if nodes := within(p, names.Nodes); len(nodes) == len(names.Nodes) {
@@ -34,7 +26,7 @@ func (m *Match) applyNames(script *model.Script, p *model.Partition, desc *model
 	} else {
 		m.replaced("nodelist", strings.Join(names.Nodes, ","), "")
 	}
-	m.Target.Exclude = within(p, names.Exclude)
+	m.Target.Exclude = append(m.Target.Exclude, within(p, names.Exclude)...)
 
 	if !desc.Slurm && len(script.Directives) > 0 {
 		idle := make([]string, len(script.Directives))
