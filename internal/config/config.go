@@ -16,6 +16,7 @@ import (
 // Config is the settings, validated and with their defaults filled in.
 type Config struct {
 	Sites    []Site // never empty
+	Links    []model.Link
 	Strategy model.Strategy
 }
 
@@ -38,7 +39,7 @@ func Parse(file string, data []byte) (Config, error) {
 	if len(doc.sites) == 0 {
 		doc.sites = []Site{Site{Name: "local", Kind: KindLocal, Implicit: true}.withDefaults()}
 	}
-	return Config{Sites: doc.sites, Strategy: doc.strategy}, nil
+	return Config{Sites: doc.sites, Links: doc.links, Strategy: doc.strategy}, nil
 }
 
 // Site returns the site with the given name.

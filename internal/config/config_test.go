@@ -182,7 +182,7 @@ func TestMistakes(t *testing.T) {
 	for _, tt := range []struct{ src, want string }{
 		{"site:\n  - name: a", `1: unknown key "site"; did you mean "sites"?`},
 		{"Sites: []", `1: unknown key "Sites"; write it in lower case: "sites"`},
-		{"defaults: &d {poll: 1m}", `1: unknown key "defaults"; want one of sites, policy, race, rank, or "x-defaults"`},
+		{"defaults: &d {poll: 1m}", `1: unknown key "defaults"; want one of sites, links, policy, race, rank, or "x-defaults"`},
 		{"name: a", `1: unknown key "name"; it belongs to a site`},
 		{"polcy: race", `1: unknown key "polcy"; did you mean "policy"?`},
 		{"policies: [race]", `1: unknown key "policies"; did you mean "policy"?`},

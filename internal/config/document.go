@@ -12,6 +12,8 @@ type document struct {
 	src      string // UTF-8, with LF line ends
 	root     *yamldoc.Node
 	sites    []Site // resolved, in the file's order
+	links    []model.Link
+	linked   []mention
 	strategy model.Strategy
 }
 
@@ -27,9 +29,10 @@ func (d *document) decode(src string, root *yamldoc.Node) error {
 	d.src, d.root = src, root
 	top := append(yamldoc.Fields{
 		yamldoc.Key("sites", d.decodeSites),
+		yamldoc.Key("links", yamldoc.Each(maxLinks, d.decodeLink)),
 		yamldoc.Key("policy", yamldoc.Policy(&d.strategy.Policy)),
 	}, yamldoc.PolicySettings(&d.strategy)...)
-	return top.DecodeTop(root, func(key string) string {
+	err := top.DecodeTop(root, func(key string) string {
 		switch {
 		case decoders(new(Site).fields()).Has(key):
 			return `it belongs to a site, so indent it under one in "sites:"`
@@ -38,6 +41,10 @@ func (d *document) decode(src string, root *yamldoc.Node) error {
 		}
 		return ""
 	})
+	if err != nil {
+		return err
+	}
+	return d.checkLinks()
 }
 
 func (d *document) decodeSites(key string, list *yamldoc.Node) error {

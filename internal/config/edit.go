@@ -63,6 +63,10 @@ func removeSite(file string, data []byte, name string) ([]byte, error) {
 	if i < 0 {
 		return nil, noSuchSite(file, name, doc.sites)
 	}
+	if j := slices.IndexFunc(doc.linked, func(m mention) bool { return m.site == name }); j >= 0 {
+		return nil, &model.InvalidError{File: file, Line: doc.linked[j].line, Msg: fmt.Sprintf(
+			"this link names %s; take it out of the link before removing the site", name)}
+	}
 	edited := styledLike(data, doc.withoutEntry(i))
 	if !holdsExactly(edited, doc.strategy, slices.Delete(doc.sites, i, i+1)) {
 		return nil, &model.InvalidError{File: file, Msg: fmt.Sprintf(

@@ -38,6 +38,7 @@ func (s *Site) fields() []field {
 		{key: "env", value: (*variablesValue)(&s.Env)},
 		{key: "setup", value: (*textValue)(&s.Setup)},
 		{key: "paths", value: (*variablesValue)(&s.Paths)},
+		{key: "attributes", value: (*attributesValue)(&s.Attributes)},
 		{key: "poll", value: (*durationValue)(&s.Poll)},
 		{key: "max_idle", value: (*durationValue)(&s.MaxIdle)},
 		{key: "max_bids", value: (*countValue)(&s.MaxBids)},

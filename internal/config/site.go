@@ -32,6 +32,8 @@ type Site struct {
 	Setup   string            `json:"setup,omitzero"`  // shell text that runs before each job
 	Paths   map[string]string `json:"paths,omitempty"` // for --needs
 
+	Attributes []model.Declaration `json:"attributes,omitempty"` // of its nodes, for vgDL
+
 	Poll    time.Duration `json:"poll,omitzero"`     // the least time between two listings
 	MaxIdle time.Duration `json:"max_idle,omitzero"` // how long a pilot stays with nothing to do
 	MaxBids int           `json:"max_bids,omitzero"` // the most bids that are live at once
@@ -70,13 +72,14 @@ func (s Site) Environ() []string {
 // Model returns what the broker needs to know of a resolved site.
 func (s Site) Model() model.Site {
 	return model.Site{
-		Name:    s.Name,
-		Kind:    s.Kind,
-		Queues:  s.Queues,
-		Paths:   s.Paths,
-		Plugins: s.PluginOptions,
-		Poll:    s.Poll,
-		MaxBids: s.MaxBids,
+		Name:       s.Name,
+		Kind:       s.Kind,
+		Queues:     s.Queues,
+		Paths:      s.Paths,
+		Plugins:    s.PluginOptions,
+		Attributes: s.Attributes,
+		Poll:       s.Poll,
+		MaxBids:    s.MaxBids,
 	}
 }
 

@@ -10,11 +10,21 @@ type Site struct {
 	Paths  map[string]string // for --needs
 	// Plugins are the scheduler options that this site has on top of the standard ones.
 	Plugins []string
+	// Attributes is what the settings say of its nodes, in their order.
+	Attributes []Declaration
 
 	Poll    time.Duration // the least time between two listings
 	MaxBids int           // the most bids that are live at once
 	// Retired is set for a site that has left the settings while bids are still there.
 	Retired bool
+}
+
+// Declaration gives attributes to those of a site's nodes that are in one of Partitions and among
+// Nodes. An empty list rules none out.
+type Declaration struct {
+	Partitions []string            `json:"partitions,omitzero"`
+	Nodes      []string            `json:"nodes,omitzero"`
+	Values     map[string][]string `json:"values"` // by name, as it was written
 }
 
 // Queue is one way into a site.
@@ -105,6 +115,8 @@ type Shape struct {
 	Memory   int64          // bytes; 0 when the site does not account for memory
 	GPUs     map[string]int // by type; "" for those of no stated type
 	Features []string
+	// These are empty where the site does not show them.
+	Arch, OS, Processor string
 }
 
 // Reservation is a named reservation at a site.

@@ -32,9 +32,10 @@ var (
 	errDuration = errors.New("want a duration such as 90s, 1h30m, 2d, 01:30:00 or 1-12:00")
 	errSize     = errors.New("want a size with its unit, such as 500M, 4G or 4GiB")
 
-	unitsForm = regexp.MustCompile(`^(?:(\d+(?:\.\d+)?)d)?((?:\d+(?:\.\d+)?(?:h|m|s|ms))*)$`)
-	clockForm = regexp.MustCompile(`^(?:(\d+)-(\d+)(?::(\d+)(?::(\d+))?)?|(\d+):(\d+):(\d+))$`)
-	sizeForm  = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?(?:([kmgtp])(?:i?b?)|b)$`)
+	unitsForm  = regexp.MustCompile(`^(?:(\d+(?:\.\d+)?)d)?((?:\d+(?:\.\d+)?(?:h|m|s|ms))*)$`)
+	clockForm  = regexp.MustCompile(`^(?:(\d+)-(\d+)(?::(\d+)(?::(\d+))?)?|(\d+):(\d+):(\d+))$`)
+	amountForm = regexp.MustCompile(`^(-?\d{1,18}(?:\.\d+)?) ?([mg]hz)?$`)
+	sizeForm   = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?(?:([kmgtp])(?:i?b?)|b)$`)
 )
 
 // ParseDuration reads a duration as flags and settings state it: 90s, 1h30m, 2d, 01:30:00 or
@@ -94,6 +95,19 @@ func ParseSize(s string) (int64, error) {
 		return 0, errors.New("want at most 1P")
 	}
 	return int64(math.Ceil(bytes)), nil
+}
+
+// ParseQuantity reads the value of an attribute as a number. A size, such as 4G, is so many MiB, and
+// a frequency, such as 2.4GHz, so many MHz.
+func ParseQuantity(s string) (n float64, ok bool) {
+	if m := amountForm.FindStringSubmatch(strings.ToLower(s)); m != nil {
+		if m[2] == "ghz" {
+			return number(m[1] + "e3"), true // multiplying would round
+		}
+		return number(m[1]), true
+	}
+	bytes, err := ParseSize(s)
+	return float64(bytes) / float64(MiB), err == nil
 }
 
 // FormatSize writes a size in its largest unit, to one decimal: 500M, 62.5G.

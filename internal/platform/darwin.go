@@ -27,3 +27,9 @@ func Memory() int64 {
 // Dependent returns the attributes of a process that leads a group of its own. macOS can't have it
 // killed along with its parent.
 func Dependent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+
+// Processor returns the model of this machine's processor, or "" if it can't tell.
+func Processor() string {
+	name, _ := unix.Sysctl("machdep.cpu.brand_string")
+	return name
+}

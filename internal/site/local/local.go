@@ -44,12 +44,14 @@ func New(dir string, cores int, self string, env []string) *Driver {
 
 // Describe implements [site.Driver].
 func (d *Driver) Describe(ctx context.Context) (model.Description, error) {
+	shape := model.Shape{Count: 1, Names: []string{hostname()}, Cores: d.cores, Memory: platform.Memory(), Processor: platform.Processor()}
+	shape.Arch, shape.OS = platform.System()
 	snapshot, err := d.Snapshot(ctx, nil)
 	return model.Description{
 		Scheduler: "this machine",
 		Partitions: []model.Partition{{
 			Name: partition, Default: true,
-			Shapes: []model.Shape{{Count: 1, Names: []string{hostname()}, Cores: d.cores, Memory: platform.Memory()}},
+			Shapes: []model.Shape{shape},
 		}},
 		Load: snapshot.Load,
 	}, err

@@ -49,6 +49,10 @@ func (d *Driver) Describe(ctx context.Context) (model.Description, error) {
 	cluster := setting(settings, "ClusterName")
 	d.cluster.Store(&cluster)
 	desc := describe(nodes, partitions, reservations, settings)
+	// Only vgDL needs this, so a site that hides it is still described.
+	if text, err := d.query(ctx, systemsTimeout, "scontrol", "--all", "--oneliner", "show", "node"); err == nil {
+		addSystems(&desc, text)
+	}
 	if desc.Lag = localLag; info.Filesystem != "" {
 		desc.Lag = networkLag
 	}

@@ -48,3 +48,18 @@ func TestReadAssociations(t *testing.T) {
 		t.Errorf("got %q and %q", accounts, qos)
 	}
 }
+
+func TestShapesAreSplitByTheirSystems(t *testing.T) {
+	desc := model.Description{Partitions: []model.Partition{{Shapes: []model.Shape{
+		{Count: 3, Cores: 8, Names: []string{"off", "x", "arm"}}, {Count: 1, Names: []string{"hidden"}},
+	}}}}
+	addSystems(&desc, "NodeName=off CoresPerSocket=8\nNodeName=x Arch=x86_64 OS=Linux 6.1.0 #1 SMP\nNodeName=arm Arch=aarch64 OS=Linux 6.8\n")
+	want := []model.Shape{
+		{Count: 2, Cores: 8, Names: []string{"off", "x"}, Arch: "x86_64", OS: "Linux"},
+		{Count: 1, Cores: 8, Names: []string{"arm"}, Arch: "aarch64", OS: "Linux"},
+		{Count: 1, Names: []string{"hidden"}},
+	}
+	if diff := cmp.Diff(want, desc.Partitions[0].Shapes); diff != "" {
+		t.Error(diff)
+	}
+}

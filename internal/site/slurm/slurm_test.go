@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/internal/courier"
 	"github.com/berth/berth/internal/link"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/platform"
 	"github.com/berth/berth/internal/site"
 	"github.com/berth/berth/internal/site/sitetest"
 	"github.com/berth/berth/internal/testbed"
@@ -64,8 +65,9 @@ func TestARealClusterIsDescribed(t *testing.T) {
 		t.Fatal(err)
 	}
 
+	arch, system := platform.System()
 	shape := func(features []string, gpus map[string]int, names ...string) model.Shape {
-		return model.Shape{Count: len(names), Names: names, Cores: 16, Memory: 64000 * model.MiB, Features: features, GPUs: gpus}
+		return model.Shape{Count: len(names), Names: names, Cores: 16, Memory: 64000 * model.MiB, Features: features, GPUs: gpus, Arch: arch, OS: system}
 	}
 	plain := []string{"x86", "avx2"}
 	first := []model.Shape{shape(plain, nil, "an1")}
