@@ -58,7 +58,7 @@ func (c *Courier) Grant(ctx context.Context, bid *model.Bid, id model.GrantID, s
 	g := wire.Grant{ID: id, Name: spec.Name, Command: c.command(bid, spec, spec.Command), Time: spec.Limit()}
 	if s := spec.Script; s != nil {
 		g.Command.Argv = slices.Concat([]string{box(bid).Path(mailbox.Script)}, spec.Command[1:])
-		g.Streams, g.Layout, g.Restartable, g.Warning = s.Streams, &spec.Request, s.Restartable, s.Warning
+		g.Streams, g.Layout, g.Restartable, g.Warning = s.Streams, &spec.Request, s.Restartable && !bid.Hosted(), s.Warning
 	}
 	_, err := relay.Grant.Call(ctx, c.link, relay.Granting{Box: box(bid), Grant: wire.Encode(g)})
 	return err
@@ -87,7 +87,7 @@ func (c *Courier) Look(ctx context.Context, bid *model.Bid) (model.Report, error
 	if err != nil {
 		return model.Report{}, err
 	}
-	return report(bid.ID, &changes.Changes[0], changes.Now), nil
+	return report(bid.ID, &changes.Changes[0], c.link.Now().Sub(changes.Now)), nil
 }
 
 // Collect implements [site.Courier].

@@ -20,7 +20,8 @@ const reconnectCheck = 200 * time.Millisecond
 type follower struct {
 	mu       sync.Mutex
 	followed map[mailbox.Box]*followed
-	restart  func() // ends the current watch, so that the next takes in a new bid
+	restart  func()        // ends the current watch, so that the next takes in a new bid
+	newcomer chan struct{} // tells the loop that renews of one
 }
 
 type followed struct {
@@ -28,14 +29,19 @@ type followed struct {
 	seen relay.Watched
 	// fetching is set while its output is being copied, and again if more has come since.
 	fetching, again bool
+	renewAt         time.Time // zero once it is known to need no renewals
 }
 
 // Follow implements [site.Courier].
 func (c *Courier) Follow(bid *model.Bid) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.followed[box(bid)] = &followed{bid: *bid, seen: relay.Watched{Box: box(bid)}}
+	c.followed[box(bid)] = &followed{bid: *bid, seen: relay.Watched{Box: box(bid)}, renewAt: time.Now()}
 	c.restart()
+	select {
+	case c.newcomer <- struct{}{}:
+	default:
+	}
 }
 
 // Unfollow implements [site.Courier].
@@ -48,7 +54,8 @@ func (c *Courier) Unfollow(bid *model.Bid) {
 }
 
 func (c *Courier) startFollowing(ctx context.Context) {
-	c.followed, c.restart = map[mailbox.Box]*followed{}, func() {}
+	c.followed, c.restart, c.newcomer = map[mailbox.Box]*followed{}, func() {}, make(chan struct{}, 1)
+	go c.keepRenewing(ctx)
 	go func() {
 		for ctx.Err() == nil {
 			c.watch(ctx)
@@ -101,7 +108,8 @@ func (c *Courier) take(ctx context.Context, change *relay.Change, siteNow time.T
 		return
 	}
 	printed := change.Cursor.Stdout != f.seen.Cursor.Stdout || change.Cursor.Stderr != f.seen.Cursor.Stderr
-	news := len(change.Records) > 0 || change.Vanished != f.seen.Vanished || change.Cursor.Beat != f.seen.Cursor.Beat
+	news := len(change.Records) > 0 || change.Vanished != f.seen.Vanished || change.Cursor.Beat != f.seen.Cursor.Beat ||
+		change.Cursor.Exited != f.seen.Cursor.Exited
 	f.seen = change.Watched
 	if f.again = f.again || printed; f.again && !f.fetching {
 		f.fetching = true
@@ -109,7 +117,7 @@ func (c *Courier) take(ctx context.Context, change *relay.Change, siteNow time.T
 	}
 	c.mu.Unlock()
 	if news {
-		c.Observer.Reported(report(f.bid.ID, change, siteNow))
+		c.Observer.Reported(report(f.bid.ID, change, c.link.Now().Sub(siteNow)))
 	}
 }
 
@@ -146,13 +154,15 @@ func (c *Courier) copyLogs(ctx context.Context, bid *model.Bid, last bool) error
 }
 
 // report turns a change into a report, moving its times from the site's clock to the broker's.
-func report(bid model.BidID, change *relay.Change, siteNow time.Time) model.Report {
-	skew := time.Since(siteNow)
-	if skew.Abs() < time.Second { // no more than the delay of the reply may be
-		skew = 0
+func report(bid model.BidID, change *relay.Change, behind time.Duration) model.Report {
+	if behind.Abs() < time.Second { // no more than the delay of the reply may be
+		behind = 0
 	}
 	for i := range change.Records {
-		change.Records[i].At = change.Records[i].At.Add(skew)
+		change.Records[i].At = change.Records[i].At.Add(behind)
 	}
-	return model.Report{Bid: bid, Records: change.Records, Beat: change.Cursor.Beat, Vanished: change.Vanished, Log: change.Log}
+	return model.Report{
+		Bid: bid, Records: change.Records, Beat: change.Cursor.Beat,
+		Vanished: change.Vanished, Exited: change.Cursor.Exited, Log: change.Log,
+	}
 }

@@ -16,7 +16,7 @@ func TestRecordsAreMovedToTheBrokersClock(t *testing.T) {
 			// The site leaves summer time while the job runs.
 			summer, winter := time.FixedZone("NZDT", 13*3600), time.FixedZone("NZST", 12*3600)
 			change := relay.Change{Records: []model.Record{{At: started.Add(off).In(summer)}, {At: ended.Add(off).In(winter)}}}
-			got := report(1, &change, time.Now().Add(off).In(winter)).Records
+			got := report(1, &change, time.Since(time.Now().Add(off).In(winter))).Records
 			if !got[0].At.Equal(started) || !got[1].At.Equal(ended) {
 				t.Errorf("with the site's clock %v off, the job ran from %v to %v, want %v to %v", off, got[0].At, got[1].At, started, ended)
 			}

@@ -36,9 +36,17 @@ func (c *Courier) Stage(ctx context.Context, bid *model.Bid, spec *model.Spec) (
 	}
 
 	founding := relay.Founding{
-		Box:   box(bid),
-		Bid:   wire.Bid{Tag: bid.Tag, MaxIdle: c.site.MaxIdle, Dir: bid.Place.Dir, Time: spec.Limit()},
+		Box: box(bid),
+		Bid: wire.Bid{
+			Tag: bid.Tag, MaxIdle: c.site.MaxIdle, Dir: bid.Place.Dir, Time: spec.Limit(),
+			Length: bid.Time, Window: spec.Window, Hold: spec.Hold, Guest: bid.Hosted(),
+		},
 		Files: map[string][]byte{mailbox.PilotScript: []byte(script)},
+	}
+	if founding.Bid.Renewed() {
+		if founding.Bid.Skew, err = c.link.Skew(ctx); err != nil {
+			return model.Place{}, err
+		}
 	}
 	if spec.Check != "" {
 		founding.Bid.Check = new(c.command(bid, spec, []string{"bash", "-c", spec.Check}))
@@ -76,6 +84,9 @@ func ownPlace(info relay.Info, bid *model.Bid) model.Place {
 // gets a folder of its own, so that it finds the same files whichever site wins.
 func (c *Courier) place(info relay.Info, bid *model.Bid, spec *model.Spec) model.Place {
 	place := ownPlace(info, bid)
+	if spec.Hold { // it runs nothing, and so needs no folder but the bid's
+		return model.Place{Folder: place.Folder, Dir: place.Folder}
+	}
 	base := info.Home
 	if c.link.Here() {
 		base = spec.SubmitDir

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/berth/berth/internal/model"
@@ -24,6 +25,10 @@ const (
 
 // Link is the way to one site, for one user.
 type Link struct {
+	// Now is the broker's clock. A test may set it off before the first call.
+	Now  func() time.Time
+	skew atomic.Pointer[measurement]
+
 	workdir  string
 	ssh      *SSH // nil for this machine
 	binaries *Binaries
@@ -49,7 +54,7 @@ type attempt struct {
 // New returns a link that is not connected yet. workdir is absolute, or starts with "~/". ssh is nil
 // for a site on this machine.
 func New(workdir string, ssh *SSH, binaries *Binaries) *Link {
-	l := &Link{workdir: workdir, ssh: ssh, binaries: binaries}
+	l := &Link{Now: time.Now, workdir: workdir, ssh: ssh, binaries: binaries}
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	return l
 }

@@ -10,7 +10,20 @@
 //	life-<name>     the journal of one start of the pilot
 //	beat            its latest heartbeat
 //	stdout, stderr  the job's output
+//	hosts           the job's nodes, a line for each core
+//	renewal         the broker's latest sign of life and reading of the clocks, for a timed bid or a holder
 //	closed          tells every pilot to leave
+//
+// A holder's folder also has
+//
+//	guests/12       a bid whose pilot it is to start
+//	vacated         why the slot is over; its guests stop when they see this
+//
+// and a guest's
+//
+//	admission       a link to the mark of whoever started its pilot or turned it away
+//	share           what it has of the slot, and task-hosts the same for srun
+//	exited          its pilot has exited, or will never be started
 //
 // Files are always read by opening them anew, which is what makes NFS fetch another host's writes.
 package mailbox
@@ -36,6 +49,8 @@ const (
 	Script      = "script"
 	Stdout      = "stdout"
 	Stderr      = "stderr"
+	Hosts       = "hosts"
+	TaskHosts   = "task-hosts"
 )
 
 const (
@@ -46,6 +61,13 @@ const (
 	claimPrefix = "claim-"
 	makerPrefix = "by-"
 	lifePrefix  = "life-"
+
+	renewalFile   = "renewal"
+	guestsDir     = "guests"
+	vacatedFile   = "vacated"
+	admissionFile = "admission"
+	shareFile     = "share"
+	exitedFile    = "exited"
 )
 
 // ErrVanished means that the folder is gone, or is not the one that was made for the bid.
@@ -62,6 +84,11 @@ func (b Box) Path(name string) string { return filepath.Join(string(b), name) }
 func (b Box) Create(bid wire.Bid, files map[string][]byte) error {
 	if err := os.MkdirAll(string(b), 0o700); err != nil {
 		return err
+	}
+	if bid.Hold {
+		if err := os.MkdirAll(b.Path(guestsDir), 0o700); err != nil {
+			return err
+		}
 	}
 	for name, data := range files {
 		if err := platform.WriteFile(b.Path(name), data, 0o700); err != nil {
@@ -91,10 +118,13 @@ func (b Box) Bid() (wire.Bid, error) {
 }
 
 // Close tells the bid's pilots to leave. A folder that is gone tells them the same.
-func (b Box) Close() error {
-	err := os.Link(b.Path(makerPrefix+broker), b.Path(closedFile))
+func (b Box) Close() error { return b.mark(closedFile) }
+
+// mark makes a file whose name says it all, as a link if it can, which takes no space.
+func (b Box) mark(name string) error {
+	err := os.Link(b.Path(makerPrefix+broker), b.Path(name))
 	if errors.Is(err, fs.ErrNotExist) {
-		err = os.WriteFile(b.Path(closedFile), nil, 0o600)
+		err = os.WriteFile(b.Path(name), nil, 0o600)
 	}
 	if errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -103,8 +133,10 @@ func (b Box) Close() error {
 }
 
 // Closed reports whether the folder has been closed.
-func (b Box) Closed() bool {
-	names, _ := b.list(closedFile)
+func (b Box) Closed() bool { return b.has(closedFile) }
+
+func (b Box) has(name string) bool {
+	names, _ := b.list(name)
 	return len(names) > 0
 }
 
@@ -120,6 +152,9 @@ func (b Box) Freshen(now time.Time) {
 // grant long ago may be about to claim it. So do the pilot's script and log, if it printed anything.
 func (b Box) Tidy() error {
 	if err := b.Close(); err != nil {
+		return err
+	}
+	if err := b.turnAllAway(time.Now()); err != nil {
 		return err
 	}
 	names, err := b.list("")

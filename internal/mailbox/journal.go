@@ -70,6 +70,7 @@ type Cursor struct {
 	Journals       map[string]int64 // bytes, by life
 	Beat           int
 	Stdout, Stderr int64 // their sizes
+	Exited         bool
 }
 
 // News is the records after a cursor, and the cursor after those.
@@ -107,6 +108,8 @@ func (b Box) Read(after Cursor) (News, error) {
 			if beat, err := read[wire.Beat](b.Path(name)); err == nil {
 				next.Beat = beat.Count
 			}
+		case name == exitedFile: // listed before the journals are read, so no record comes after it
+			next.Exited = true
 		case name == Stdout:
 			next.Stdout = size(b.Path(name))
 		case name == Stderr:

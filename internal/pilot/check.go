@@ -50,8 +50,8 @@ func (p *pilot) check() Move {
 		case <-overdue:
 			return unfit("--check took longer than the site's max_idle: %s", platform.Tail(log.Name(), 512))
 		case <-watch:
-			if p.box.Closed() {
-				return Move{Leave: model.CauseDismissed}
+			if why := p.dismissal(); why != "" {
+				return Move{Leave: why}
 			}
 		case sig := <-p.signals:
 			if sig == syscall.SIGTERM {

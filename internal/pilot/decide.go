@@ -2,6 +2,7 @@ package pilot
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/berth/berth/internal/mailbox"
@@ -20,6 +21,29 @@ type View struct {
 
 	Limit time.Duration // the length of the allocation; 0 when it has no set end
 	Idle  time.Duration // since the pilot became ready
+	Now   time.Time     // by the broker's clock; it matters only for a bid with a window
+}
+
+// early returns how long it is until the window opens, or 0 once it has.
+func (v *View) early() time.Duration {
+	if v.Bid.Window.Earliest.IsZero() {
+		return 0
+	}
+	return max(v.Bid.Window.Earliest.Sub(v.Now), 0)
+}
+
+// waited returns for how long the pilot could have been working.
+func (v *View) waited() time.Duration {
+	if v.Bid.Window.Earliest.IsZero() {
+		return v.Idle
+	}
+	return min(v.Idle, v.Now.Sub(v.Bid.Window.Earliest))
+}
+
+// missed reports whether it is too late for a first run. One that follows a requeue may come at any time.
+func (v *View) missed() bool {
+	begun := slices.ContainsFunc(v.Offers, func(o mailbox.Offer) bool { return o.Claims > 0 })
+	return v.Bid.Window.Timed() && v.Now.After(v.Bid.Window.Latest.Add(model.Lateness)) && !begun
 }
 
 // Move is what such a pilot does next: claim, leave, or with neither, wait.
@@ -27,6 +51,8 @@ type Move struct {
 	Claim  *mailbox.Offer
 	Leave  model.Cause
 	Detail string
+	// Early is how long it must wait before it may claim anything.
+	Early time.Duration
 }
 
 // Next decides a pilot's next move.
@@ -34,8 +60,15 @@ func Next(v View) Move {
 	if v.Closed {
 		return Move{Leave: model.CauseDismissed}
 	}
-	if v.Limit > 0 && v.Idle > v.Limit-v.Bid.Time+lateness(v.Bid.Time) {
+	if v.missed() {
+		return Move{Leave: model.CauseIdle, Detail: "the job's latest start has passed"}
+	}
+	early := v.early()
+	if v.Limit > 0 && v.Idle+early > v.Limit-v.Bid.Time+lateness(v.Bid.Time) {
 		return Move{Leave: model.CauseIdle, Detail: "its pilot has too little time left for the job"}
+	}
+	if early > 0 {
+		return Move{Early: early}
 	}
 	for i := range v.Offers {
 		offer := &v.Offers[i]
@@ -47,7 +80,7 @@ func Next(v View) Move {
 		case notYet:
 		}
 	}
-	if v.Idle >= v.Bid.MaxIdle {
+	if v.waited() >= v.Bid.MaxIdle {
 		return Move{Leave: model.CauseIdle, Detail: fmt.Sprintf("its pilot got no work in %s", model.FormatDuration(v.Bid.MaxIdle))}
 	}
 	return Move{}
@@ -57,6 +90,27 @@ func Next(v View) Move {
 // longer than the job asked for, because a minute more could break a limit or move its signals. Slurm
 // itself checks time limits only every 30 seconds.
 func lateness(job time.Duration) time.Duration { return max(30*time.Second, job/100) }
+
+// SlotEnd returns when a holder that claimed its grant at some time gives its machines back, or zero
+// if it has no set length.
+func SlotEnd(w model.Window, length time.Duration, claimed time.Time) time.Time {
+	switch {
+	case length == 0:
+		return time.Time{}
+	case w.Fixed():
+		return w.Latest.Add(length)
+	}
+	return claimed.Add(length)
+}
+
+// Overstays says why a guest with a time limit can't start in what is left of a slot, or returns "".
+func Overstays(limit, left time.Duration) string {
+	if limit-lateness(limit) <= left {
+		return ""
+	}
+	return fmt.Sprintf("it asks for %s, and the slot has %s left; ask for less, or leave --time out to run until the slot ends",
+		model.FormatDuration(limit), model.FormatDuration(left.Truncate(time.Second)))
+}
 
 type answer int
 

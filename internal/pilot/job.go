@@ -1,7 +1,7 @@
 package pilot
 
 import (
-	"fmt"
+	"context"
 	"os"
 	"syscall"
 	"time"
@@ -55,8 +55,9 @@ func (a *attempt) watch(streams *streams) {
 	// Where the allocation ends with the job's time, the limit is the scheduler's to enforce, and an
 	// administrator's to extend.
 	var timeUp <-chan time.Time
-	if t := a.grant.Time; t > 0 && t != a.alloc.Limit(t) {
+	if t := a.grant.Time; t > 0 && (a.bid.Length > t || t != a.alloc.Limit(t)) {
 		timeUp = time.After(t)
+		defer a.shorten()()
 	}
 	for tick := time.Tick(watchInterval); ; {
 		select {
@@ -64,8 +65,8 @@ func (a *attempt) watch(streams *streams) {
 			return
 		case <-tick:
 			streams.mirror(mirrorBurst)
-			if a.box.Closed() {
-				a.stop(model.CauseDismissed)
+			if why := a.dismissal(); why != "" {
+				a.stop(why)
 			}
 		case <-timeUp:
 			a.stop(model.CauseTimeLimit)
@@ -75,6 +76,16 @@ func (a *attempt) watch(streams *streams) {
 			a.relay(sig)
 		}
 	}
+}
+
+// shorten gives back, in the background, the part of a long allocation that the job can't use. The
+// scheduler times its warning signals by the allocation's end.
+func (a *attempt) shorten() (stop func()) {
+	ctx, stop := context.WithTimeout(context.Background(), time.Minute)
+	if t := a.grant.Time; a.bid.Length > t && a.limit()-time.Since(a.pilot.began) > t {
+		go func() { _ = a.alloc.Shorten(ctx, t) }() // the pilot keeps the limit in any case
+	}
+	return stop
 }
 
 // stop ends the job on the pilot's own authority.
@@ -91,8 +102,8 @@ func (a *attempt) stop(cause model.Cause) {
 // to every process itself, and a second one would run the job's trap again.
 func (a *attempt) relay(sig os.Signal) {
 	if sig == syscall.SIGTERM {
-		if a.box.Closed() {
-			a.stop(model.CauseDismissed)
+		if why := a.dismissal(); why != "" {
+			a.stop(why)
 			return
 		}
 		a.ending.Terminated = true
@@ -110,9 +121,7 @@ func (a *attempt) announce() {
 	e := a.ending
 	e.Elapsed = time.Since(a.began)
 	if r := Judge(a.grant, e); !r.Continues {
-		if err := a.record(model.Record{Kind: model.RecordEnding, Grant: a.grant.ID, Run: a.run, Cause: r.Cause}); err != nil {
-			fmt.Fprintln(os.Stderr, "berth pilot:", err)
-		}
+		complain(a.record(model.Record{Kind: model.RecordEnding, Grant: a.grant.ID, Run: a.run, Cause: r.Cause}))
 	}
 }
 

@@ -1,22 +1,25 @@
 // Package pilot is the program that a bid runs in its allocation. It says that it is ready, runs the
 // job if it can claim a grant, and leaves. It talks through the bid's folder alone, and needs neither
 // a network nor a broker that is awake.
+//
+// The job of a holder is to keep its machines for a slot, and to start the pilots of its guests there.
 package pilot
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
 	"runtime"
-	"strings"
 	"syscall"
 	"time"
 
 	"github.com/berth/berth/internal/mailbox"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/pack"
+	"github.com/berth/berth/internal/platform"
 	"github.com/berth/berth/internal/wire"
 )
 
@@ -33,6 +36,21 @@ type Allocation interface {
 	Env(given []string, g *wire.Grant) []string
 	// Fate asks the scheduler whether it is ending the allocation, and why. It returns "" if not.
 	Fate(ctx context.Context) (model.Cause, error)
+	// Shorten has the scheduler end the allocation so long from now, which is sooner than it would.
+	Shorten(ctx context.Context, left time.Duration) error
+
+	Host
+}
+
+// Host is what an allocation does for a holder and its guests.
+type Host interface {
+	// Inventory returns what is held of each node, the pilot's own first.
+	Inventory(ctx context.Context) []pack.Node
+	// Launch returns the command that runs argv for a guest on one of the nodes, and its environment.
+	Launch(g *wire.Guest, node string, argv []string) ([]string, platform.Env)
+	// Confine turns the environment of a guest's pilot into that of a job that has only the share. It
+	// may write files in the guest's folder. g is nil for the check.
+	Confine(env platform.Env, box mailbox.Box, share *wire.Share, g *wire.Grant) (platform.Env, error)
 }
 
 // forwarded are the signals that a job may ask its scheduler for.
@@ -48,6 +66,12 @@ type pilot struct {
 	life    string
 	journal *mailbox.Journal
 	signals chan os.Signal
+	began   time.Time
+
+	skew    time.Duration // how far this clock is ahead of the broker's, at most
+	renewed time.Time     // when the broker last said so
+	nodes   []pack.Node   // of a holder
+	lodging *lodging      // of a guest
 }
 
 // Run is one life of the pilot. It returns the job's exit code, so that the scheduler's accounts and
@@ -55,7 +79,7 @@ type pilot struct {
 func Run(box mailbox.Box, alloc Allocation) (int, error) {
 	runtime.LockOSThread() // the job dies with the thread that started it
 	defer runtime.UnlockOSThread()
-	p := &pilot{box: box, alloc: alloc, life: strings.ToLower(rand.Text()[:12]), signals: make(chan os.Signal, 16)}
+	p := &pilot{box: box, alloc: alloc, life: mailbox.NewLife(), signals: make(chan os.Signal, 16), began: time.Now()}
 	signal.Notify(p.signals, forwarded...)
 	defer signal.Stop(p.signals)
 
@@ -66,17 +90,30 @@ func Run(box mailbox.Box, alloc Allocation) (int, error) {
 	if p.bid, err = box.Bid(); err != nil {
 		return 1, err
 	}
+	p.skew = p.bid.Skew
+	// A guest does not give the allocation's id as its own, so that nobody cancels it for the guest's sake.
+	up := model.Record{Kind: model.RecordUp, NativeID: alloc.ID()}
+	if p.bid.Guest {
+		p.lodging = &lodging{Allocation: alloc, began: p.began}
+		if p.lodging.share, err = box.Share(); err != nil {
+			return 1, err
+		}
+		p.alloc, up.NativeID = p.lodging, ""
+	}
 	if p.journal, err = box.OpenJournal(p.life); err != nil {
 		return 1, err
 	}
 	defer p.journal.Close()
-	nodes, _ := alloc.Nodes()
-	if err := p.record(model.Record{Kind: model.RecordUp, NativeID: alloc.ID(), Nodes: nodes}); err != nil {
+	up.Nodes, _ = p.alloc.Nodes()
+	if err := p.record(up); err != nil {
 		return 1, err
 	}
 	defer p.startHeartbeat()()
 
 	move, err := p.getWork()
+	if p.bid.Hold && (move.Claim == nil || err != nil) && move.Leave != model.CauseRequeued {
+		(&holder{pilot: p}).evict(model.CauseRevoked)
+	}
 	if err != nil {
 		return 1, errors.Join(err, p.record(left(model.CauseBroken, err.Error())))
 	}
@@ -85,15 +122,27 @@ func Run(box mailbox.Box, alloc Allocation) (int, error) {
 	}
 
 	grant, run := &move.Claim.Grant, move.Claim.Claims
-	result := p.runJob(grant, run)
+	work := p.runJob
+	if p.bid.Hold {
+		work = p.hold
+	}
+	result := work(grant, run)
 	ended := model.Record{Kind: model.RecordEnded, Grant: grant.ID, Run: run, Result: &result}
 	return result.ExitCode, p.insist(ended, left(result.Cause, ""))
 }
 
 // getWork makes sure that the job can run here, and waits until it has claimed a grant or must leave.
 func (p *pilot) getWork() (Move, error) {
+	if view, err := p.look(0); err == nil && view.missed() {
+		return Next(view), nil
+	}
 	if move := p.check(); move.Leave != "" {
 		return move, nil
+	}
+	if p.bid.Hold {
+		ctx, cancel := context.WithTimeout(context.Background(), fateTimeout)
+		p.nodes = p.alloc.Inventory(ctx)
+		cancel()
 	}
 	if err := p.record(model.Record{Kind: model.RecordReady}); err != nil {
 		return Move{}, err
@@ -104,6 +153,9 @@ func (p *pilot) getWork() (Move, error) {
 		if err != nil {
 			return Move{}, err
 		}
+		if why := p.dismissal(); why != "" {
+			return Move{Leave: why}, nil
+		}
 		move := Next(view)
 		if move.Leave != "" {
 			return move, nil
@@ -113,8 +165,12 @@ func (p *pilot) getWork() (Move, error) {
 				return move, err
 			}
 		}
+		pause := pollInterval(view.waited())
+		if move.Early > 0 {
+			pause = min(view.Now.Add(move.Early).Sub(p.now()), watchInterval)
+		}
 		select {
-		case <-time.After(pollInterval(view.Idle)):
+		case <-time.After(pause):
 		case sig := <-p.signals:
 			if sig == syscall.SIGTERM {
 				return p.terminated(), nil
@@ -129,7 +185,8 @@ func pollInterval(waited time.Duration) time.Duration {
 }
 
 func (p *pilot) look(idle time.Duration) (View, error) {
-	v := View{Bid: p.bid, Closed: p.box.Closed(), Limit: p.alloc.Limit(p.bid.Time), Idle: idle}
+	p.refresh()
+	v := View{Bid: p.bid, Closed: p.box.Closed(), Limit: p.limit(), Idle: idle, Now: p.now()}
 	if v.Closed {
 		return v, nil
 	}
@@ -142,10 +199,37 @@ func (p *pilot) look(idle time.Duration) (View, error) {
 	return v, err
 }
 
+// limit returns the length of the allocation, or 0 if it has no set end.
+func (p *pilot) limit() time.Duration { return p.alloc.Limit(cmp.Or(p.bid.Length, p.bid.Time)) }
+
+// now returns the time by the broker's clock, or a little earlier.
+func (p *pilot) now() time.Time { return time.Now().Round(0).Add(-p.skew) }
+
+// refresh takes in the broker's latest renewal.
+func (p *pilot) refresh() {
+	if !p.bid.Renewed() {
+		return
+	}
+	if r, ok := p.box.Renewal(); ok {
+		p.skew, p.renewed = r.Skew, r.At
+	}
+}
+
+// dismissal returns why the pilot must stop its job and leave, or "".
+func (p *pilot) dismissal() model.Cause {
+	switch {
+	case p.box.Closed():
+		return model.CauseDismissed
+	case p.lodging != nil:
+		return p.lodging.over()
+	}
+	return ""
+}
+
 // terminated returns the move of a pilot that got SIGTERM before it had a job.
 func (p *pilot) terminated() Move {
-	if p.box.Closed() {
-		return Move{Leave: model.CauseDismissed}
+	if why := p.dismissal(); why != "" {
+		return Move{Leave: why}
 	}
 	if fate, _ := p.fate(); fate == model.CauseRequeued {
 		return Move{Leave: fate}
@@ -161,6 +245,13 @@ func (p *pilot) fate() (cause model.Cause, known bool) {
 	defer cancel()
 	cause, err := p.alloc.Fate(ctx)
 	return cause, err == nil
+}
+
+// complain puts an error that stops nothing in the pilot's log.
+func complain(err error) {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "berth pilot:", err)
+	}
 }
 
 func left(cause model.Cause, detail string) model.Record {

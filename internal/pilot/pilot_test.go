@@ -14,13 +14,17 @@ import (
 )
 
 // allocation is two nodes, for as long as the job asks and then the slack.
-type allocation struct{ slack time.Duration }
+type allocation struct {
+	Host
+	slack time.Duration
+}
 
-func (allocation) ID() string                                { return "42" }
-func (allocation) Nodes() ([]string, []int)                  { return []string{"n1", "n2"}, []int{2, 1} }
-func (a allocation) Limit(t time.Duration) time.Duration     { return t + a.slack }
-func (allocation) Env([]string, *wire.Grant) []string        { return nil }
-func (allocation) Fate(context.Context) (model.Cause, error) { return "", nil }
+func (allocation) Shorten(context.Context, time.Duration) error { return nil }
+func (allocation) ID() string                                   { return "42" }
+func (allocation) Nodes() ([]string, []int)                     { return []string{"n1", "n2"}, []int{2, 1} }
+func (a allocation) Limit(t time.Duration) time.Duration        { return t + a.slack }
+func (allocation) Env([]string, *wire.Grant) []string           { return nil }
+func (allocation) Fate(context.Context) (model.Cause, error)    { return "", nil }
 
 // trial is a bid's folder, and the folder of its job.
 type trial struct {

@@ -12,9 +12,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/berth/berth/internal/mailbox"
 	"github.com/berth/berth/internal/platform"
 	"github.com/berth/berth/internal/wire"
 )
+
+const hostfileVariable = "BERTH_HOSTFILE"
 
 // process is a command that runs in a process group of its own.
 type process struct {
@@ -64,12 +67,19 @@ func (p *pilot) environment(c *wire.Command, g *wire.Grant) (platform.Env, error
 		hosts.WriteString(strings.Repeat(name+"\n", cores[i]))
 		total += cores[i]
 	}
-	hostfile := p.box.Path("hosts")
+	hostfile := p.box.Path(mailbox.Hosts)
 	if err := os.WriteFile(hostfile, []byte(hosts.String()), 0o600); err != nil {
 		return nil, err
 	}
-	given := platform.Env{"BERTH_CORES=" + strconv.Itoa(total), "BERTH_HOSTFILE=" + hostfile}.With(c.Env...)
-	return platform.Env(os.Environ()).With("PWD=" + c.Dir).With(p.alloc.Env(given, g)...).With(given...), nil
+	given := platform.Env{"BERTH_CORES=" + strconv.Itoa(total), hostfileVariable + "=" + hostfile}.With(c.Env...)
+	env := platform.Env(os.Environ()).With("PWD=" + c.Dir).With(p.alloc.Env(given, g)...)
+	if l := p.lodging; l != nil {
+		var err error
+		if env, err = l.Confine(env, p.box, &l.share, g); err != nil {
+			return nil, err
+		}
+	}
+	return env.With(given...), nil
 }
 
 // signal signals the command's first process only, as Slurm does for --signal=B:.

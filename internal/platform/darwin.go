@@ -33,3 +33,17 @@ func Processor() string {
 	name, _ := unix.Sysctl("machdep.cpu.brand_string")
 	return name
 }
+
+// Family returns the live processes of a session. macOS hides the environment that would mark those
+// that left it.
+func Family(session int, _ string) []int {
+	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
+	var family []int
+	for i := range all {
+		pid := int(all[i].Proc.P_pid)
+		if sid, err := unix.Getsid(pid); err == nil && sid == session {
+			family = append(family, pid)
+		}
+	}
+	return family
+}

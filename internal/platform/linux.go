@@ -4,6 +4,8 @@ package platform
 
 import (
 	"os"
+	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -61,4 +63,27 @@ func Processor() string {
 		}
 	}
 	return ""
+}
+
+// Family returns the live processes of a session, and those that left it but began with an entry of
+// their environment that marks them.
+func Family(session int, mark string) []int {
+	entries, _ := os.ReadDir("/proc")
+	var family []int
+	for _, e := range entries {
+		pid, err := strconv.Atoi(e.Name())
+		if err != nil {
+			continue
+		}
+		env, _ := os.ReadFile("/proc/" + e.Name() + "/environ") // another user's can't be read
+		if sid, _ := unix.Getsid(pid); sid == session && !dead(pid) || slices.Contains(strings.Split(string(env), "\x00"), mark) {
+			family = append(family, pid)
+		}
+	}
+	return family
+}
+
+func dead(pid int) bool {
+	_, err := os.Readlink("/proc/" + strconv.Itoa(pid) + "/exe")
+	return err != nil
 }

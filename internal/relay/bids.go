@@ -2,6 +2,7 @@ package relay
 
 import (
 	"context"
+	"errors"
 	"os"
 	"time"
 
@@ -68,4 +69,36 @@ var Tidy = define("tidy", 0, func(_ context.Context, _ *Relay, t Tidying) (None,
 		}
 	}
 	return false, t.Box.Tidy()
+})
+
+// Lodging is a guest for a holder's folder.
+type Lodging struct {
+	Host  mailbox.Box
+	Guest wire.Guest
+}
+
+// Lodge hands a guest to its holder.
+var Lodge = define("lodge", fileTimeout, func(_ context.Context, _ *Relay, l Lodging) (None, error) {
+	return false, l.Host.Lodge(l.Guest, time.Now())
+})
+
+// Renewing is the folders of bids that the broker still follows, and how far the site's clock is ahead.
+type Renewing struct {
+	Boxes []mailbox.Box
+	Skew  time.Duration
+}
+
+// Renew renews the bids that hold a slot or have a window. It returns how soon each folder is due
+// again, or 0 for never, and leaves out those that it failed at.
+var Renew = define("renew", fileTimeout, func(_ context.Context, _ *Relay, r Renewing) (map[mailbox.Box]time.Duration, error) {
+	next := map[mailbox.Box]time.Duration{}
+	for _, box := range r.Boxes {
+		switch bid, err := box.Bid(); {
+		case errors.Is(err, mailbox.ErrVanished), err == nil && !bid.Renewed():
+			next[box] = 0
+		case err == nil && box.Renew(wire.Renewal{At: time.Now(), Skew: r.Skew}) == nil:
+			next[box] = min(bid.MaxIdle/4+1, time.Minute)
+		}
+	}
+	return next, nil
 })

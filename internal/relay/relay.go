@@ -59,6 +59,11 @@ var Hello = define("hello", time.Minute, func(_ context.Context, r *Relay, _ Non
 	return r.info, nil
 })
 
+// Clock reads the site's clock.
+var Clock = define("clock", time.Minute, func(context.Context, *Relay, None) (time.Time, error) {
+	return time.Now(), nil
+})
+
 // fault gives an error at the site the kind that the broker acts on.
 func fault(err error) *model.Fault {
 	f := model.AsFault(err)

@@ -72,7 +72,7 @@ func scan(watched []Watched) (changes []Change, hold time.Duration) {
 		switch now := change.Cursor; {
 		case err != nil: // a passing failure is no news, and Look reports a lasting one
 			continue
-		case len(change.Records) > 0 || change.Vanished != w.Vanished:
+		case len(change.Records) > 0 || change.Vanished != w.Vanished || now.Exited != w.Cursor.Exited:
 			hold = 0
 		case now.Stdout != w.Cursor.Stdout || now.Stderr != w.Cursor.Stderr:
 			hold = min(hold, holdOutput)

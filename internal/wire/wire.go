@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/pack"
 )
 
 // Version is the version of the messages that this build writes. It reads every earlier one.
@@ -25,7 +26,7 @@ var ErrPartial = errors.New("incomplete message")
 
 // Message is what can be sent.
 type Message interface {
-	Bid | Grant | Mark | Beat | model.Record
+	Bid | Grant | Mark | Beat | Renewal | Guest | Share | Notice | model.Record
 }
 
 // Bid tells a pilot what it is there for.
@@ -36,6 +37,48 @@ type Bid struct {
 	Dir   string        `json:"dir"`
 	Time  time.Duration `json:"time_ns,omitzero"`
 	Check *Command      `json:"check,omitzero"`
+
+	// Length is how long an allocation was asked for, where that is not Time.
+	Length time.Duration `json:"length_ns,omitzero"`
+	// Window is by the broker's clock, and the site's was at most Skew ahead of that.
+	Window model.Window  `json:"window,omitzero"`
+	Skew   time.Duration `json:"skew_ns,omitzero"`
+
+	Hold  bool `json:"hold,omitzero"`  // its job is to hold a slot
+	Guest bool `json:"guest,omitzero"` // its pilot is started by a holder
+}
+
+// Renewed reports whether the bid's pilot reads renewals.
+func (b *Bid) Renewed() bool { return b.Hold || b.Window != model.Window{} }
+
+// Renewal says that the broker is still there, and how the clocks compare now.
+type Renewal struct {
+	At   time.Time     `json:"at"` // by the site's clock
+	Skew time.Duration `json:"skew_ns"`
+}
+
+// Guest asks a holder to start the pilot of another bid.
+type Guest struct {
+	Bid     model.BidID   `json:"bid"`
+	Folder  string        `json:"folder"`
+	Dir     string        `json:"dir"`
+	Request model.Request `json:"request"`
+	Time    time.Duration `json:"time_ns,omitzero"`
+	Env     []string      `json:"env,omitzero"` // in place of the holder's, if the submitter's travels
+}
+
+// Share tells a guest's pilot what its holder has given it.
+type Share struct {
+	Host    string        `json:"host"` // the holder's folder
+	ID      string        `json:"id"`   // stands in for the allocation's, which all guests have in common
+	Request model.Request `json:"request"`
+	Nodes   pack.Share    `json:"nodes"`
+	End     time.Time     `json:"end,omitzero"` // of the slot, by the site's clock
+}
+
+// Notice says why a slot is over.
+type Notice struct {
+	Cause model.Cause `json:"cause"`
 }
 
 // Grant lets a pilot start a job, once it has claimed it.

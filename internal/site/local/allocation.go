@@ -8,7 +8,10 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/berth/berth/internal/mailbox"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/pack"
+	"github.com/berth/berth/internal/platform"
 	"github.com/berth/berth/internal/wire"
 )
 
@@ -43,6 +46,29 @@ func (*Allocation) Limit(time.Duration) time.Duration { return 0 }
 
 // Fate implements [pilot.Allocation].
 func (*Allocation) Fate(context.Context) (model.Cause, error) { return "", nil }
+
+// Shorten implements [pilot.Allocation].
+func (*Allocation) Shorten(context.Context, time.Duration) error { return nil }
+
+// Inventory implements [pilot.Host].
+func (a *Allocation) Inventory(context.Context) []pack.Node {
+	return []pack.Node{{Name: hostname(), Cores: a.cores, Memory: platform.Memory()}}
+}
+
+// Launch implements [pilot.Host].
+func (*Allocation) Launch(g *wire.Guest, _ string, argv []string) ([]string, platform.Env) {
+	if g.Env == nil {
+		return argv, os.Environ()
+	}
+	return argv, g.Env
+}
+
+// Confine implements [pilot.Host]. This site does not hand out GPUs, so a guest sees those that its
+// submitter did.
+func (*Allocation) Confine(env platform.Env, _ mailbox.Box, share *wire.Share, g *wire.Grant) (platform.Env, error) {
+	own := Allocation{ticket: share.ID, cores: share.Nodes[0].Cores}
+	return env.With(own.Env(nil, g)...), nil
+}
 
 // Env implements [pilot.Allocation]. A Slurm script gets the variables that such scripts lean on:
 // left empty, "cd $SLURM_SUBMIT_DIR" and "rm -r /tmp/$SLURM_JOB_ID" would do harm.

@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
-	"time"
 
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/courier"
@@ -21,14 +20,15 @@ func TestMain(m *testing.M) { os.Exit(testbed.Main(m)) }
 
 func TestSuite(t *testing.T) {
 	workdir := t.TempDir()
-	settings := config.Site{Name: "here", Kind: config.KindLocal, MaxIdle: time.Minute}
-	sitetest.Run(t, func(t *testing.T, shared courier.Shared) site.Site {
+	sitetest.Run(t, func(t *testing.T, b sitetest.Broker) site.Site {
 		t.Helper()
-		l := link.New(workdir, nil, shared.Binaries)
+		settings := config.Site{Name: "here", Kind: config.KindLocal, MaxIdle: b.MaxIdle}
+		l := link.New(workdir, nil, b.Shared.Binaries)
+		l.Now = b.Now
 		t.Cleanup(l.Close)
 		return site.Site{
-			Driver:  New(filepath.Join(workdir, "queue"), 2, shared.Binaries.Self, nil),
-			Courier: courier.New(t.Context(), settings, l, shared),
+			Driver:  New(filepath.Join(workdir, "queue"), 2, b.Shared.Binaries.Self, nil),
+			Courier: courier.New(t.Context(), settings, l, b.Shared),
 		}
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/berth/berth/internal/courier"
 	"github.com/berth/berth/internal/logs"
@@ -17,7 +18,14 @@ import (
 
 // Open returns a new driver and courier, as a broker that starts would get. Every call reaches the
 // same site, whose default partition has one idle node.
-type Open func(t *testing.T, shared courier.Shared) site.Site
+type Open func(t *testing.T, b Broker) site.Site
+
+// Broker is what a site is opened with.
+type Broker struct {
+	Shared  courier.Shared
+	Now     func() time.Time // for the link
+	MaxIdle time.Duration    // for the site's settings
+}
 
 // Run runs the suite. The test's package must have testbed.Main for its TestMain.
 func Run(t *testing.T, open Open) {
@@ -33,6 +41,12 @@ func Run(t *testing.T, open Open) {
 		{"a dismissed pilot stops its job", stopsAJob},
 		{"a bid outlives its broker", outlivesTheBroker},
 		{"a purged folder is reported", reportsAPurge},
+		{"a job starts at its time by the broker's clock", keepsToAWindow},
+		{"a pilot that comes too late leaves", missesAWindow},
+		{"guests run in turn and side by side", runsGuests},
+		{"a slot ends on time, with its guests", endsASlot},
+		{"guests are killed, dismissed and revoked", stopsGuests},
+		{"a slot lasts while the broker renews it", keepsALease},
 	} {
 		t.Run(c.name, func(t *testing.T) { c.test(newTrial(t, open)) })
 	}
@@ -75,7 +89,7 @@ func runsAJob(t *trial) {
 		}
 	}
 	var stdout bytes.Buffer
-	_, err := t.shared.Logs.Copy(&stdout, b.Job, []model.BidID{b.ID}, logs.Stdout, 0)
+	_, err := t.broker.Shared.Logs.Copy(&stdout, b.Job, []model.BidID{b.ID}, logs.Stdout, 0)
 	t.must(err)
 	if output, _ := os.ReadFile(filepath.Join(b.spec.SubmitDir, "output")); stdout.String() != "2 cores\n" || string(output) != "result\n" {
 		t.Errorf("it printed %q, and its result is %q", &stdout, output)

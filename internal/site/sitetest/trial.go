@@ -1,8 +1,10 @@
 package sitetest
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"sync"
 	"testing"
@@ -11,7 +13,9 @@ import (
 	"github.com/berth/berth/internal/courier"
 	"github.com/berth/berth/internal/link"
 	"github.com/berth/berth/internal/logs"
+	"github.com/berth/berth/internal/mailbox"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/platform"
 	"github.com/berth/berth/internal/site"
 	"github.com/berth/berth/internal/stage"
 	"github.com/berth/berth/internal/testbed"
@@ -22,20 +26,19 @@ type trial struct {
 	*testing.T
 	site.Site
 	open      Open
-	shared    courier.Shared
-	heard     listener
+	broker    Broker
+	heard     *listener
 	partition model.Partition // the default
-	lastBid   model.BidID
+	lastBid   *model.BidID
 }
 
 func newTrial(t *testing.T, open Open) *trial {
 	t.Helper()
-	tr := &trial{T: t, open: open}
-	tr.shared = courier.Shared{
+	tr := &trial{T: t, open: open, heard: &listener{}, lastBid: new(model.BidID)}
+	tr = tr.with(Broker{Now: time.Now, MaxIdle: time.Minute, Shared: courier.Shared{
 		Binaries: link.FindBinaries(testbed.Berth(t), "devel"), Scanner: &stage.Scanner{},
-		Logs: logs.Dir(t.TempDir()), Observer: &tr.heard,
-	}
-	tr.Site = open(t, tr.shared)
+		Logs: logs.Dir(t.TempDir()), Observer: tr.heard,
+	}})
 	desc, err := tr.Describe(t.Context())
 	tr.must(err)
 	i := slices.IndexFunc(desc.Partitions, func(p model.Partition) bool { return p.Default })
@@ -44,6 +47,22 @@ func newTrial(t *testing.T, open Open) *trial {
 	}
 	tr.partition = desc.Partitions[i]
 	return tr
+}
+
+// with returns the trial as another broker has it. What that does not state is this one's.
+func (t *trial) with(b Broker) *trial {
+	other := *t
+	b.Shared = cmp.Or(b.Shared, t.broker.Shared)
+	other.broker, other.Site = b, t.open(t.T, b)
+	return &other
+}
+
+func (t *trial) lodger() site.Lodger {
+	lodger, ok := t.Courier.(site.Lodger)
+	if !ok {
+		t.Fatal("the site takes no guests")
+	}
+	return lodger
 }
 
 func (t *trial) must(err error) {
@@ -61,8 +80,8 @@ func (t *trial) snapshot() model.Snapshot {
 	return snapshot
 }
 
-// listener keeps the records that the courier reports.
-type listener struct{ records sync.Map }
+// listener keeps what the courier reports.
+type listener struct{ records, exited sync.Map }
 
 type recordKey struct {
 	bid  model.BidID
@@ -72,6 +91,9 @@ type recordKey struct {
 func (l *listener) Reported(report model.Report) {
 	for _, r := range report.Records {
 		l.records.LoadOrStore(recordKey{report.Bid, r.Kind}, r)
+	}
+	if report.Exited {
+		l.exited.Store(report.Bid, true)
 	}
 }
 
@@ -89,14 +111,24 @@ type bid struct {
 // newBid stages a bid for a piece of shell. It is cancelled at the end of the test.
 func (t *trial) newBid(script string) *bid {
 	t.Helper()
-	t.lastBid++
+	return t.newBidFor(&model.Spec{Name: "trial", Command: []string{"sh", "-c", script}}, nil)
+}
+
+// newBidFor stages a bid for a spec, after adjust, if there is one, has seen it.
+func (t *trial) newBidFor(spec *model.Spec, adjust func(*model.Bid)) *bid {
+	t.Helper()
+	*t.lastBid++
+	spec.SubmitDir = t.TempDir()
 	b := &bid{
 		Bid: &model.Bid{
-			ID: t.lastBid, Job: 1, Tag: model.NewTag(1, t.lastBid, rand.Uint64()), CreatedAt: time.Now(),
+			ID: *t.lastBid, Job: 1, Tag: model.NewTag(1, *t.lastBid, rand.Uint64()), CreatedAt: time.Now(),
 			Target: model.Target{Queue: model.Queue{Partition: t.partition.Name}},
 		},
-		spec:  &model.Spec{Name: "trial", Command: []string{"sh", "-c", script}, SubmitDir: t.TempDir()},
+		spec:  spec,
 		trial: t,
+	}
+	if adjust != nil {
+		adjust(b.Bid)
 	}
 	b.stage()
 	t.Cleanup(func() {
@@ -146,6 +178,23 @@ func (b *bid) await(kind model.RecordKind) (record model.Record) {
 		return heard
 	})
 	return record
+}
+
+// awaitExit waits until the courier has reported unasked that a guest's pilot is over.
+func (b *bid) awaitExit() {
+	b.trial.Helper()
+	testbed.Eventually(b.trial, "the pilot of "+b.ID.String()+" to exit", func() bool {
+		_, heard := b.trial.heard.exited.Load(b.ID)
+		return heard
+	})
+}
+
+// printed returns the end of what the job and its pilot printed.
+func (b *bid) printed() (text string) {
+	for _, name := range []string{mailbox.Stdout, mailbox.Stderr, mailbox.PilotLog} {
+		text += platform.Tail(filepath.Join(b.Place.Folder, name), 2048) + "\n"
+	}
+	return text
 }
 
 // awaitPhase returns the bid's entry once a listing shows it in a phase. One that is not listed has ended.

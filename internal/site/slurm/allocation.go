@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"time"
 
@@ -55,16 +56,33 @@ func (Allocation) Env(given []string, _ *wire.Grant) []string {
 
 // Fate implements [pilot.Allocation].
 func (a Allocation) Fate(ctx context.Context) (model.Cause, error) {
+	text, err := scontrol(ctx, "show", "job", a.ID())
+	if err != nil {
+		return "", err
+	}
+	return readFate(text, integer(os.Getenv("SLURM_RESTART_COUNT")))
+}
+
+// Shorten implements [pilot.Allocation]. Unlike a time limit, an end can be set to the second.
+func (a Allocation) Shorten(ctx context.Context, left time.Duration) error {
+	_, err := scontrol(ctx, "update", "JobId="+a.ID(), "EndTime="+fromNow(left+time.Second))
+	return err
+}
+
+// fromNow returns a time as Slurm's commands take it, in a form that no clock or zone bears on.
+func fromNow(d time.Duration) string {
+	return "now+" + strconv.FormatInt(int64(model.CeilDiv(max(d, 0), time.Second)), 10)
+}
+
+// scontrol runs that command on a compute node.
+func scontrol(ctx context.Context, args ...string) (string, error) {
 	for try := 1; ; try++ {
-		cmd := exec.CommandContext(ctx, "scontrol", "show", "job", a.ID())
+		cmd := exec.CommandContext(ctx, "scontrol", args...)
 		cmd.WaitDelay = 100 * time.Millisecond
 		out, err := cmd.Output()
-		if err == nil {
-			return readFate(string(out), integer(os.Getenv("SLURM_RESTART_COUNT")))
-		}
 		// The SIGTERM that ends an allocation may hit scontrol too.
 		if killed := cmd.ProcessState != nil && !cmd.ProcessState.Exited(); !killed || try == 3 || ctx.Err() != nil {
-			return "", err
+			return string(out), err
 		}
 	}
 }

@@ -20,26 +20,28 @@ import (
 
 func TestMain(m *testing.M) { os.Exit(testbed.Main(m)) }
 
-func TestSuite(t *testing.T) {
-	suite := func(t *testing.T, workdir string, ssh *link.SSH, env map[string]string) {
+func opener(workdir string, ssh *link.SSH, env map[string]string) sitetest.Open {
+	return func(t *testing.T, b sitetest.Broker) site.Site {
 		t.Helper()
-		settings := config.Site{Name: "alpha", Kind: config.KindSlurm, Env: env, MaxIdle: time.Minute}
-		sitetest.Run(t, func(t *testing.T, shared courier.Shared) site.Site {
-			t.Helper()
-			l := link.New(workdir, ssh, shared.Binaries)
-			t.Cleanup(l.Close)
-			return site.Site{Driver: New(settings, l), Courier: courier.New(t.Context(), settings, l, shared)}
-		})
+		settings := config.Site{Name: "alpha", Kind: config.KindSlurm, Env: env, MaxIdle: b.MaxIdle}
+		l := link.New(workdir, ssh, b.Shared.Binaries)
+		l.Now = b.Now
+		t.Cleanup(l.Close)
+		return site.Site{Driver: New(settings, l), Courier: courier.New(t.Context(), settings, l, b.Shared)}
 	}
+}
+
+func TestSuite(t *testing.T) {
+	t.Parallel()
 	t.Run("here", func(t *testing.T) {
 		t.Parallel()
 		cluster := testbed.NewCluster(t, testbed.Options{Nodes: 1})
-		suite(t, t.TempDir(), nil, map[string]string{"SLURM_CONF": cluster.Conf})
+		sitetest.Run(t, opener(t.TempDir(), nil, map[string]string{"SLURM_CONF": cluster.Conf}))
 	})
 	t.Run("ssh", func(t *testing.T) {
 		t.Parallel()
 		login := testbed.NewLogin(t, testbed.LoginOptions{Cluster: testbed.NewCluster(t, testbed.Options{Nodes: 1})})
-		suite(t, "~/.berth", &link.SSH{Target: login.Host, Options: []string{"-F", login.SSHConfig}, Control: login.Home + "/control"}, nil)
+		sitetest.Run(t, opener("~/.berth", &link.SSH{Target: login.Host, Options: []string{"-F", login.SSHConfig}, Control: login.Home + "/control"}, nil))
 	})
 }
 

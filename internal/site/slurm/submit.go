@@ -1,6 +1,7 @@
 package slurm
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -56,7 +57,12 @@ func (d *Driver) Submit(ctx context.Context, bid *model.Bid, spec *model.Spec) (
 // sbatch returns the command that submits a bid. Options go on the command line and not into the
 // script, so that no text of the user's can turn into a directive.
 func (d *Driver) sbatch(bid *model.Bid, spec *model.Spec) []string {
-	options, comment := sbatch.Directives(spec.Request), bid.Tag
+	request := spec.Request
+	request.Time = cmp.Or(bid.Time, request.Time)
+	options, comment := sbatch.Directives(request), bid.Tag
+	if spec.Hold { // a guest's "scontrol requeue" would end the slot for all
+		options = append(options, model.Directive{Name: "no-requeue"})
+	}
 	if s := spec.Script; s != nil {
 		options = merge(options, s.Directives)
 		comment = strings.TrimSpace(comment + " " + s.Comment)

@@ -1,0 +1,56 @@
+package pilot
+
+import (
+	"context"
+	"time"
+
+	"github.com/berth/berth/internal/mailbox"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/wire"
+)
+
+// lodging is a guest's allocation: its share of its holder's.
+type lodging struct {
+	Allocation
+	share wire.Share
+	began time.Time
+}
+
+func (l *lodging) ID() string { return l.share.ID }
+
+func (l *lodging) Nodes() (names []string, cores []int) {
+	for _, p := range l.share.Nodes {
+		names, cores = append(names, p.Node), append(cores, p.Cores)
+	}
+	return names, cores
+}
+
+func (l *lodging) Limit(time.Duration) time.Duration {
+	if l.share.End.IsZero() {
+		return 0
+	}
+	return max(l.share.End.Sub(l.began), 1)
+}
+
+// Shorten leaves the allocation alone, since it is the holder's.
+func (*lodging) Shorten(context.Context, time.Duration) error { return nil }
+
+// Fate is never a requeue: a guest's pilot is started once.
+func (l *lodging) Fate(ctx context.Context) (model.Cause, error) {
+	if why := l.over(); why != "" {
+		return why, nil
+	}
+	fate, err := l.Allocation.Fate(ctx)
+	if fate == model.CauseRequeued {
+		fate = model.CauseRevoked
+	}
+	return fate, err
+}
+
+// over returns why the slot is over, or "".
+func (l *lodging) over() model.Cause {
+	if end := l.share.End; !end.IsZero() && !time.Now().Before(end) {
+		return model.CauseTimeLimit
+	}
+	return mailbox.Box(l.share.Host).Vacated()
+}
