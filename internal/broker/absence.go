@@ -38,7 +38,7 @@ func (ev Looked) apply(b *Broker) {
 	if d == nil || !b.hangUp(&d.call, d, ev.Fault) {
 		return
 	}
-	d.looked = true
+	d.lookedAt = b.now
 	alive := b.takeReport(d, &ev.Report)
 	if !alive && d.absent() && !b.now.Before(d.absentSince.Add(d.patience())) {
 		b.gone(d, ev.Log)
@@ -51,6 +51,8 @@ func (b *Broker) gone(d *bid, log string) {
 	switch {
 	case d.vanished:
 		why = fmt.Sprintf("its folder at %s has vanished, perhaps in a purge: %s", d.Site, d.Place.Folder)
+	case d.Hosted():
+		why = strings.TrimSuffix(fmt.Sprintf("its pilot in %s is gone: %s", d.Slot, strings.TrimSpace(log)), ": ")
 	case d.Handle.ID == "":
 		why = "the submission did not reach the scheduler"
 	default:
@@ -69,7 +71,7 @@ func (b *Broker) gone(d *bid, log string) {
 		b.lose(g, why)
 	case d.Won:
 		b.closeBid(d, model.BidFinished, "")
-	case d.live() && d.Handle.ID != "" && !d.vanished:
+	case d.live() && (d.Handle.ID != "" || d.Hosted()) && !d.vanished:
 		b.blame(d, why)
 	}
 	b.closeBid(d, model.BidFailed, why) // which withdraws a grant that nobody has claimed

@@ -17,19 +17,19 @@ func (b *Broker) checkSites(spec *model.Spec) error {
 }
 
 // admit returns nil if some queue fits the job, or may once its site answers.
-func (b *Broker) admit(sub Submission) error {
-	if err := b.checkSites(sub.Spec); err != nil {
+func (b *Broker) admit(spec *model.Spec, insist bool) error {
+	if err := b.checkSites(spec); err != nil {
 		return err
 	}
 	var verdicts []model.Verdict
 	var asking, silent bool
 	for _, s := range b.ranked {
-		if why := match.Settings(sub.Spec, &s.Site); why != "" {
+		if why := match.Settings(spec, &s.Site); why != "" {
 			verdicts = append(verdicts, model.Verdict{Site: s.Name, Decision: model.Rejected, Detail: why})
 			continue
 		}
 		if s.desc != nil {
-			for _, m := range b.match(sub.Spec, s) {
+			for _, m := range b.match(spec, s) {
 				if m.Misfit == "" {
 					return nil
 				}
@@ -44,7 +44,7 @@ func (b *Broker) admit(sub Submission) error {
 		silent = silent || s.desc == nil
 	}
 	switch {
-	case asking && !sub.Insist:
+	case asking && !insist:
 		return ErrUndecided
 	case silent:
 		return nil

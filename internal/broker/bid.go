@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -22,6 +23,8 @@ type bid struct {
 	outlook Outlook
 	pilot
 
+	guestCores int // that the live bids of its guests ask for
+
 	aborting  bool // its staging is being cut short
 	dismissed bool // CancelBid has been carried out
 	sighted   bool // it has ended, yet the scheduler shows it
@@ -40,6 +43,9 @@ func (d *bid) where() string { return model.Where(d.Site, d.Target.Queue.String(
 
 // live reports whether the bid is still in the race, or has won it.
 func (d *bid) live() bool { return d.State != model.BidClosing && !d.State.Final() }
+
+// competes reports whether the bid waits its turn in its queue, so that its wait is one to learn from.
+func (d *bid) competes() bool { return !d.Hosted() && d.Begin.IsZero() && !d.reserved() }
 
 // held returns the job's grant if this bid holds it.
 func (d *bid) held() *grant {
@@ -63,15 +69,14 @@ func (d *bid) subject() OnBid {
 	return OnBid{Bid: d.copy, Spec: d.job.Spec}
 }
 
-func (b *Broker) newBid(j *job, s *site, m *match.Match) *bid {
+func (b *Broker) newBid(j *job, s *site, m *match.Match, host model.Host) *bid {
 	b.last.Bid++
 	d := &bid{Bid: model.Bid{
-		ID: b.last.Bid, Owner: j.Owner, Job: j.ID, Slot: j.Slot, Site: s.Name, Target: m.Target,
+		ID: b.last.Bid, Owner: j.Owner, Job: j.ID, Slot: j.Slot, Site: s.Name, Target: m.Target, Host: host,
 		Tag:   model.NewTag(j.ID, b.last.Bid, b.rand.Uint64()),
 		State: model.BidStaging, Notices: m.Notices, CreatedAt: b.now,
 	}}
 	b.addBid(j, s, d)
-	b.announce(d)
 	b.saveBid(d)
 	b.note(j, model.EventBid, d.ID, "")
 	return d
@@ -80,14 +85,24 @@ func (b *Broker) newBid(j *job, s *site, m *match.Match) *bid {
 func (b *Broker) addBid(j *job, s *site, d *bid) {
 	d.job, d.site = j, s
 	d.demand = demandOf(j.Owner, &j.Spec.Request)
+	d.demand.Time = cmp.Or(d.Time, d.demand.Time)
 	b.bids[d.ID], b.tags[d.Tag] = d, d
 	j.bids = append(j.bids, d)
 	s.bids = append(s.bids, d)
 	if !d.State.Final() {
-		s.live++
+		b.count(d, +1)
 	}
 	s.noteCluster(d.Handle)
-	b.agenda.touch(s)
+}
+
+// count adds a bid to the load of its site or its host, or with -1 takes it off.
+func (b *Broker) count(d *bid, sign int) {
+	if !d.Hosted() {
+		d.site.live += sign
+	} else if host := b.bids[d.Host.Bid]; host != nil {
+		host.guestCores += sign * d.demand.Cores
+	}
+	b.agenda.touch(d.site)
 }
 
 func (b *Broker) setBid(d *bid, state model.BidState) {
@@ -99,6 +114,9 @@ func (b *Broker) setBid(d *bid, state model.BidState) {
 func (b *Broker) advanceBid(d *bid) {
 	if follow := d.Submitted && !d.State.Final(); follow != d.followed {
 		b.follow(d, follow)
+	}
+	if d.Hosted() && !d.State.Final() {
+		b.advanceHosted(d)
 	}
 	switch {
 	case d.State == model.BidStaging:
@@ -135,8 +153,9 @@ func (ev Staged) apply(b *Broker) {
 	switch {
 	case d.State != model.BidStaging:
 	case ok:
-		b.setBid(d, model.BidStaged)
-		b.lineUp(d)
+		if b.setBid(d, model.BidStaged); !d.Hosted() {
+			b.lineUp(d)
+		}
 	case ev.Fault.Kind == model.FaultImpossible:
 		b.bar(d, ev.Fault.Msg)
 		b.closeBid(d, model.BidRefused, ev.Fault.Msg)
@@ -151,13 +170,19 @@ func (ev Staged) apply(b *Broker) {
 func (b *Broker) submit(d *bid) {
 	d.Submitted, d.call.busy = true, true
 	b.setBid(d, model.BidSubmitting)
-	b.follow(d, true)
+	if !d.followed {
+		b.follow(d, true)
+	}
 	b.emit(&SubmitBid{d.subject()})
 }
 
 func (ev Submitted) apply(b *Broker) {
 	d := b.bids[ev.Bid]
 	if d == nil {
+		return
+	}
+	if d.Hosted() {
+		b.lodged(d, ev.Fault)
 		return
 	}
 	s := d.site
@@ -171,6 +196,10 @@ func (ev Submitted) apply(b *Broker) {
 	case f == nil:
 		d.Handle = ev.Handle
 		s.noteCluster(d.Handle)
+		if len(d.job.Spec.Inputs) == 0 && d.CreatedAt.After(b.wokeAt) {
+			smooth(&s.handIn, b.now.Sub(d.CreatedAt))
+		}
+		d.job.replan = d.job.replan || d.reserved()
 		b.warmUp(s, d.Target.Queue, true)
 		b.note(d.job, model.EventQueued, d.ID, d.Handle.ID)
 		if d.State == model.BidSubmitting {
@@ -180,7 +209,7 @@ func (ev Submitted) apply(b *Broker) {
 		d.Submitted = false
 		b.refused(d, f)
 	case d.State == model.BidSubmitting:
-		d.Reason = f.Msg
+		d.Reason, d.job.replan = f.Msg, true
 		b.setBid(d, model.BidUnknown)
 		if !f.CutsLink() {
 			b.coolDown(s, d.Target.Queue, f.Msg, false)
@@ -189,10 +218,11 @@ func (ev Submitted) apply(b *Broker) {
 }
 
 func (b *Broker) refused(d *bid, f *model.Fault) {
-	switch f.Kind {
-	case model.FaultImpossible:
+	switch {
+	case d.Reserve: // the queue may take a plain bid all the same
+	case f.Kind == model.FaultImpossible:
 		b.bar(d, f.Msg)
-	case model.FaultBusy:
+	case f.Kind == model.FaultBusy:
 		b.coolDown(d.site, d.Target.Queue, f.Msg, true)
 	default:
 		b.blame(d, f.Msg)
@@ -257,14 +287,18 @@ func (b *Broker) endBid(d *bid) {
 	if waits := d.site.waits; waits != nil {
 		waits.Left(b.now, d.key())
 	}
-	if d.Submitted && d.Handle.ID == "" {
+	if d.Submitted && d.Handle.ID == "" && !d.Hosted() {
 		d.SweepUntil = b.now.Add(sweepFor)
 	}
 	b.setBid(d, d.Fate)
 	b.note(d.job, model.EventBidEnded, d.ID, d.Reason)
 	d.job.replan = true
-	d.site.live--
-	b.agenda.touch(d.site)
+	b.count(d, -1)
+	if d.guestCores > 0 {
+		for _, guest := range d.job.slot.guests {
+			b.agenda.touch(guest)
+		}
+	}
 }
 
 // advanceEnded sweeps and tidies after a bid.
@@ -275,11 +309,11 @@ func (b *Broker) advanceEnded(d *bid) {
 			b.emit(&CancelBid{d.subject()})
 		}
 	case d.Tidied || d.held() != nil:
-	case d.keepsEvidence():
+	case d.keepsEvidence() && !d.Reserve:
 		d.Tidied = true
 		b.saveBid(d)
 	case b.dial(&d.call, d):
-		b.emit(&TidyBid{d.subject()})
+		b.emit(&TidyBid{d.subject(), d.keepsEvidence()})
 	}
 }
 
@@ -290,7 +324,7 @@ func (d *bid) keepsEvidence() bool {
 }
 
 func (ev Tidied) apply(b *Broker) {
-	if d := b.bids[ev.Bid]; d != nil && (b.hangUp(&d.call, d, ev.Fault) || d.call.failures >= maxTries) {
+	if d := b.bids[ev.Bid]; d != nil && (b.hangUp(&d.call, d, ev.Fault) || d.call.failures >= maxTries && !d.needsUnreserving(b.now)) {
 		d.Tidied, d.call = true, call{}
 		b.saveBid(d)
 	}

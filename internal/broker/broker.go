@@ -15,6 +15,8 @@ type State struct {
 	// Records holds the jobs that are not settled, with their slots, bids and grants, in order of id.
 	model.Records
 	Last model.LastIDs
+	// Promises are those of the latest timed slots, oldest first.
+	Promises []*model.Promise
 	// Restored is set when the store is older than one that has been in use.
 	Restored bool
 }
@@ -42,12 +44,16 @@ type Broker struct {
 	rand    *rand.Rand
 	last    model.LastIDs
 	planner plan.Planner
+	record  plan.Record
+	wokeAt  time.Time // since when it has been running without a break
 
-	jobs   map[model.JobID]*job
-	bids   map[model.BidID]*bid
-	tags   map[string]*bid
-	sites  map[string]*site
-	ranked []*site // those in the settings, in order of preference
+	jobs     map[model.JobID]*job
+	awaiting map[model.JobID]*job   // those that may be waiting for their input
+	slots    map[model.SlotID]*slot // those that are not final
+	bids     map[model.BidID]*bid
+	tags     map[string]*bid
+	sites    map[string]*site
+	ranked   []*site // those in the settings, in order of preference
 
 	agenda agenda
 	out    Output
@@ -66,12 +72,14 @@ type Broker struct {
 // differ from one start to the next.
 func New(now time.Time, state State, settings Settings, random *rand.Rand) *Broker {
 	b := &Broker{
-		now: now, rand: random, last: state.Last, batch: 1,
-		planner: plan.Planner{Strategy: settings.Strategy, Rand: random},
-		jobs:    map[model.JobID]*job{},
-		bids:    map[model.BidID]*bid{},
-		tags:    map[string]*bid{},
-		sites:   map[string]*site{},
+		now: now, wokeAt: now, rand: random, last: state.Last, batch: 1,
+		planner:  plan.Planner{Strategy: settings.Strategy, Rand: random},
+		jobs:     map[model.JobID]*job{},
+		awaiting: map[model.JobID]*job{},
+		slots:    map[model.SlotID]*slot{},
+		bids:     map[model.BidID]*bid{},
+		tags:     map[string]*bid{},
+		sites:    map[string]*site{},
 	}
 	for _, configured := range settings.Sites {
 		s := b.site(configured.Name)
@@ -102,6 +110,9 @@ func (b *Broker) Output() *Output {
 }
 
 func (b *Broker) begin(now time.Time) {
+	if wake := b.out.Wake; b.taken && !wake.IsZero() && now.Sub(wake) > time.Minute { // as on a laptop that was closed
+		b.wokeAt = now
+	}
 	b.now = now
 	if b.taken {
 		b.taken = false
@@ -129,7 +140,7 @@ func save[R model.Job | model.Slot | model.Bid | model.Grant](b *Broker, list *[
 }
 
 func (b *Broker) saveJob(j *job)     { save(b, &b.out.Changed.Jobs, &j.Job, &j.saved) }
-func (b *Broker) saveSlot(j *job)    { save(b, &b.out.Changed.Slots, &j.slot, &j.slotSaved) }
+func (b *Broker) saveSlot(s *slot)   { save(b, &b.out.Changed.Slots, &s.Slot, &s.saved) }
 func (b *Broker) saveGrant(g *grant) { save(b, &b.out.Changed.Grants, &g.Grant, &g.saved) }
 
 func (b *Broker) saveBid(d *bid) {

@@ -57,8 +57,11 @@ type (
 	// is known. The answer is [BidCancelled].
 	CancelBid struct{ OnBid }
 
-	// TidyBid removes the bid's files, but for its marks. The answer is [Tidied].
-	TidyBid struct{ OnBid }
+	// TidyBid removes the bid's reservation, and its files but for its marks. The answer is [Tidied].
+	TidyBid struct {
+		OnBid
+		KeepFiles bool
+	}
 
 	// SendGrant writes a grant into the bid's folder. The answer is [GrantSent].
 	SendGrant struct {

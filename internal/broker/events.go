@@ -26,6 +26,9 @@ type (
 		Fault *model.Fault
 	}
 
+	// InputSeen says that the path that a job waits for exists.
+	InputSeen struct{ Job model.JobID }
+
 	// Reported is news from the folder of a bid that is followed. It may repeat earlier news.
 	Reported struct{ model.Report }
 

@@ -54,7 +54,7 @@ func (b *Broker) advanceGrant(j *job) {
 	case model.GrantEnded:
 		if b.dial(&g.call, d) {
 			harvest := model.Harvest{Since: j.SubmittedAt, Files: g.Files}
-			if !j.willRetry(g) {
+			if !j.willRetry(g, b.now) {
 				harvest.Globs = j.Spec.Outputs
 			}
 			b.emit(&Collect{d.subject(), g.ID, harvest})
@@ -109,7 +109,9 @@ func eligible(d *bid) bool {
 	case model.BidReady:
 		return true
 	case model.BidSubmitting, model.BidQueued, model.BidStarting:
-		return !d.job.Spec.Attended
+		// A standing grant at a site that is cut off would defeat a timed job's other bids.
+		spec := d.job.Spec
+		return !spec.Attended && (spec.Unattended || !spec.Window.Timed())
 	default:
 		return false
 	}

@@ -13,7 +13,7 @@ import (
 // rig is a broker with a disk, whose effects a test answers by hand. Unless it holds them back, it
 // answers them as a healthy, full site would.
 type rig struct {
-	*testing.T
+	testing.TB
 	broker   *Broker
 	settings Settings
 	now      time.Time
@@ -25,18 +25,19 @@ type rig struct {
 	held    []Effect
 	hold    func(Effect) bool
 
-	free    map[string]int           // cores, by site
-	listing map[string][]model.Entry // nil to list every bid that was accepted as waiting
-	seq     map[string]int           // of the last record of each life
+	reserves map[string]bool          // the sites where the user may make reservations
+	free     map[string]int           // cores, by site
+	listing  map[string][]model.Entry // nil to list every bid that was accepted as waiting
+	seq      map[string]int           // of the last record of each life
 }
 
 const rigCores = 16
 
-func newRig(t *testing.T, sites ...string) *rig {
-	t.Helper()
+func newRig(tb testing.TB, sites ...string) *rig {
+	tb.Helper()
 	h := &rig{
-		T: t, now: time.Date(2027, 1, 5, 9, 0, 0, 0, time.UTC), hold: func(Effect) bool { return false },
-		free: map[string]int{}, listing: map[string][]model.Entry{}, seq: map[string]int{},
+		TB: tb, now: time.Date(2027, 1, 5, 9, 0, 0, 0, time.UTC), hold: func(Effect) bool { return false },
+		reserves: map[string]bool{}, free: map[string]int{}, listing: map[string][]model.Entry{}, seq: map[string]int{},
 	}
 	h.settings.Strategy = model.DefaultStrategy()
 	for _, name := range sites {
@@ -52,6 +53,8 @@ func (h *rig) restart(restored bool) {
 	for i, j := range state.Jobs {
 		j.Spec = h.disk.Jobs[i].Spec
 	}
+	state.Jobs = slices.DeleteFunc(state.Jobs, func(j *model.Job) bool { return j.Settled })
+	state.Bids = slices.DeleteFunc(state.Bids, func(b *model.Bid) bool { return h.job(b.Job).Settled })
 	h.held = nil
 	h.broker = New(h.now, state, h.settings, rand.New(rand.NewPCG(uint64(len(h.effects)), 0)))
 	h.flush()
@@ -104,7 +107,7 @@ func (h *rig) answer(effect Effect) Event {
 	load := model.Load{"batch": {Cores: rigCores, FreeCores: h.free[effect.At()]}}
 	switch e := effect.(type) {
 	case Describe:
-		return Described{Site: e.Site, Description: model.Description{Slurm: true, Load: load, Lag: time.Minute, Partitions: []model.Partition{
+		return Described{Site: e.Site, Description: model.Description{Slurm: true, MayReserve: h.reserves[e.Site], Load: load, Lag: time.Minute, Partitions: []model.Partition{
 			{Name: "batch", MaxTime: model.Day, Shapes: []model.Shape{{Count: 1, Cores: rigCores}}},
 		}}}
 	case Poll:

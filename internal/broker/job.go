@@ -15,11 +15,11 @@ import (
 // what it has. Those sites are being asked: submit it again when they have answered.
 var ErrUndecided = errors.New("no site that could run the job has answered yet")
 
-// job is a job that is not settled, with the slot of its own that it runs in.
+// job is a job that is not settled: a part of its slot, or a guest in it.
 type job struct {
 	model.Job
 	agendaEntry
-	slot  model.Slot
+	slot  *slot
 	bids  []*bid // those that are not settled
 	grant *grant // the one that is not final, if any
 
@@ -28,7 +28,13 @@ type job struct {
 	consulted bool      // the sites have had their chance to show their load
 	waitsAt   []*site   // the sites whose backlog it is in
 
-	saved, slotSaved int
+	// Of a timed part.
+	listedBy time.Time // until when it waits for listings; zero while it does not
+	chance   float64   // of being ready in time, once it is reckoned
+	reckoned bool
+	hosting  *bid // the host that the slot's guests last heard of
+
+	saved int
 }
 
 // Submission is a job that a user hands in.
@@ -40,44 +46,58 @@ type Submission struct {
 	Insist bool
 }
 
-// Submit takes a job in. It returns a *model.NoQueueError, and changes no record, if no queue can
-// ever serve it.
+// Submit takes a job in. It changes no record if it returns an error: a *model.NoQueueError if no queue
+// can ever serve the job, or a *model.OddsError if its confidence can't be reached.
 func (b *Broker) Submit(now time.Time, sub Submission) (model.JobID, error) {
 	b.begin(now)
 	defer b.settle()
-	if err := b.admit(sub); err != nil {
+	if sub.Spec.Slot != 0 {
+		return b.submitGuest(sub)
+	}
+	booking := bookingFor(sub)
+	promise, err := b.promise(&booking)
+	if err != nil {
 		return 0, err
 	}
+	return b.bind(&booking, promise).job().ID, nil
+}
+
+func (b *Broker) newJob(s *slot, owner string, spec *model.Spec) *job {
 	b.last.Job++
-	b.last.Slot++
-	j := &job{
-		Job: model.Job{
-			ID: b.last.Job, Owner: sub.Owner, Key: sub.Key, Spec: sub.Spec, Slot: b.last.Slot,
-			State: model.JobPending, SubmittedAt: now,
-		},
-		slot: model.Slot{
-			ID: b.last.Slot, Owner: sub.Owner, Jobs: []model.JobID{b.last.Job}, State: model.SlotBound,
-		},
-		replan: true,
-	}
-	b.jobs[j.ID] = j
+	j := &job{Job: model.Job{ID: b.last.Job, Owner: owner, Spec: spec, Slot: s.ID, State: model.JobPending, SubmittedAt: b.now}}
+	b.addJob(s, j)
 	b.saveJob(j)
-	b.saveSlot(j)
 	b.note(j, model.EventSubmitted, 0, "")
+	return j
+}
+
+func (b *Broker) addJob(s *slot, j *job) {
+	j.slot, j.replan = s, true
+	if b.jobs[j.ID] = j; j.isGuest() {
+		s.guests = append(s.guests, j)
+	}
+	if j.awaitsInput() {
+		b.awaiting[j.ID] = j
+	}
 	b.agenda.touch(j)
-	return j.ID, nil
 }
 
 // Cancel asks for a job to be ended. It does nothing to one that has ended.
 func (b *Broker) Cancel(now time.Time, id model.JobID) {
 	b.begin(now)
-	if j := b.jobs[id]; j != nil && (j.State == model.JobPending || j.State == model.JobRunning) {
+	if j := b.jobs[id]; j != nil {
+		b.cancel(j)
+	}
+	b.settle()
+}
+
+func (b *Broker) cancel(j *job) {
+	if j.State == model.JobPending || j.State == model.JobRunning {
 		j.State = model.JobCancelling
 		b.saveJob(j)
 		b.note(j, model.EventCancel, 0, "")
 		b.agenda.touch(j)
 	}
-	b.settle()
 }
 
 func (j *job) advance(b *Broker) {
@@ -92,6 +112,10 @@ func (j *job) advance(b *Broker) {
 	case j.State == model.JobPending && j.Doubtful:
 		b.investigate(j)
 	case j.State != model.JobPending:
+	case j.Spec.Window.Timed() && b.reached(j, j.Spec.Window.Latest):
+		b.lastCall(j)
+	case j.acquired():
+		b.closeBids(j, j.grant.holder, "the slot was acquired at "+j.grant.holder.where())
 	case j.replan || !j.replanAt.IsZero() && b.reached(j, j.replanAt):
 		b.place(j)
 	}
@@ -107,7 +131,10 @@ func (j *job) advance(b *Broker) {
 		b.endJob(j, model.JobCancelled, "")
 	}
 
-	// 4. Forget what is over.
+	// 4. Let the slot follow, and forget what is over.
+	if !j.isGuest() || j == j.slot.tenant {
+		b.advanceSlot(j.slot)
+	}
 	j.bids = slices.DeleteFunc(j.bids, b.forgetBid)
 	if j.State.Final() && len(j.bids) == 0 {
 		j.Settled = true
@@ -125,18 +152,22 @@ func (b *Broker) startAttempt(j *job, winner *bid) {
 	if j.State == model.JobPending {
 		j.State = model.JobRunning
 	}
-	j.slot.State, j.slot.Start, j.Part.Winner = model.SlotActive, b.now, winner.ID
+	j.Part.Winner = winner.ID
 	b.saveJob(j)
-	b.saveSlot(j)
 	b.closeBids(j, winner, "the job started at "+winner.where())
+	if !j.isGuest() { // at once, since the job may have ended before it is next looked at
+		b.advanceSlot(j.slot)
+	}
 }
 
 // endAttempt gives the job the outcome of its grant, or another attempt if it is allowed one.
 func (b *Broker) endAttempt(j *job, g *grant) {
 	state, reason := outcome(g, j.State == model.JobCancelling)
 	j.Result = g.Result
-	g.holder.site.noteSlowdown(j.StartedAt.Sub(g.holder.CreatedAt), cmp.Or(j.EndedAt, b.now).Sub(j.StartedAt))
-	if !j.willRetry(g) {
+	if g.holder.competes() {
+		g.holder.site.noteSlowdown(j.StartedAt.Sub(g.holder.CreatedAt), cmp.Or(j.EndedAt, b.now).Sub(j.StartedAt))
+	}
+	if !j.willRetry(g, b.now) {
 		b.endJob(j, state, reason)
 		return
 	}
@@ -145,15 +176,15 @@ func (b *Broker) endAttempt(j *job, g *grant) {
 	}
 	b.note(j, model.EventRetrying, g.Bid, fmt.Sprintf("attempt %d of %d: %s", j.Attempts+1, j.Spec.Retries+1, reason))
 	j.State, j.Result, j.EndedAt, j.replan = model.JobPending, nil, time.Time{}, true
-	j.slot.State, j.Part.Winner = model.SlotBound, 0
+	j.Part.Winner = 0
 	b.saveJob(j)
-	b.saveSlot(j)
 	b.agenda.touch(j)
 }
 
 // willRetry reports whether the attempt that has ended is to be followed by another.
-func (j *job) willRetry(g *grant) bool {
-	if j.Attempts > j.Spec.Retries || j.State == model.JobCancelling || j.Doubtful {
+func (j *job) willRetry(g *grant, now time.Time) bool {
+	tooLate := j.Spec.Window.Timed() && !now.Before(j.Spec.Window.Latest) || j.slot.over()
+	if j.Attempts > j.Spec.Retries || j.State == model.JobCancelling || j.Doubtful || tooLate {
 		return false
 	}
 	state, _ := outcome(g, false)
@@ -173,6 +204,8 @@ func outcome(g *grant, cancelling bool) (state model.JobState, reason string) {
 		return model.JobLost, g.Reason
 	case r.Cause == model.CauseTimeLimit:
 		return model.JobFailed, "it reached its time limit"
+	case r.Cause == model.CauseIdle:
+		return model.JobFailed, "its machines were given back, since they had no work and no broker renewed them"
 	case r.Cause == model.CauseRequeued:
 		return model.JobFailed, g.holder.Site + " requeued it, and it may start only once; allow more with #SBATCH --requeue or --retries"
 	default:
@@ -183,16 +216,14 @@ func outcome(g *grant, cancelling bool) (state model.JobState, reason string) {
 func (b *Broker) endJob(j *job, state model.JobState, reason string) {
 	j.State, j.Reason = state, reason
 	j.EndedAt = cmp.Or(j.EndedAt, b.now)
-	switch {
-	case j.Part.Winner != 0:
-		j.slot.State = model.SlotReleased
-	case state == model.JobCancelled:
-		j.slot.State = model.SlotCancelled
-	default:
-		j.slot.State = model.SlotMissed
-	}
 	b.saveJob(j)
-	b.saveSlot(j)
 	b.note(j, model.EventEnded, 0, string(state))
 	b.agenda.touch(j)
+}
+
+// abandon takes back a pending job's bids, and fails it once none of them can start it.
+func (b *Broker) abandon(j *job, reason string) {
+	if b.closeBids(j, nil, reason); j.grant == nil {
+		b.endJob(j, model.JobFailed, reason)
+	}
 }

@@ -109,7 +109,7 @@ func (b *Broker) submitNext(s *site) {
 
 // enlist has the job placed again when the site can take more.
 func (b *Broker) enlist(j *job, s *site) {
-	if !slices.Contains(j.waitsAt, s) {
+	if j.ID != 0 && !slices.Contains(j.waitsAt, s) { // a job with no id is only being quoted
 		j.waitsAt = append(j.waitsAt, s)
 		s.backlog = append(s.backlog, j)
 		b.agenda.touch(s)
@@ -128,10 +128,10 @@ func (b *Broker) serveBacklog(s *site) {
 		j := s.backlog[0]
 		s.backlog[0], s.backlog = nil, s.backlog[1:]
 		j.waitsAt = slices.DeleteFunc(j.waitsAt, func(at *site) bool { return at == s })
-		if j.State == model.JobPending && !j.Doubtful {
-			b.place(j)
-			b.agenda.touch(j)
+		if j.replan = true; j.State == model.JobPending && !j.Doubtful && !j.Spec.Window.Timed() && !j.acquired() {
+			b.place(j) // now, so that it counts against the room
 		}
+		b.agenda.touch(j)
 	}
 	s.crowded = len(s.backlog) > 0 && s.live >= s.MaxBids
 }

@@ -61,7 +61,7 @@ func (b *Broker) listable(d *bid) bool {
 	if d.State.Final() {
 		return d.SweepUntil.After(b.now)
 	}
-	return d.Submitted && d.State != model.BidSubmitting
+	return d.Submitted && d.State != model.BidSubmitting && !d.Hosted()
 }
 
 func (ev Polled) apply(b *Broker) {

@@ -46,7 +46,7 @@ func (b *Broker) takeLoad(s *site, partitions model.Load) {
 		s.partitions[name] = p
 		busy := p.Cores - p.FreeCores
 		for _, d := range s.bids {
-			if d.holdsCores() && d.Target.Queue.Partition == name {
+			if d.holdsCores() && !d.Hosted() && d.Target.Queue.Partition == name {
 				busy -= d.demand.Cores
 			}
 		}
@@ -117,9 +117,8 @@ func (b *Broker) awaitLoad(j *job, policy model.Policy) bool {
 	var deadline time.Time
 	consult := func(s *site) {
 		if since, coming := b.askLoad(s, needs); coming {
-			if deadline = later(deadline, since.Add(loadPatience)); len(s.curious) == 0 || s.curious[len(s.curious)-1] != j {
-				s.curious = append(s.curious, j)
-			}
+			deadline = later(deadline, since.Add(loadPatience))
+			s.tell(j)
 		}
 	}
 	for i := 0; i < len(b.candidates) && choices > 1; i++ {
@@ -155,6 +154,13 @@ func (b *Broker) askLoad(s *site, needs plan.Need) (since time.Time, coming bool
 		b.describe(s)
 	}
 	return s.askedAt, s.describing || s.polling
+}
+
+// tell has a job placed again when the site has answered.
+func (l *load) tell(j *job) {
+	if n := len(l.curious); n == 0 || l.curious[n-1] != j {
+		l.curious = append(l.curious, j)
+	}
 }
 
 func (b *Broker) answerCurious(s *site) {
@@ -201,10 +207,10 @@ func (b *Broker) tally(s *site, partition string) plan.Option {
 	}
 	for _, d := range s.bids {
 		switch {
-		case d.Target.Queue.Partition != partition:
+		case d.Target.Queue.Partition != partition, d.Hosted():
 		case d.holdsCores():
 			o.Free -= d.demand.Cores
-		case d.live():
+		case d.live() && d.competes():
 			o.Queued.Add(d.demand.Cores, d.demand.Time)
 		}
 	}

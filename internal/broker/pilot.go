@@ -12,9 +12,9 @@ import (
 // and the scheduler tell it again.
 type pilot struct {
 	beat     int
-	left     bool // it has said that it left for good
-	vanished bool // its folder is gone
-	looked   bool // Look has been answered
+	left     bool      // it has said that it left for good
+	vanished bool      // its folder is gone
+	lookedAt time.Time // when Look was last answered
 
 	absentSince time.Time // when it last showed life, if the scheduler no longer runs it
 	dead        bool      // the scheduler, or the pilot itself, says that it has ended
@@ -45,6 +45,10 @@ func (b *Broker) takeReport(d *bid, report *model.Report) (alive bool) {
 			b.agenda.touch(d.job)
 			b.takeRecord(d, life, r)
 		}
+	}
+	if report.Exited && !d.dead {
+		d.dead = true
+		b.miss(d)
 	}
 	if alive && d.absent() && !d.dead {
 		d.absentSince = b.now
@@ -81,8 +85,15 @@ func (b *Broker) takeRecord(d *bid, life *model.Life, r *model.Record) {
 			b.pilotUp(d, r)
 		}
 	case model.RecordReady:
-		b.warmUp(d.site, d.Target.Queue, false)
+		if !d.Hosted() {
+			b.warmUp(d.site, d.Target.Queue, false)
+			smooth(&d.site.warming, r.At.Sub(life.UpAt))
+			if r.At.After(b.wokeAt) {
+				smooth(&d.site.lag, b.now.Sub(r.At))
+			}
+		}
 		if current && d.State == model.BidStarting && !d.Won {
+			d.ReadyAt = b.clamp(r.At, d.CreatedAt)
 			b.setBid(d, model.BidReady)
 			b.note(d.job, model.EventReady, d.ID, "")
 		}
@@ -106,7 +117,7 @@ func (b *Broker) takeRecord(d *bid, life *model.Life, r *model.Record) {
 
 func (b *Broker) pilotUp(d *bid, r *model.Record) {
 	d.Nodes = r.Nodes
-	if waits := d.site.waits; waits != nil {
+	if waits := d.site.waits; waits != nil && d.competes() {
 		waits.Started(b.clamp(r.At, d.CreatedAt), d.key())
 	}
 	d.absentSince, d.dead, d.since = time.Time{}, false, d.site.polls
@@ -142,9 +153,7 @@ func (b *Broker) jobStarted(d *bid, r *model.Record) {
 	}
 	if r.Run == 0 {
 		j.StartedAt = b.clamp(r.At, j.SubmittedAt)
-		j.slot.Start = j.StartedAt
 		b.saveJob(j)
-		b.saveSlot(j)
 	}
 	if g.State != model.GrantClaimed || r.Run < g.Run {
 		return

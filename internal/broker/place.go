@@ -27,20 +27,41 @@ type candidate struct {
 // asked. A job that no queue is left for fails.
 func (b *Broker) place(j *job) {
 	j.replan, j.replanAt = false, time.Time{}
-	policy := cmp.Or(j.Spec.Policy, b.planner.Policy)
-	b.survey(j, policy)
-	if !b.awaitLoad(j, policy) {
-		b.widen(j, policy)
+	switch timed := j.Spec.Window.Timed(); {
+	case j.isGuest():
+		b.placeGuest(j)
+		return
+	case timed && j.slot.Promise.Refused:
+		b.abandon(j, "the slot was refused: its odds are short, and no site made a reservation")
+		return
+	case j.awaitsInput():
+		return
+	case timed:
+		b.survey(j, b.timedPolicy(j.Spec))
+		b.schedule(j)
+	default:
+		policy := cmp.Or(j.Spec.Policy, b.planner.Policy)
+		if b.survey(j, policy); !b.awaitLoad(j, policy) {
+			b.widen(j, policy)
+		}
 	}
-	if part := &j.Part; !slices.Equal(part.Verdicts, b.verdicts) {
-		part.Verdicts = slices.Clone(b.verdicts)
-		b.saveJob(j)
+	if b.keepVerdicts(j); !j.replanAt.IsZero() {
+		b.agenda.alarm(j, j.replanAt)
 	}
-
-	hope := slices.ContainsFunc(b.verdicts, func(v model.Verdict) bool { return v.Decision != model.Rejected })
-	if !hope && j.grant == nil && !slices.ContainsFunc(j.bids, (*bid).live) {
+	if !hopeful(b.verdicts) && j.grant == nil && !slices.ContainsFunc(j.bids, (*bid).live) {
 		b.endJob(j, model.JobFailed, (&model.NoQueueError{Verdicts: b.verdicts}).Error())
 	}
+}
+
+func (b *Broker) keepVerdicts(j *job) {
+	if !slices.Equal(j.Part.Verdicts, b.verdicts) {
+		j.Part.Verdicts = slices.Clone(b.verdicts)
+		b.saveJob(j)
+	}
+}
+
+func hopeful(verdicts []model.Verdict) bool {
+	return slices.ContainsFunc(verdicts, func(v model.Verdict) bool { return v.Decision != model.Rejected })
 }
 
 // survey gives a verdict on every queue, and collects those that could be asked now.
@@ -79,7 +100,7 @@ func (b *Broker) consider(j *job, s *site, m *match.Match) (model.Decision, stri
 		return model.Rejected, m.Misfit
 	}
 	queue := m.Target.Queue
-	if strike := j.strike(s.Name, queue); strike != nil && strike.Barred {
+	if strike := j.strike(s.Name, queue, 0); strike != nil && strike.Barred {
 		return model.Rejected, strike.Detail
 	}
 	// A bid that is closing counts too, so that a queue never has two of one job's.
@@ -120,10 +141,13 @@ func (b *Broker) widen(j *job, policy model.Policy) {
 			b.agenda.touch(j)
 			return
 		}
-		d := b.newBid(j, c.site, &c.match)
-		if plan.Forecasts(policy) {
+		d := b.newBid(j, c.site, &c.match, model.Host{})
+		if earliest := j.Spec.Window.Earliest; earliest.After(b.now) {
+			d.Begin = earliest
+		}
+		if b.announce(d); plan.Forecasts(policy) {
 			b.expect(d, b.options[i].Wait)
-			d.ExpectedAt = b.now.Add(b.options[i].Expected(job.Cores))
+			d.ExpectedAt = d.joins().Add(b.options[i].Expected(job.Cores))
 		}
 		b.verdicts[c.verdict].Decision, b.verdicts[c.verdict].Detail = model.Chosen, ""
 		b.candidates, b.options = slices.Delete(b.candidates, i, i+1), slices.Delete(b.options, i, i+1)
@@ -139,7 +163,7 @@ func (b *Broker) standing(j *job) (st plan.Standing) {
 		}
 		st.Bids++
 		st.Started = st.Started || progress(d) > 0
-		st.LastAt, st.LastExpectedAt = d.CreatedAt, d.ExpectedAt
+		st.LastAt, st.LastExpectedAt = d.joins(), d.ExpectedAt
 	}
 	return st
 }

@@ -4,17 +4,27 @@ import "github.com/berth/berth/internal/model"
 
 // restore takes over the records of an earlier broker.
 func (b *Broker) restore(state State) {
+	for _, p := range state.Promises {
+		b.remember(p)
+	}
+	slots := map[model.SlotID]*slot{}
+	for _, record := range state.Slots {
+		s := &slot{Slot: *record}
+		if slots[s.ID] = s; !s.State.Final() {
+			b.slots[s.ID] = s
+		}
+	}
 	for _, record := range state.Jobs {
-		j := &job{Job: *record, replan: true}
+		j, s := &job{Job: *record}, slots[record.Slot]
 		if state.Restored && !j.State.Final() {
 			j.Doubtful = true
 			b.saveJob(j)
 		}
-		b.jobs[j.ID] = j
-		b.agenda.touch(j)
-	}
-	for _, record := range state.Slots {
-		b.jobs[record.Jobs[0]].slot = *record
+		if b.addJob(s, j); j.ID == s.Tenant {
+			s.tenant = j
+		} else if !j.isGuest() {
+			s.parts = append(s.parts, j)
+		}
 	}
 	for _, record := range state.Bids {
 		j := b.jobs[record.Job]
@@ -25,7 +35,7 @@ func (b *Broker) restore(state State) {
 		case d.State == model.BidSubmitting, d.State == model.BidStaged && j.Doubtful:
 			d.Submitted, d.Reason = true, "the broker stopped before the scheduler had answered"
 			b.setBid(d, model.BidUnknown)
-		case d.State == model.BidStaged:
+		case d.State == model.BidStaged && !d.Hosted():
 			b.lineUp(d)
 		case d.State == model.BidStaging && j.Doubtful:
 			b.closeBid(d, model.BidCancelled, "the store was restored from a backup")
@@ -44,7 +54,7 @@ func (b *Broker) restore(state State) {
 func (b *Broker) investigate(j *job) {
 	unread := false
 	for _, d := range j.bids {
-		if d.live() && !d.looked {
+		if d.live() && d.lookedAt.IsZero() {
 			unread = true
 			if b.dial(&d.call, d) {
 				b.emit(&Look{d.subject()})

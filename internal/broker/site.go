@@ -38,6 +38,7 @@ type site struct {
 	listings
 	load
 	limits
+	pace
 	waits *forecast.Site // nil until a policy or a person asks for a forecast
 }
 

@@ -73,7 +73,7 @@ func (b *Broker) Placing(id model.JobID) bool {
 	if j == nil || j.State != model.JobPending {
 		return false
 	}
-	if g := j.grant; g != nil && g.call.busy || len(j.bids) == 0 && !j.replanAt.IsZero() {
+	if g := j.grant; g != nil && g.call.busy || j.awaitsSites() {
 		return true
 	}
 	return slices.ContainsFunc(j.waitsAt, func(s *site) bool { return s.state == model.SiteUntried }) ||
@@ -84,4 +84,12 @@ func (b *Broker) Placing(id model.JobID) bool {
 			}
 			return d.live() && d.call.busy
 		})
+}
+
+// awaitsSites reports whether the job is waiting a moment for sites to show their load.
+func (j *job) awaitsSites() bool {
+	if j.Spec.Window.Timed() {
+		return !j.listedBy.IsZero()
+	}
+	return len(j.bids) == 0 && !j.replanAt.IsZero() && !j.isGuest()
 }

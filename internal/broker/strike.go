@@ -9,10 +9,10 @@ import (
 )
 
 // strike returns how a queue has failed the job, or nil.
-func (j *job) strike(site string, queue model.Queue) *model.Strike {
+func (j *job) strike(site string, queue model.Queue, host model.BidID) *model.Strike {
 	strikes := j.Part.Strikes
 	for i := range strikes {
-		if strikes[i].Site == site && strikes[i].Queue == queue.String() {
+		if strikes[i].Site == site && strikes[i].Queue == queue.String() && strikes[i].Host == host {
 			return &strikes[i]
 		}
 	}
@@ -20,8 +20,12 @@ func (j *job) strike(site string, queue model.Queue) *model.Strike {
 }
 
 // blame holds a failure against the bid's queue: the queue cools down, and the job gives it up if
-// it fails too often.
+// it fails too often. A guest gives up its host at once.
 func (b *Broker) blame(d *bid, why string) {
+	if d.Hosted() {
+		b.bar(d, why)
+		return
+	}
 	b.coolDown(d.site, d.Target.Queue, why, false)
 	if strike := b.addStrike(d, why); strike.Count >= plan.MaxStrikes {
 		strike.Barred, strike.Detail = true, fmt.Sprintf("failed %d times: %s", strike.Count, why)
@@ -33,10 +37,10 @@ func (b *Broker) bar(d *bid, why string) { b.addStrike(d, why).Barred = true }
 
 func (b *Broker) addStrike(d *bid, why string) *model.Strike {
 	j := d.job
-	strike := j.strike(d.Site, d.Target.Queue)
+	strike := j.strike(d.Site, d.Target.Queue, d.Host.Bid)
 	if strike == nil {
 		part := &j.Part
-		part.Strikes = append(part.Strikes, model.Strike{Site: d.Site, Queue: d.Target.Queue.String()})
+		part.Strikes = append(part.Strikes, model.Strike{Site: d.Site, Queue: d.Target.Queue.String(), Host: d.Host.Bid})
 		strike = &part.Strikes[len(part.Strikes)-1]
 	}
 	strike.Count++

@@ -77,7 +77,7 @@ func (b *Broker) brief(s *site, waits *forecast.Site) {
 
 // announce tells of a bid as soon as it is made, so that the next job does not count on the same cores.
 func (b *Broker) announce(d *bid) {
-	if waits := d.site.waits; waits != nil && !d.State.Final() {
+	if waits := d.site.waits; waits != nil && !d.State.Final() && d.competes() {
 		waits.Submitted(d.CreatedAt, d.key(), d.request())
 		if d.holdsCores() && len(d.Lives) > 0 {
 			waits.Started(d.Lives[len(d.Lives)-1].UpAt, d.key())
@@ -86,7 +86,7 @@ func (b *Broker) announce(d *bid) {
 }
 
 func (b *Broker) expect(d *bid, wait forecast.Distribution) {
-	d.outlook = Outlook{d.ID, wait, b.now, b.now.Sub(d.site.othersAt) > d.site.Poll}
+	d.outlook = Outlook{d.ID, wait, later(b.now, d.Begin), b.now.Sub(d.site.othersAt) > d.site.Poll}
 }
 
 // measure passes on the free cores.
@@ -122,7 +122,7 @@ func (b *Broker) observe(s *site, snapshot *model.Snapshot) {
 	for _, d := range s.bids {
 		started := func(e model.Entry) bool { return e.Tag == d.Tag && e.Phase == model.PhaseRunning }
 		switch {
-		case !d.waiting(), !d.outlook.Provisional && !d.outlook.MadeAt.IsZero():
+		case !d.waiting(), d.Hosted(), d.reserved(), !d.outlook.Provisional && !d.outlook.MadeAt.IsZero():
 		case slices.ContainsFunc(snapshot.Entries, started): // its pilot has yet to say so
 			d.outlook = Outlook{}
 		default:

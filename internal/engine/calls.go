@@ -38,7 +38,7 @@ func callFor(effect broker.Effect) Call {
 			return broker.BidCancelled{Bid: e.Bid.ID, Handle: e.Bid.Handle, Fault: model.AsFault(cancel(ctx, s, e.Bid))}
 
 		case *broker.TidyBid:
-			return broker.Tidied{Bid: e.Bid.ID, Fault: model.AsFault(tidy(ctx, s, e.Bid))}
+			return broker.Tidied{Bid: e.Bid.ID, Fault: model.AsFault(tidy(ctx, s, e.Bid, e.KeepFiles))}
 
 		case *broker.SendGrant:
 			err := s.Grant(ctx, e.Bid, e.Grant, e.Spec)
@@ -78,11 +78,14 @@ func cancel(ctx context.Context, s site.Site, bid *model.Bid) error {
 }
 
 // tidy removes a bid's reservation before its files, which matter less.
-func tidy(ctx context.Context, s site.Site, bid *model.Bid) error {
+func tidy(ctx context.Context, s site.Site, bid *model.Bid, keepFiles bool) error {
 	if reserver, ok := s.Driver.(site.Reserver); ok && bid.Reserve {
 		if err := reserver.Unreserve(ctx, bid); err != nil {
 			return err
 		}
+	}
+	if keepFiles {
+		return nil
 	}
 	return s.Tidy(ctx, bid)
 }

@@ -48,7 +48,7 @@ type saved struct {
 }
 
 func (v *saved) parts(s *Site) []any {
-	return []any{&s.skill, &s.all, &s.activity, &v.Groups, v.Queues, v.Jobs, v.Lessons}
+	return []any{&s.skill, &s.all, &s.activity, &s.recent, &v.Groups, v.Queues, v.Jobs, v.Lessons}
 }
 
 func (s *Site) tables() [3]*[slots]group { return [...]*[slots]group{&s.shapes, &s.owners, &s.habits} }

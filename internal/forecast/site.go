@@ -74,6 +74,10 @@ type Site struct {
 	habits   [slots]group // by owner and exact request
 	activity activity
 
+	recent  recent
+	qbets   QBETS
+	qbetsAt int64 // how many of the recent waits it has had
+
 	jobs    map[Key]*job
 	running int    // of jobs
 	claims  []*job // oldest first
@@ -231,6 +235,7 @@ func (s *Site) start(at int64, j *job) {
 	j.Phase, j.Start, j.Likely = running, at, j.likelyRun()
 	s.count(j, +1)
 	s.all.noteStart(j, 0, 0)
+	s.recent.note(j)
 	for _, g := range j.groups {
 		g.noteStart(j, g.runningCores, g.runningJobs)
 		g.noteTurn(j, at)

@@ -77,6 +77,8 @@ type Bid struct {
 	Begin time.Time `json:"begin,omitzero"`
 	// Reserve has a reservation made for it, from Begin and for Time, that is named after its tag.
 	Reserve bool `json:"reserve,omitzero"`
+	// Chance is that of its being ready in time, as it was planned, for a timed job.
+	Chance float64 `json:"chance,omitzero"`
 	// Host is set for a guest's bid, which goes to the pilot of a holder and not to the scheduler.
 	Host Host `json:"host,omitzero"`
 

@@ -25,6 +25,12 @@ type Quote struct {
 	MayReserve bool `json:"may_reserve,omitzero"`
 }
 
+// AddIdle adds the idle time of a part.
+func (q *Quote) AddIdle(idle time.Duration, cores int) {
+	q.Idle += idle
+	q.IdleCoreHours += idle.Hours() * float64(cores)
+}
+
 // PlannedBid is a bid that the broker means to make.
 type PlannedBid struct {
 	Part   int       `json:"part,omitzero"`

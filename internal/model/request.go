@@ -99,6 +99,23 @@ func (r Request) TotalMemory() int64 {
 	return int64(min(float64(r.Memory.Bytes)*float64(units), 1<<62))
 }
 
+// Narrowed returns the request with so many eighths of its width, if that is one number that can be cut.
+func (r Request) Narrowed(eighths int) Request {
+	width := &r.CoresPerTask
+	switch {
+	case r.MaxNodes > 0, r.Nodes > 1 && r.Tasks > 0:
+		return r
+	case r.Nodes > 1:
+		width = &r.Nodes
+	case r.Tasks > 1:
+		width = &r.Tasks
+	}
+	if *width > 1 {
+		*width = max(*width*eighths/8, 1)
+	}
+	return r
+}
+
 // Validate reports a request that contradicts itself.
 func (r Request) Validate() error {
 	for _, n := range []int{r.Nodes, r.MaxNodes, r.Tasks, r.TasksPerNode, r.CoresPerTask, r.CoresPerGPU, r.GPUs.Count} {

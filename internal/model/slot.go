@@ -51,9 +51,10 @@ type Slot struct {
 
 // Promise is the odds of a timed slot.
 type Promise struct {
-	Quote      Quote     `json:"quote"` // as it was at booking
-	BookedAt   time.Time `json:"booked_at"`
-	Confidence float64   `json:"confidence"`
+	Quote      Quote         `json:"quote"` // as it was at booking
+	BookedAt   time.Time     `json:"booked_at"`
+	Ahead      time.Duration `json:"ahead_ns"`   // from then to its latest start
+	Confidence float64       `json:"confidence"` // the odds below which its owner is warned
 	// Provisional is set while the slot waits for a reservation, without which it is refused. Refused
 	// is set once it has been.
 	Provisional bool `json:"provisional,omitzero"`
@@ -61,6 +62,8 @@ type Promise struct {
 
 	Probability float64 `json:"probability"`      // as it is now
 	Warning     string  `json:"warning,omitzero"` // set while that is below what was promised
+	// Kept says whether the slot got its machines, where that teaches later quotes something.
+	Kept *bool `json:"kept,omitzero"`
 }
 
 // Part is how a job's search for machines stands.
@@ -70,14 +73,15 @@ type Part struct {
 	Verdicts []Verdict `json:"verdicts,omitzero"`
 	// Strikes holds the queues that have failed this part.
 	Strikes []Strike `json:"strikes,omitzero"`
-	// Unreserved holds the sites that have been asked for a reservation, and are not asked again.
-	Unreserved []string `json:"unreserved,omitzero"`
+	// Reservations holds the sites where a reservation has been tried. None is tried twice.
+	Reservations []string `json:"reservations,omitzero"`
 }
 
 // Strike counts the failures of one queue.
 type Strike struct {
 	Site   string `json:"site"`
 	Queue  string `json:"queue"`
+	Host   BidID  `json:"host,omitzero"` // that stands in for the queue, for a guest
 	Count  int    `json:"count"`
 	Barred bool   `json:"barred,omitzero"` // it is not asked again
 	Detail string `json:"detail"`

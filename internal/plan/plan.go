@@ -56,6 +56,8 @@ func WhyNot(p model.Policy) string {
 		return "it fits, but another ranks higher"
 	case model.Earliest:
 		return "it fits, but another is expected to start the job no later"
+	case model.Planned, model.GRS, model.Everywhere:
+		return "it fits, but the plan does without it for now"
 	default:
 		return "it fits, but others are expected to start the job no later; the race widens to it only if they don't"
 	}
@@ -118,7 +120,7 @@ func (p *Planner) Choose(policy model.Policy, options []Option, cores int) int {
 	}
 }
 
-func highest(options []Option, score func(*Option) float64) (best int) {
+func highest[O any](options []O, score func(*O) float64) (best int) {
 	most := math.Inf(-1)
 	for i := range options {
 		if s := score(&options[i]); s > most {

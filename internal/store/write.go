@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/berth/berth/internal/broker"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/plan"
 )
 
 // ErrDeposed is returned by Commit once another broker has taken the lead.
@@ -49,6 +51,13 @@ func (s *Store) Lead(ctx context.Context, sites []config.Site) (broker.State, er
 		}
 		if w.err != nil {
 			return w.err
+		}
+		timed, err := records[model.Slot](ctx, tx, `SELECT record FROM slots WHERE timed ORDER BY id DESC LIMIT $1`, plan.MaxOutcomes)
+		if err != nil {
+			return err
+		}
+		for _, slot := range slices.Backward(timed) {
+			state.Promises = append(state.Promises, slot.Promise)
 		}
 		state.Records, err = load(ctx, tx, `SELECT id FROM jobs WHERE NOT settled`)
 		return err

@@ -1,0 +1,272 @@
+package broker
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/berth/berth/internal/forecast"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/plan"
+)
+
+const (
+	// copyRate is the speed at which inputs are assumed to travel, in bytes a second.
+	copyRate = 10 << 20
+	// overrun is how early a pilot may come up when its job asks for all the time that the queue allows.
+	// The job then loses as much at its end, as any may that waits for its grant.
+	overrun = 20 * time.Second
+)
+
+// pace is how long a site's bids have lately taken besides their waits, as moving means.
+type pace struct {
+	handIn  time.Duration // from the making of a bid until the scheduler has it
+	warming time.Duration // from a pilot's start until it is ready
+	lag     time.Duration // from then until the broker hears of it
+}
+
+// smooth follows a rise at once, and a fall slowly.
+func smooth(mean *time.Duration, sample time.Duration) {
+	sample = min(max(sample, 0), 2*(*mean)+time.Minute) // a broker that was asleep measures nonsense
+	*mean = max(sample, *mean+(sample-*mean)/4)
+}
+
+func (b *Broker) goal(j *job, parts int) plan.Goal {
+	return plan.Goal{
+		Now: b.now, Window: j.Spec.Window, Confidence: math.Pow(j.Spec.Confidence, 1/float64(parts)),
+		Alone: j.Spec.Unattended && !slices.ContainsFunc(j.bids, (*bid).live),
+	}
+}
+
+// venues describes the candidates to the planner.
+func (b *Broker) venues(j *job) []plan.Venue {
+	venues := make([]plan.Venue, len(b.candidates))
+	for i := range b.candidates {
+		c := &b.candidates[i]
+		s := c.site
+		venues[i] = plan.Venue{
+			Site: s.Name, Lag: s.lag, MaxEarly: c.maxEarly(j.Spec),
+			Startup: s.handIn + s.warming + time.Duration(j.Spec.InputBytes/copyRate)*time.Second,
+			Wait:    func(more time.Duration) forecast.Distribution { return b.forecastFor(j, c, more) },
+			Guide: func(wait time.Duration) float64 {
+				return b.forecaster(s).QBETS().Within(s.request(demandOf(j.Owner, &j.Spec.Request), c.match.Target.Queue.Partition), wait)
+			},
+		}
+	}
+	return venues
+}
+
+func (b *Broker) forecastFor(j *job, c *candidate, more time.Duration) forecast.Distribution {
+	d := demandOf(j.Owner, &j.Spec.Request)
+	d.Time += more
+	return b.forecaster(c.site).Forecast(b.now, c.site.request(d, c.match.Target.Queue.Partition))
+}
+
+// maxTime returns the queue's time limit, or 0.
+func (c *candidate) maxTime() time.Duration {
+	i := slices.IndexFunc(c.site.desc.Partitions, func(p model.Partition) bool { return p.Name == c.match.Target.Queue.Partition })
+	return c.site.desc.Partitions[i].MaxTime
+}
+
+func (c *candidate) maxEarly(spec *model.Spec) time.Duration {
+	return max(cmp.Or(c.maxTime(), model.MaxDuration)-spec.Limit(), overrun)
+}
+
+// schedule makes the bids of a timed part that are due, and notes its odds.
+func (b *Broker) schedule(j *job) {
+	g, policy := b.goal(j, len(j.slot.Jobs)), b.timedPolicy(j.Spec)
+	j.replanAt = b.planner.Review(&g)
+	if b.awaitListings(j) {
+		return
+	}
+
+	live := b.prospects(j, policy)
+	venues := b.venues(j)
+	schedule := b.planner.Schedule(policy, &g, live, venues)
+	// A reservation fixes the start, so a job with slack asks for one only if it has to.
+	if c := b.reservable(j); c != nil && (g.Fixed() || schedule.Chance < g.Confidence || c.match.Target.Reservation != "" || j.slot.Promise.Provisional) {
+		b.reserve(j, &g, c)
+		return
+	}
+	if j.slot.Promise.Provisional {
+		b.confirm(j)
+		return
+	}
+
+	for _, planned := range schedule.Bids {
+		c := &b.candidates[planned.Venue]
+		if planned.At.After(b.now) && !g.Alone {
+			b.verdicts[c.verdict].Decision = model.Deferred
+			b.verdicts[c.verdict].Detail = fmt.Sprintf("is to be asked %s ahead", model.FormatDuration(g.Latest.Sub(planned.At).Round(time.Second)))
+			j.planBy(planned.At)
+			continue
+		}
+		d := b.bidAt(j, &g, c, planned.At)
+		d.Chance = planned.Chance
+		b.expect(d, venues[planned.Venue].Wait(g.Early(planned.At)))
+		b.announce(d)
+		j.planBy(planned.At.Add(venues[planned.Venue].Startup + c.site.lag + b.planner.WidenAfter))
+	}
+
+	// A site that has yet to answer a new broker is no bad news.
+	if !slices.ContainsFunc(j.waitsAt, func(s *site) bool { return s.state == model.SiteUntried }) {
+		if j.chance = schedule.Chance; len(live) == 0 {
+			j.chance = b.calibrated(j.Spec, j.chance)
+		}
+		j.reckoned = true
+		b.reckon(j.slot)
+	}
+}
+
+func (j *job) planBy(at time.Time) {
+	if at.Before(j.replanAt) {
+		j.replanAt = at
+	}
+}
+
+// bidAt makes a bid that joins its queue at a time, and lasts to the slot's end however soon it starts.
+func (b *Broker) bidAt(j *job, g *plan.Goal, c *candidate, at time.Time) *bid {
+	d := b.newBid(j, c.site, &c.match, model.Host{})
+	if at.After(b.now) {
+		d.Begin = at
+	}
+	if early := g.Early(at); early > 0 {
+		d.Time = min(j.Spec.Limit()+early, cmp.Or(c.maxTime(), model.MaxDuration))
+		d.demand.Time = d.Time
+	}
+	b.verdicts[c.verdict].Decision, b.verdicts[c.verdict].Detail = model.Chosen, ""
+	return d
+}
+
+// awaitListings asks the sites for listings that are no more than a poll old, and reports whether the
+// part should wait for those. It hears of every later change at those sites too.
+func (b *Broker) awaitListings(j *job) bool {
+	asked, coming := !j.listedBy.IsZero(), false
+	if !asked {
+		j.listedBy = b.now.Add(loadPatience)
+	}
+	consult := func(s *site) {
+		b.forecaster(s)
+		b.enlist(j, s)
+		if !asked && s.state == model.SiteUp {
+			b.askLoad(s, plan.Listing)
+		}
+		if s.polling && b.now.Sub(s.askedAt) < loadPatience {
+			coming = true
+			s.tell(j)
+		}
+	}
+	for i := range b.candidates {
+		consult(b.candidates[i].site)
+	}
+	for _, d := range j.bids {
+		consult(d.site)
+	}
+	if coming && b.now.Before(j.listedBy) {
+		j.planBy(j.listedBy)
+		return true
+	}
+	j.listedBy = time.Time{}
+	return false
+}
+
+// prospects returns the chances of the part's live bids.
+func (b *Broker) prospects(j *job, policy model.Policy) (live []plan.Prospect) {
+	for _, d := range j.bids {
+		s := d.site
+		if !d.live() {
+			continue
+		}
+		p := plan.Prospect{Site: s.Name, Chance: d.Chance}
+		switch {
+		case progress(d) > 0 && s.inReach():
+			p.Chance = 1
+		case s.state != model.SiteUp, d.State == model.BidUnknown, !d.Submitted && s.cool(d.Target.Queue) != nil:
+			p.Chance = 0
+		case d.reserved():
+			var until time.Time
+			if p.Chance, until = plan.Reserved(b.now, d.joins(), j.Spec.Window); p.Chance > 0 {
+				j.planBy(until)
+			}
+		case policy == model.Planned && !d.outlook.MadeAt.IsZero() && !d.joins().After(b.now):
+			// All that is known is that it had not started a lag ago.
+			known := later(b.now.Add(-s.lag-s.handIn), d.outlook.MadeAt)
+			p.Chance = d.outlook.Wait.Given(known.Sub(d.outlook.MadeAt)).Within(j.Spec.Window.Latest.Sub(known) - s.warming)
+		}
+		live = append(live, p)
+	}
+	return live
+}
+
+// reckon notes a timed slot's odds, and warns when they fall below its promise.
+func (b *Broker) reckon(s *slot) {
+	p := s.Promise
+	if p == nil || p.Provisional || s.over() {
+		return
+	}
+	chance := 1.0
+	for _, j := range s.parts {
+		switch {
+		case j.acquired():
+		case !j.reckoned:
+			return
+		default:
+			chance *= j.chance
+		}
+	}
+	warning := ""
+	if chance < p.Confidence {
+		warning = fmt.Sprintf("the chance of starting in time has fallen to %s, from %s", model.Percent(chance), model.Percent(max(p.Quote.Probability, p.Confidence)))
+	}
+	if warning != "" && p.Warning == "" {
+		b.note(s.job(), model.EventAtRisk, 0, warning)
+	}
+	if math.Abs(chance-p.Probability) >= 0.001 || warning != p.Warning {
+		p.Probability, p.Warning = chance, warning
+		b.saveSlot(s)
+	}
+}
+
+// lastCall is for a part whose latest start has come. It keeps the bids that were ready by then, which it
+// takes a look to be sure of, and misses the slot if there is none.
+func (b *Broker) lastCall(j *job) {
+	latest := j.Spec.Window.Latest
+	late := b.reached(j, latest.Add(model.Lateness))
+	for _, d := range j.bids {
+		switch {
+		case !d.live():
+		case j.acquired() && d.held() != nil: // its pilot will claim the grant, or say why not
+		case late, !d.Submitted:
+			b.closeBid(d, model.BidCancelled, "it was not ready in time")
+		case d.reserved(): // a reservation may begin only now
+		case d.State == model.BidReady && !d.ReadyAt.After(latest.Add(clockSlack)):
+		case d.lookedAt.Before(latest):
+			if b.dial(&d.call, d) {
+				b.emit(&Look{d.subject()})
+			}
+		default:
+			b.closeBid(d, model.BidCancelled, "it was not ready in time")
+		}
+	}
+	if j.grant != nil || slices.ContainsFunc(j.bids, (*bid).live) {
+		return
+	}
+	why := "no bid was ready in time"
+	switch {
+	case j.awaitsInput():
+		why = j.Spec.WaitFor + " did not appear in time"
+	case b.missedTime(j):
+		why = "the broker was not running in time; --unattended does without it"
+	}
+	b.endJob(j, model.JobFailed, "the slot was missed: "+why)
+}
+
+// clockSlack is how far off a time may be once it has been moved from a site's clock to the broker's.
+const clockSlack = time.Second
+
+// missedTime reports whether this broker came, or woke, too late to bid for a timed part.
+func (b *Broker) missedTime(j *job) bool {
+	return !j.Spec.Unattended && j.SubmittedAt.Before(b.wokeAt) && b.wokeAt.After(j.Spec.Window.Latest.Add(-time.Minute))
+}
