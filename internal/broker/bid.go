@@ -93,6 +93,7 @@ func (b *Broker) addBid(j *job, s *site, d *bid) {
 		b.count(d, +1)
 	}
 	s.noteCluster(d.Handle)
+	b.agenda.touch(s)
 }
 
 // count adds a bid to the load of its site or its host, or with -1 takes it off.
@@ -102,7 +103,6 @@ func (b *Broker) count(d *bid, sign int) {
 	} else if host := b.bids[d.Host.Bid]; host != nil {
 		host.guestCores += sign * d.demand.Cores
 	}
-	b.agenda.touch(d.site)
 }
 
 func (b *Broker) setBid(d *bid, state model.BidState) {
@@ -294,6 +294,7 @@ func (b *Broker) endBid(d *bid) {
 	b.note(d.job, model.EventBidEnded, d.ID, d.Reason)
 	d.job.replan = true
 	b.count(d, -1)
+	b.agenda.touch(d.site)
 	if d.guestCores > 0 {
 		for _, guest := range d.job.slot.guests {
 			b.agenda.touch(guest)

@@ -65,7 +65,7 @@ func (r *request) setGPUs(s string) error {
 }
 
 func (r *request) setPolicy(name string) error {
-	policy, err := model.ParsePolicy(name)
+	policy, err := model.ParsePolicy(name, model.Policies)
 	r.Policy = string(policy)
 	return err
 }

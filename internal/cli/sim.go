@@ -56,7 +56,7 @@ func newSimFlags(cmd *cobra.Command) *simFlags {
 
 func (s *simFlags) addPolicies(list string) error {
 	for name := range strings.SplitSeq(list, ",") {
-		policy, err := model.ParsePolicy(name)
+		policy, err := model.ParsePolicy(name, model.Policies)
 		if err != nil {
 			return err
 		}

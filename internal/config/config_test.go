@@ -92,8 +92,12 @@ func TestStrategy(t *testing.T) {
 	}
 	want.MaxBids, want.Weights.Backlog = 2, 0
 	equal(t, parse(t, "race: {max_bids: 2}\nrank: {backlog: 0}").Strategy, want)
-	equal(t, parse(t, "policy: Rank\nrace: {max_bids: 9, widen_after: 0s}\nrank: {cores: 0.5, free_cores: 2, backlog: 3, slowdown: 7}").Strategy,
-		model.Strategy{Policy: model.Rank, MaxBids: 9, Weights: model.Weights{Cores: 0.5, FreeCores: 2, Backlog: 3, Slowdown: 7}})
+	equal(t, parse(t, "policy: Rank\nrace: {max_bids: 9, widen_after: 0s}\nrank: {cores: 0.5, free_cores: 2, backlog: 3, slowdown: 7}\n"+
+		"slots: {policy: grs, confidence: 99%}\ngrs: {offset: 5m, cutoff: 0.5}").Strategy,
+		model.Strategy{
+			Policy: model.Rank, MaxBids: 9, Weights: model.Weights{Cores: 0.5, FreeCores: 2, Backlog: 3, Slowdown: 7},
+			Timed: model.GRS, Confidence: 0.99, Offset: 5 * time.Minute, Cutoff: 0.5,
+		})
 }
 
 func TestSiteSurvivesJSON(t *testing.T) {
@@ -182,7 +186,7 @@ func TestMistakes(t *testing.T) {
 	for _, tt := range []struct{ src, want string }{
 		{"site:\n  - name: a", `1: unknown key "site"; did you mean "sites"?`},
 		{"Sites: []", `1: unknown key "Sites"; write it in lower case: "sites"`},
-		{"defaults: &d {poll: 1m}", `1: unknown key "defaults"; want one of sites, links, policy, race, rank, or "x-defaults"`},
+		{"defaults: &d {poll: 1m}", `1: unknown key "defaults"; want one of sites, links, policy, race, rank, slots, grs, or "x-defaults"`},
 		{"name: a", `1: unknown key "name"; it belongs to a site`},
 		{"polcy: race", `1: unknown key "polcy"; did you mean "policy"?`},
 		{"policies: [race]", `1: unknown key "policies"; did you mean "policy"?`},

@@ -55,7 +55,7 @@ func Read(in client.JobSpec, settings config.Config) (*model.Spec, []string, err
 	spec.Inputs, spec.Retries, spec.Attended = in.Inputs, in.Retries, in.Attended
 	spec.Outputs = slices.Clone(in.Outputs)
 	if in.Policy != "" {
-		policy, err := model.ParsePolicy(in.Policy)
+		policy, err := model.ParsePolicy(in.Policy, model.Policies)
 		if err != nil {
 			return nil, nil, model.Invalidf("--policy %q: %v", in.Policy, err)
 		}

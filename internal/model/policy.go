@@ -33,18 +33,18 @@ var (
 	TimedPolicies = []Policy{Planned, GRS, Everywhere}
 )
 
-// ParsePolicy reads the name of a policy.
-func ParsePolicy(s string) (Policy, error) {
-	if p := Policy(strings.ToLower(strings.TrimSpace(s))); slices.Contains(Policies, p) {
+// ParsePolicy reads the name of one of some policies.
+func ParsePolicy(s string, among []Policy) (Policy, error) {
+	if p := Policy(strings.ToLower(strings.TrimSpace(s))); slices.Contains(among, p) {
 		return p, nil
 	}
-	return "", fmt.Errorf("want one of %s", strings.Join(PolicyNames(), ", "))
+	return "", fmt.Errorf("want one of %s", strings.Join(PolicyNames(among), ", "))
 }
 
-// PolicyNames returns the names of the policies.
-func PolicyNames() []string {
-	names := make([]string, len(Policies))
-	for i, p := range Policies {
+// PolicyNames returns the names of some policies.
+func PolicyNames(policies []Policy) []string {
+	names := make([]string, len(policies))
+	for i, p := range policies {
 		names[i] = string(p)
 	}
 	return names
@@ -61,11 +61,12 @@ type Strategy struct {
 
 	Weights Weights
 
-	// Timed is the policy of timed requests. Under grs their bids are made Offset ahead, at queues
-	// whose chance is at least Cutoff.
-	Timed  Policy
-	Offset time.Duration
-	Cutoff float64
+	// Timed and Confidence are those of timed requests that state none. Under grs their bids are made
+	// Offset ahead, at queues whose chance is at least Cutoff.
+	Timed      Policy
+	Confidence float64
+	Offset     time.Duration
+	Cutoff     float64
 }
 
 // Weights says how much each attribute of a queue counts towards its rank.
@@ -81,6 +82,6 @@ func DefaultStrategy() Strategy {
 	return Strategy{
 		Policy: Race, MaxBids: 4, WidenAfter: 10 * time.Second,
 		Weights: Weights{Cores: 1, FreeCores: 4, Backlog: 4, Slowdown: 1},
-		Timed:   Planned, Offset: 15 * time.Minute, Cutoff: 0.25,
+		Timed:   Planned, Confidence: 0.95, Offset: 15 * time.Minute, Cutoff: 0.25,
 	}
 }

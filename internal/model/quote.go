@@ -1,8 +1,11 @@
 package model
 
 import (
+	"errors"
 	"fmt"
 	"math"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -66,6 +69,20 @@ type OddsError struct {
 
 func (e *OddsError) Error() string {
 	return fmt.Sprintf("the chance of starting in time is %s, and %s was asked for", Percent(e.Quote.Probability), Percent(e.Confidence))
+}
+
+// ParseChance reads a chance that is short of certainty: 0.95, 95% or 95.
+func ParseChance(s string) (float64, error) {
+	digits, percent := strings.CutSuffix(strings.TrimSpace(s), "%")
+	digits = strings.TrimSpace(digits)
+	p, err := strconv.ParseFloat(digits, 64)
+	if percent || p > 1 {
+		p, err = strconv.ParseFloat(digits+"e-2", 64) // dividing would round twice
+	}
+	if err != nil || !(p >= 0 && p < 1) {
+		return 0, errors.New("want a chance below 100%, such as 0.95 or 95%")
+	}
+	return p, nil
 }
 
 // Percent writes a chance without rounding it up: 94%, 99.5%.

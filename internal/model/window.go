@@ -31,9 +31,6 @@ func (w Window) Shift(d time.Duration) Window {
 // Lateness is how long after its latest start a pilot that was ready in time may still claim a grant.
 const Lateness = 30 * time.Second
 
-// DefaultConfidence is the chance that a timed request must have, unless it states another.
-const DefaultConfidence = 0.95
-
 // Recurrence repeats a timed request.
 type Recurrence struct {
 	Every time.Duration `json:"every_ns"`

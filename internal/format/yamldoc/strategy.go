@@ -15,7 +15,7 @@ const (
 // Policy reads the name of a policy.
 func Policy(v *model.Policy) Decoder { return Choice(v, model.Policies) }
 
-// PolicySettings returns the keys race and rank, which mean the same in settings and in scenarios. What
+// PolicySettings returns the keys race, rank, slots and grs, which mean the same in settings and in scenarios. What
 // they leave out stays as it is in s.
 func PolicySettings(s *model.Strategy) Fields {
 	return Fields{
@@ -34,6 +34,14 @@ func PolicySettings(s *model.Strategy) Fields {
 			}
 			return nil
 		}),
+		Section("slots", "{policy: planned, confidence: 95%}",
+			Key("policy", Choice(&s.Timed, model.TimedPolicies)),
+			Key("confidence", Parsed(&s.Confidence, model.ParseChance)),
+		),
+		Section("grs", "{offset: 15m, cutoff: 0.25}",
+			Key("offset", PositiveDuration(&s.Offset)),
+			Key("cutoff", Parsed(&s.Cutoff, model.ParseChance)),
+		),
 	}
 }
 
