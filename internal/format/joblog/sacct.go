@@ -3,6 +3,7 @@ package joblog
 import (
 	"bytes"
 	"cmp"
+	"encoding/csv"
 	"fmt"
 	"slices"
 	"strings"
@@ -46,17 +47,24 @@ var headings = [columns][]string{
 // sacct reads the rows under one header.
 type sacct struct {
 	*Reader
-	zone   *time.Location
-	header string
-	width  int
-	at     [columns]int // each column's place in a row, or -1
-	err    error        // the first fault in the current row
+	zone      *time.Location
+	header    string
+	separator byte
+	width     int
+	at        [columns]int // each column's place in a row, or -1
+	err       error        // the first fault in the current row
 }
 
 // newSacct returns nil unless the line is a header of sacct's.
 func newSacct(r *Reader, line []byte, zone *time.Location) *sacct {
-	r.splitAt(line, '|')
-	s := &sacct{Reader: r, zone: zone, header: string(line), width: len(r.fields)}
+	// A spreadsheet, or sacct --delimiter, puts something else in place of the bars.
+	first := bytes.IndexAny(line, "|,;\t")
+	if first < 0 {
+		return nil
+	}
+	s := &sacct{Reader: r, zone: zone, header: string(line), separator: line[first]}
+	s.split(line)
+	s.width = len(r.fields)
 	known := 0
 	for c, names := range headings {
 		for _, name := range names {
@@ -71,6 +79,22 @@ func newSacct(r *Reader, line []byte, zone *time.Location) *sacct {
 		return nil
 	}
 	return s
+}
+
+// split cuts a row into fields. sacct quotes nothing, so a quote is text unless the row is good CSV.
+func (s *sacct) split(line []byte) {
+	if bytes.IndexByte(line, '"') >= 0 && (s.separator != '|' || s.header[0] == '"') {
+		quoted := csv.NewReader(bytes.NewReader(line))
+		quoted.Comma = rune(s.separator)
+		if fields, err := quoted.Read(); err == nil {
+			s.fields = s.fields[:0]
+			for _, field := range fields {
+				s.fields = append(s.fields, []byte(strings.TrimSpace(field)))
+			}
+			return
+		}
+	}
+	s.splitAt(line, s.separator)
 }
 
 // missing names a column that the log needs and lacks, if there is one.
@@ -91,7 +115,7 @@ func (s *sacct) parse(line []byte) (Record, error) {
 	if string(line) == s.header { // several logs, one after another
 		return Record{}, errNoJob
 	}
-	s.splitAt(line, '|')
+	s.split(line)
 	if extra := len(s.fields) - s.width; extra > 0 && s.has(colName) { // sacct does not escape a | in a name
 		s.fields = slices.Delete(s.fields, s.at[colName], s.at[colName]+extra)
 	}

@@ -55,3 +55,18 @@ func TestSacctWithRawColumnsAndARepeatedHeader(t *testing.T) {
 	same(t, records, []Record{want, want})
 	same(t, r.BadLineCount, 0)
 }
+
+func TestSacctAsASpreadsheetSavesIt(t *testing.T) {
+	const plain = "JobID|Partition|Submit|Start|End|Timelimit|ReqCPUS|State\n7|a,b|100|160|220|10:00|4|COMPLETED\n"
+	_, want := read(t, plain, nil)
+	for name, text := range map[string]string{
+		"semicolons": strings.ReplaceAll(plain, "|", ";"),
+		"tabs":       strings.ReplaceAll(plain, "|", "\t"),
+		"commas":     strings.NewReplacer("|", ",", "a,b", `"a,b"`).Replace(plain),
+		"quotes":     `"` + strings.NewReplacer("|", `"|"`, "State\n", "State\"\n\"", "COMPLETED", `COMPLETED"`).Replace(plain),
+	} {
+		if _, got := read(t, text, nil); len(got) != 1 || got[0] != want[0] || got[0].Queue != "a,b" {
+			t.Errorf("%s: got %+v, want %+v", name, got, want)
+		}
+	}
+}
