@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -175,7 +176,7 @@ func (a *app) readHistory(path string) (log *backtest.Log, err error) {
 	for _, notice := range notices {
 		a.notef("%s", notice)
 	}
-	if err == nil && len(log.Jobs) == 0 {
+	if err == nil && !slices.ContainsFunc(log.Jobs, func(p forecast.Past) bool { return p.Start != forecast.NotYet }) {
 		err = backtest.NoWaits(path)
 	}
 	return log, err

@@ -53,7 +53,7 @@ func (v *saved) parts(s *Site) []any {
 
 func (s *Site) tables() [3]*[slots]group { return [...]*[slots]group{&s.shapes, &s.owners, &s.habits} }
 
-// MarshalBinary returns all that the site knows, in at most 9 MB.
+// MarshalBinary returns all that the site knows, in at most 8 MB.
 func (s *Site) MarshalBinary() ([]byte, error) {
 	v := &saved{Lessons: s.lessons}
 	for t, table := range s.tables() {

@@ -9,11 +9,11 @@ import (
 	"time"
 )
 
-func marshal(t *testing.T, s *Site) []byte {
-	t.Helper()
+func marshal(tb testing.TB, s *Site) []byte {
+	tb.Helper()
 	data, err := s.MarshalBinary()
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return data
 }
@@ -37,14 +37,18 @@ func TestASavedSiteCarriesOn(t *testing.T) {
 	}
 }
 
-func TestSavedStateIsBounded(t *testing.T) {
+func fullest() *Site {
 	s, _ := crowded(maxJobs + 1000)
 	s.lessons, s.Opened = make([]lesson, maxLessons), maxLessons
 	for i := range 2 * maxQueues {
 		s.Forecast(t0, Request{Queue: string(rune(i)) + strings.Repeat("q", 1000)})
 	}
-	data := marshal(t, s)
-	if len(data) > 9e6 {
+	return s
+}
+
+func TestSavedStateIsBounded(t *testing.T) {
+	data := marshal(t, fullest())
+	if len(data) > 8e6 {
 		t.Errorf("%d bytes", len(data))
 	}
 	if err := new(Site).UnmarshalBinary(data); err != nil {

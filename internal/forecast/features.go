@@ -34,7 +34,8 @@ func (f features) blurred(r *random) features {
 			noise = r.next()
 		}
 		x := &f.X[exactInputs+i]
-		*x = int8(min(max(int32(*x)+(int32(int8(noise))*blur+64)>>7, math.MinInt8), math.MaxInt8))
+		by := (int32(int8(noise))*blur + 64) >> 7
+		*x = int8(min(max(int32(*x)+by*int32(index(*x != 0)), math.MinInt8), math.MaxInt8)) // a 0 costs the network nothing
 		noise >>= 8
 	}
 	return f

@@ -10,13 +10,13 @@ const maxLessons = 8192
 
 // How a site learns.
 const (
-	studySteps  = 6 // for each new lesson
-	studyRate   = float32(0.0012)
-	recency     = 4.0           // the power of a uniform number that says how far back a lesson is drawn from
-	meanPace    = float32(0.04) // at which the mean follows the network, every meanEvery lessons
-	meanEvery   = int64(8)
-	blur        = int32(10) // the most by which an input is moved for a step, in steps of the grain
-	cautionStep = 0.015
+	studySteps  = 5 // for each new lesson
+	studyRate   = 0.0009
+	recency     = 4    // the power of a uniform number that says how far back a lesson is drawn from
+	meanPace    = 0.04 // at which the mean follows the network, every meanEvery lessons
+	meanEvery   = 8
+	blur        = 9 // the most by which an input is moved for a step, in steps of the grain
+	cautionStep = 0.012
 )
 
 // learner turns views into distributions, and gets better at it as the jobs' waits become known.
@@ -231,7 +231,7 @@ func (ln *lesson) teach(net *network, q *quirks, now int64, rate float32, r *ran
 	}
 	if outlasted > 0 || start {
 		f := ln.blurred(r)
-		net.step(q, &f, int(outlasted), start, rate)
+		net.step(q, &f, int(outlasted), start, rate, r)
 	}
 }
 

@@ -68,6 +68,9 @@ func (s *Site) Observe(now time.Time, l Listing) {
 	for _, j := range ended {
 		s.leave(min(at, max(j.Start+j.Limit, previous)), j)
 	}
+	if cap(s.changes) > maxJobs/10 { // a first listing can be huge
+		s.changes = nil
+	}
 	s.listedAt = at
 	s.advance(at)
 	s.Measured(now, l.Queues)

@@ -41,9 +41,11 @@ func (net *network) out() []matrix.Row    { return net[inputs+width:] }
 
 const (
 	// laterGain damps the outputs that act on many bins, whose gradients would swamp the others'.
-	laterGain = float32(0.4)
+	laterGain = 0.25
 	// quirkPace makes up for how seldom a row of quirks is used.
-	quirkPace = float32(2)
+	quirkPace = 2
+	// fullSurprise is the sum of the errors in a job's hazards from which it always gets a step.
+	fullSurprise = 0.5
 )
 
 // gates returns the outputs by which an anchor acts on its own bin, and on the later ones.
@@ -124,32 +126,51 @@ func clamp(x, limit float32) float32 {
 }
 
 // step moves the weights towards a job that outlasted so many bins, and then perhaps started in the next.
-func (net *network) step(q *quirks, f *features, outlasted int, started bool, rate float32) {
-	n := outlasted + index(started)
+func (net *network) step(q *quirks, f *features, outlasted int, started bool, rate float32, r *random) {
+	n, limit := outlasted+index(started), rate*maxGradient
 	var p pass
 	p.forward(net, q, f, n)
 
-	// These are the gradients of the log-likelihood, times the rate.
-	var out, second, first matrix.Row
+	var out matrix.Row // the gradient of the log-likelihood
+	var surprise float32
+	for k := range n {
+		out[k] = float32(index(k == outlasted)) - p.hazard[k]
+		surprise += max(out[k], -out[k])
+	}
+
+	// Most of the cost is still to come. A job that was no surprise gets a larger step now and then instead.
+	if chance := surprise / fullSurprise; chance < 1 {
+		if float32(r.float()) >= chance {
+			return
+		}
+		rate /= chance
+	}
+
 	var from [bins + 1]float32 // the sum over this bin and the later ones
 	for k := n - 1; k >= 0; k-- {
-		out[k] = (float32(index(k == outlasted)) - p.hazard[k]) * rate
+		out[k] *= rate
 		from[k] = from[k+1] + out[k]
 	}
 	for a, k := range f.Anchors {
 		own, later := gates(a)
 		out[own], out[later] = out[k], from[k+1]*laterGain
 	}
-	matrix.Dots(second[:], net.out(), &out)
-	through(&second, &p.second)
+	net.adjust(q, f, &p, &out, limit)
+}
+
+// adjust takes a change of the outputs back through the layers, and moves each unit by at most limit.
+func (net *network) adjust(q *quirks, f *features, p *pass, out *matrix.Row, limit float32) {
+	first, second := p.first, p.second
+	second[0] = 0 // the bias stays 1
+	matrix.Dots(second[:], net.out(), out)
 	matrix.Dots(first[:], net.middle(), &second)
 	matrix.Mix(&first, []matrix.Row{second}, one)
 	through(&first, &p.first)
 	for u := range first {
-		first[u], second[u] = clamp(first[u], rate*maxGradient), clamp(second[u], rate*maxGradient)
+		first[u], second[u] = clamp(first[u], limit), clamp(second[u], limit)
 	}
 
-	matrix.Spread(net.out(), p.second[:], &out)
+	matrix.Spread(net.out(), p.second[:], out)
 	matrix.Spread(net.middle(), p.first[:], &second)
 	matrix.Spread(net.in(), p.x[:], &first)
 	for _, trait := range f.Traits {

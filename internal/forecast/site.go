@@ -16,7 +16,7 @@ const (
 
 // These bound a site's memory, and keep its sums from overflowing.
 const (
-	maxJobs   = 40_000 // that wait, and as many that run; more are not followed
+	maxJobs   = 30_000 // that wait, and as many that run; more are not followed
 	maxQueues = 256    // more share one
 	maxName   = 128
 	maxCores  = 1 << 22

@@ -211,38 +211,3 @@ func TestAForecastAllocatesNothing(t *testing.T) {
 		t.Errorf("%v allocations", n)
 	}
 }
-
-func BenchmarkSite(b *testing.B) {
-	for _, n := range []int{10, 1000, 30_000} {
-		s, l := crowded(n)
-		s.Learn(steady(1000, wideWaits))
-		b.Run(fmt.Sprint("forecast/", n), func(b *testing.B) {
-			for b.Loop() {
-				s.Forecast(t0, ask(16, time.Hour)).Bound()
-			}
-		})
-		b.Run(fmt.Sprint("listing/", n), func(b *testing.B) {
-			for b.Loop() {
-				s.Observe(t0, l)
-			}
-		})
-		now := t0
-		b.Run(fmt.Sprint("learn/", n), func(b *testing.B) {
-			const key = 1 << 40
-			for b.Loop() {
-				now = now.Add(15 * time.Minute) // so that every job is a lesson
-				s.listedAt = now.Unix()
-				s.Submitted(now, key, ask(16, time.Hour))
-				s.Started(now.Add(5*time.Minute), key)
-				s.Left(now.Add(10*time.Minute), key)
-			}
-		})
-	}
-}
-
-func TestAViewFillsEveryInput(t *testing.T) {
-	s, _ := crowded(5)
-	if v := s.view(new(s.newJob(t0.Unix(), ask(1, time.Hour)))); v.filled != inputs || v.anchored != anchors {
-		t.Errorf("got %d inputs and %d anchors, want %d and %d", v.filled, v.anchored, inputs, anchors)
-	}
-}

@@ -43,9 +43,10 @@ func untrained(seed random) *Weights {
 
 const (
 	trainSteps = 600_000
-	trainRate  = float32(0.005) // at first; it falls to nothing
+	maxPasses  = 20    // over a short history
+	trainRate  = 0.005 // at first; it falls to nothing
 	// trainDecay draws the weights towards 0, so that only what holds at many sites survives.
-	trainDecay = float32(0.002)
+	trainDecay = 0.002
 )
 
 // Train makes starting weights from the histories of other sites. Each counts alike, however long it is.
@@ -62,9 +63,13 @@ func Train(histories []History, seed uint64) *Weights {
 func train(courses [][]lesson, r random) *Weights {
 	w := untrained(random(r.next()))
 	local := make([]quirks, len(courses)) // left behind, with what is peculiar to each site
-	for step := 0; step < trainSteps && len(courses) > 0; step++ {
+	steps := 0
+	for _, c := range courses {
+		steps = min(steps+maxPasses*len(c), trainSteps)
+	}
+	for step := range steps {
 		course := courses[step%len(courses)]
-		rate := trainRate * (1 - float32(step)/float32(trainSteps))
+		rate := trainRate * (1 - float32(step)/float32(steps))
 		course[r.next()%uint64(len(course))].teach(&w.net, &local[step%len(courses)], 1<<60, rate, &r)
 		if step%256 == 0 {
 			w.net.blend(1-rate*256*trainDecay, &w.net, 0)

@@ -20,11 +20,11 @@ func spread(rows []Row, x []float32, v *Row) {
 	}
 }
 
-func dots(out []float32, rows []Row, v *Row) {
+func dots(x []float32, rows []Row, v *Row) {
 	if cpu.X86.HasAVX {
-		dotsAVX(out, rows, v)
+		dotsAVX(x, rows, v)
 	} else {
-		dotsPortable(out, rows, v)
+		dotsPortable(x, rows, v)
 	}
 }
 
@@ -35,4 +35,4 @@ func mixAVX(sum *Row, rows []Row, x []float32)
 func spreadAVX(rows []Row, x []float32, v *Row)
 
 //go:noescape
-func dotsAVX(out []float32, rows []Row, v *Row)
+func dotsAVX(x []float32, rows []Row, v *Row)

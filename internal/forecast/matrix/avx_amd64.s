@@ -13,7 +13,8 @@
 #define SPREAD(at, Y) VMULPS Y, Y8, Y9; VADDPS at(SI), Y9, Y9; VMOVUPS Y9, at(SI)
 #define DOT(at, Y)    VMULPS at(SI), Y, Y9; VADDPS Y9, Y8, Y8
 
-#define NEXT ADDQ $256, SI; ADDQ $4, DX
+#define SKIP_ZERO TESTL $0x7fffffff, (DX); JEQ next
+#define NEXT      ADDQ $256, SI; ADDQ $4, DX
 
 // func mixAVX(sum *Row, rows []Row, x []float32)
 TEXT ·mixAVX(SB), NOSPLIT, $0-56
@@ -25,8 +26,11 @@ TEXT ·mixAVX(SB), NOSPLIT, $0-56
 	JMP  more
 
 row:
+	SKIP_ZERO
 	VBROADCASTSS (DX), Y8
 	EACH(MIX)
+
+next:
 	NEXT
 
 more:
@@ -46,8 +50,11 @@ TEXT ·spreadAVX(SB), NOSPLIT, $0-56
 	JMP  more
 
 row:
+	SKIP_ZERO
 	VBROADCASTSS (DX), Y8
 	EACH(SPREAD)
+
+next:
 	NEXT
 
 more:
@@ -56,9 +63,9 @@ more:
 	VZEROUPPER
 	RET
 
-// func dotsAVX(out []float32, rows []Row, v *Row)
+// func dotsAVX(x []float32, rows []Row, v *Row)
 TEXT ·dotsAVX(SB), NOSPLIT, $0-56
-	MOVQ out_base+0(FP), DX
+	MOVQ x_base+0(FP), DX
 	MOVQ rows_base+24(FP), SI
 	MOVQ rows_len+32(FP), CX
 	MOVQ v+48(FP), DI
@@ -66,6 +73,7 @@ TEXT ·dotsAVX(SB), NOSPLIT, $0-56
 	JMP  more
 
 row:
+	SKIP_ZERO
 	VXORPS       Y8, Y8, Y8
 	EACH(DOT)
 	VEXTRACTF128 $1, Y8, X9
@@ -73,6 +81,8 @@ row:
 	VHADDPS      X8, X8, X8
 	VHADDPS      X8, X8, X8
 	VMOVSS       X8, (DX)
+
+next:
 	NEXT
 
 more:

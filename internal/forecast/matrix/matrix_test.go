@@ -20,6 +20,9 @@ func sample(n int) (rows []Row, x []float32, v Row) {
 	}
 	fill(x)
 	fill(v[:])
+	for i := 2; i < n; i += 3 {
+		x[i] = float32(math.Copysign(0, float64(x[i])))
+	}
 	return rows, x, v
 }
 
@@ -33,7 +36,7 @@ func TestAllProcessorsGiveTheSameBits(t *testing.T) {
 			t.Errorf("Mix of %d rows: got %v, want %v", n, got, want)
 		}
 
-		gotDots, wantDots := make([]float32, n), make([]float32, n)
+		gotDots, wantDots := slices.Clone(x), slices.Clone(x)
 		Dots(gotDots, rows, &v)
 		if dotsPortable(wantDots, rows, &v); !slices.Equal(gotDots, wantDots) {
 			t.Errorf("Dots of %d rows: got %v, want %v", n, gotDots, wantDots)
@@ -53,8 +56,8 @@ func TestProducts(t *testing.T) {
 	if Mix(&sum, rows, x); sum != (Row{0: 310, 9: 400, 63: 20}) {
 		t.Errorf("Mix gave %v", sum)
 	}
-	out := []float32{math.MaxFloat32, 0}
-	if Dots(out, rows, &sum); !slices.Equal(out, []float32{350, 2530}) {
+	out := []float32{math.MaxFloat32, -1, 0}
+	if Dots(out, append(rows, sum), &sum); !slices.Equal(out, []float32{350, 2530, 0}) {
 		t.Errorf("Dots gave %v", out)
 	}
 	if Spread(rows, x, &Row{9: 1}); !slices.Equal(rows, []Row{{0: 1, 9: 10, 63: 2}, {0: 3, 9: 104}}) {
