@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/format/sbatch"
+	"github.com/berth/berth/internal/format/vgdl"
 	"github.com/berth/berth/internal/home"
 	"github.com/berth/berth/internal/model"
 )
@@ -33,12 +34,15 @@ type inspection struct {
 func (a *app) inspectCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "inspect FILE",
-		Short: "Show what a batch script asks for, without submitting it",
+		Short: "Show what a batch script or a vgDL file asks for, without submitting it",
 		Args:  arguments(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			content, err := readScript(args[0])
 			if err != nil {
 				return err
+			}
+			if vgdl.Is(args[0], content) {
+				return a.inspectVGDL(args[0], content)
 			}
 			_, settings, _ := loadSettings() // only its plugin options matter here
 			file, err := sbatch.Read(args[0], content, sbatch.Options{Plugins: settings.Plugins()})
