@@ -141,6 +141,7 @@ func (j *job) advance(b *Broker) {
 		j.due = time.Time{}
 		b.saveJob(j)
 		delete(b.jobs, j.ID)
+		b.discharge(j)
 	}
 }
 

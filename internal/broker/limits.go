@@ -116,6 +116,16 @@ func (b *Broker) enlist(j *job, s *site) {
 	}
 }
 
+// discharge takes a job out of the backlogs, so that no site is contacted for its sake.
+func (b *Broker) discharge(j *job) {
+	for _, s := range j.waitsAt {
+		if i := slices.Index(s.backlog, j); i >= 0 {
+			s.backlog = slices.Delete(s.backlog, i, i+1)
+		}
+	}
+	j.waitsAt = nil
+}
+
 // serveBacklog places the waiting jobs again, oldest first: all of them after a change at the site,
 // and otherwise as many as there is room for.
 func (b *Broker) serveBacklog(s *site) {

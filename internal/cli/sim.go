@@ -27,7 +27,7 @@ func (a *app) simCommand() *cobra.Command {
 		Long: `Runs the real broker with only the clock and the sites replaced. It needs no running broker and
 contacts no site. The same input and --seed give the same results.`,
 	})
-	cmd.AddCommand(a.simReplayCommand(), a.simRunCommand())
+	cmd.AddCommand(a.simReplayCommand(), a.simRunCommand(), a.simSlotsCommand())
 	return cmd
 }
 
@@ -40,31 +40,41 @@ type simFlags struct {
 	jobsOut, html string
 }
 
-func newSimFlags(cmd *cobra.Command) *simFlags {
-	s := &simFlags{}
+func newSimFlags(cmd *cobra.Command, policies []model.Policy) *simFlags {
+	s, names := &simFlags{}, model.PolicyNames(policies)
 	f := cmd.Flags()
 	f.SortFlags = false
-	f.Var(value{"POLICY", s.addPolicies}, "policy", "one of "+policyNames()+"; or several, with commas, to compare them")
+	f.Var(listValue("POLICY", &s.policies, func(name string) (model.Policy, error) { return model.ParsePolicy(name, policies) }),
+		"policy", "one of "+strings.Join(names, ", ")+"; or several, with commas, to compare them")
 	f.Var(countValue(&s.days, 1), "days", "keep only the jobs of each log's first N days")
 	f.Var(value{"DURATION", s.setReaction}, "reaction", "how long the broker takes to hear that a bid has started")
 	f.Var(seedValue(&s.seed), "seed", "seed of all that is random (default 1)")
 	f.StringVar(&s.jobsOut, "jobs-out", "", "write a row for each job to this CSV `FILE`; with several policies, to FILE-POLICY")
-	f.StringVar(&s.html, "html", "", "write a report with charts to this `FILE`")
-	_ = cmd.RegisterFlagCompletionFunc("policy", completePolicies)
+	_ = cmd.RegisterFlagCompletionFunc("policy", cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp))
 	return s
 }
 
-func (s *simFlags) addPolicies(list string) error {
-	for name := range strings.SplitSeq(list, ",") {
-		policy, err := model.ParsePolicy(name, model.Policies)
-		if err != nil {
-			return err
+// newJobSimFlags adds the flags of the commands that compare the policies of jobs.
+func newJobSimFlags(cmd *cobra.Command) *simFlags {
+	s := newSimFlags(cmd, model.Policies)
+	cmd.Flags().StringVar(&s.html, "html", "", "write a report with charts to this `FILE`")
+	return s
+}
+
+// listValue reads values with commas between them, and keeps each once.
+func listValue[T comparable](kind string, list *[]T, parse func(string) (T, error)) value {
+	return value{kind, func(text string) error {
+		for item := range strings.SplitSeq(text, ",") {
+			v, err := parse(strings.TrimSpace(item))
+			if err != nil {
+				return err
+			}
+			if !slices.Contains(*list, v) {
+				*list = append(*list, v)
+			}
 		}
-		if !slices.Contains(s.policies, policy) {
-			s.policies = append(s.policies, policy)
-		}
-	}
-	return nil
+		return nil
+	}}
 }
 
 func (s *simFlags) setReaction(text string) (err error) {
@@ -92,18 +102,31 @@ func (s *simFlags) override(cmd *cobra.Command, sc *scenario.Scenario) {
 
 // jobsFile returns the file for one policy's jobs.
 func (s *simFlags) jobsFile(sc *scenario.Scenario, policy model.Policy) string {
-	if s.jobsOut == "" || len(sc.Policies) == 1 {
+	if len(sc.Policies) == 1 {
 		return s.jobsOut
 	}
-	ext := filepath.Ext(s.jobsOut)
-	return fmt.Sprintf("%s-%s%s", strings.TrimSuffix(s.jobsOut, ext), policy, ext)
+	return fileFor(s.jobsOut, string(policy))
 }
 
-func (s *simFlags) checkOutputs(sc *scenario.Scenario) error {
+// fileFor returns the file for one of several runs, or path itself for a run with no name.
+func fileFor(path, run string) string {
+	if path == "" || run == "" {
+		return path
+	}
+	ext := filepath.Ext(path)
+	return fmt.Sprintf("%s-%s%s", strings.TrimSuffix(path, ext), run, ext)
+}
+
+func inputsOf(sc *scenario.Scenario) []string {
 	inputs := []string{sc.File}
 	for _, w := range sc.Workloads {
 		inputs = append(inputs, w.Log)
 	}
+	return inputs
+}
+
+func (s *simFlags) checkOutputs(sc *scenario.Scenario) error {
+	inputs := inputsOf(sc)
 	for _, policy := range sc.Policies {
 		if err := checkOutput("jobs-out", s.jobsFile(sc, policy), inputs...); err != nil {
 			return err
@@ -119,7 +142,7 @@ func (a *app) simRunCommand() *cobra.Command {
 		Example: "  berth sim run examples/two-sites.yaml --html report.html",
 		Args:    arguments(1, 1),
 	}
-	flags := newSimFlags(cmd)
+	flags := newJobSimFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		sc, err := scenario.Load(args[0])
 		if err != nil {
@@ -160,17 +183,12 @@ func (a *app) simulate(ctx context.Context, sc *scenario.Scenario, flags *simFla
 	}
 	for _, policy := range sc.Policies {
 		study.Strategy.Policy = policy
-		outcomes, err := sim.Run(ctx, study.Setup, func(started, total int) {
-			bar.showf("%s: %d%% of %d jobs", policy, 100*started/max(total, 1), total)
-		})
+		outcomes, err := sim.Run(ctx, study.Setup, bar.simulating(string(policy)))
 		if bar.clear(); err != nil {
 			return err
 		}
 		study.Report.Add(string(policy), outcomes)
-		err = writeOutput(flags.jobsFile(sc, policy), func(w io.Writer) error {
-			return report.WriteJobs(w, outcomes, func(o *report.Outcome) string { return study.Job(o).ID.String() })
-		})
-		if err != nil {
+		if err := writeJobs(flags.jobsFile(sc, policy), study, outcomes); err != nil {
 			return err
 		}
 	}
@@ -178,4 +196,14 @@ func (a *app) simulate(ctx context.Context, sc *scenario.Scenario, flags *simFla
 		return err
 	}
 	return present(a, &study.Report, func(w io.Writer, r *report.Report) { _ = r.WriteTable(w) })
+}
+
+func writeJobs(path string, study *sim.Study, outcomes []report.Outcome) error {
+	return writeOutput(path, func(w io.Writer) error {
+		return report.WriteJobs(w, outcomes, func(o *report.Outcome) string { return study.Job(o).ID.String() })
+	})
+}
+
+func (p *progress) simulating(run string) sim.Progress {
+	return func(started, total int) { p.showf("%s: %d%% of %d jobs", run, 100*started/max(total, 1), total) }
 }

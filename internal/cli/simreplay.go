@@ -31,23 +31,31 @@ default policy, isolated, every job stays at home. Under the others every job go
   berth sim replay alpha.sacct beta.sacct --cores 2048,512 --policy isolated,race`,
 		Args: arguments(1, -1),
 	}
-	flags := newSimFlags(cmd)
-	r := replay{scheduler: batch.EASY}
-	cmd.Flags().Var(value{"NAME", r.setScheduler}, "scheduler", "the sites' scheduler: easy (default), fcfs or conservative")
-	cmd.Flags().Var(value{"N,...", r.addCores}, "cores", "each log's machine size, 0 for the one that it states; or one size for all")
+	flags, r := newJobSimFlags(cmd), newReplay(cmd)
 	cmd.RunE = func(cmd *cobra.Command, logs []string) error {
 		sc, err := r.scenario(logs)
 		if err != nil {
 			return err
 		}
 		flags.override(cmd, sc)
-		err = a.simulate(cmd.Context(), sc, flags)
-		if failed, ok := errors.AsType[*sim.LoadError](err); ok {
-			return model.Invalidf("%s", logProblem(failed, "give it with --cores"))
-		}
-		return err
+		return replayError(a.simulate(cmd.Context(), sc, flags))
 	}
 	return cmd
+}
+
+func newReplay(cmd *cobra.Command) *replay {
+	r := &replay{scheduler: batch.EASY}
+	cmd.Flags().Var(value{"NAME", r.setScheduler}, "scheduler", "the sites' scheduler: easy (default), fcfs or conservative")
+	cmd.Flags().Var(value{"N,...", r.addCores}, "cores", "each log's machine size, 0 for the one that it states; or one size for all")
+	return r
+}
+
+// replayError blames a log that can't be loaded on the command line.
+func replayError(err error) error {
+	if failed, ok := errors.AsType[*sim.LoadError](err); ok {
+		return model.Invalidf("%s", logProblem(failed, "give it with --cores"))
+	}
+	return err
 }
 
 func (r *replay) setScheduler(name string) (err error) {

@@ -107,7 +107,7 @@ func (c *chaos) restart() {
 	c.submitted = c.submitted[:state.Last.Job]
 	c.startBroker(state)
 	for _, outcome := range unacknowledged {
-		c.submit(int(outcome))
+		c.submit(int(outcome), c.specify(c.job(int(outcome))))
 	}
 }
 

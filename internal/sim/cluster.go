@@ -125,6 +125,9 @@ func (c *cluster) enqueue(outcome int, f *folder) *queued {
 	}
 	job := c.world.job(outcome)
 	q.Cores, q.Limit, q.outcome, q.folder = job.Cores, job.Limit, outcome, f
+	if f != nil {
+		q.Limit = int64(model.CeilDiv(f.purpose.Length, time.Second))
+	}
 	c.world.outcomes[outcome].Submissions++
 	c.machine.Submit(c.world.second(), &q.Job)
 	return q
@@ -187,6 +190,9 @@ func (c *cluster) Submit(_ context.Context, bid *model.Bid, _ *model.Spec) (mode
 	q.handle = strconv.Itoa(c.accepted)
 	f.queued, c.handles[q.handle] = q, q
 	f.submissions++
+	if slot := c.world.slots[f.outcome]; slot != nil {
+		slot.Chances = append(slot.Chances, bid.Chance)
+	}
 	if err := c.reply(); err != nil {
 		return model.Handle{}, err
 	}

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -18,6 +19,7 @@ type folder struct {
 	bid     model.BidID
 	tag     string
 	outcome int
+	purpose wire.Bid
 
 	offers    []mailbox.Offer // the grants that have not been withdrawn
 	withdrawn []model.GrantID
@@ -48,12 +50,15 @@ func (c *cluster) open(bid *model.Bid) (*folder, error) {
 }
 
 // Stage implements [site.Courier].
-func (c *cluster) Stage(_ context.Context, bid *model.Bid, _ *model.Spec) (model.Place, error) {
+func (c *cluster) Stage(_ context.Context, bid *model.Bid, spec *model.Spec) (model.Place, error) {
 	if c.linkCuts > 0 {
 		return model.Place{}, errLinkDown
 	}
 	if c.folders[bid.ID] == nil {
-		c.folders[bid.ID] = &folder{cluster: c, bid: bid.ID, tag: bid.Tag, outcome: int(c.world.submitted[bid.Job-1])}
+		c.folders[bid.ID] = &folder{
+			cluster: c, bid: bid.ID, tag: bid.Tag, outcome: int(c.world.submitted[bid.Job-1]),
+			purpose: wire.Bid{MaxIdle: maxIdle, Time: spec.Limit(), Length: cmp.Or(bid.Time, spec.Limit()), Window: spec.Window},
+		}
 	}
 	return model.Place{Folder: bid.Tag}, c.reply()
 }

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"time"
@@ -36,6 +37,9 @@ func (f *folder) launch(q *queued) {
 	if f.closed || f.vanished {
 		l.exit(false)
 		return
+	}
+	if slot := f.cluster.world.slots[f.outcome]; slot != nil {
+		slot.Pilots++
 	}
 	f.records = slices.Grow(f.records, 5) // as many as a life with a job writes
 	l.record(model.Record{Kind: model.RecordUp, NativeID: q.handle})
@@ -77,9 +81,8 @@ func (l *life) decide() {
 		l.exit(false)
 		return
 	}
-	limit := seconds(w.job(l.outcome).Limit)
 	move := pilot.Next(pilot.View{
-		Bid: wire.Bid{MaxIdle: maxIdle, Time: limit}, Limit: limit, Idle: w.now - l.upAt,
+		Bid: l.purpose, Limit: l.purpose.Length, Idle: w.now - l.upAt, Now: w.time(),
 		Closed: l.closed, Offers: l.offers, Records: l.records,
 	})
 	switch {
@@ -92,7 +95,7 @@ func (l *life) decide() {
 		l.exit(false)
 	case !l.waiting:
 		l.waiting = true
-		w.after(idleLook, func() {
+		w.after(cmp.Or(move.Early, idleLook), func() {
 			l.waiting = false
 			l.notice()
 		})
@@ -109,6 +112,9 @@ func (l *life) startJob() {
 	}
 	o.Site, o.Start, o.End, o.Lost = l.cluster.index, w.second(), w.second()+run, false
 	o.Idle += int64((w.now - l.upAt) / time.Second)
+	if slot := w.slots[l.outcome]; slot != nil {
+		slot.Acquired = int64(l.upAt / time.Second)
+	}
 	l.record(model.Record{Kind: model.RecordStarted, Grant: l.grant.ID, Run: l.run})
 	w.after(seconds(run), func() {
 		if !l.over() {

@@ -44,6 +44,8 @@ type Workload struct {
 	Jobs     []joblog.Job // in order of submission
 	Shift    time.Duration
 	Brokered float64 // the share that goes through the broker; the rest goes straight to the home site
+	// Ahead makes each job a slot, which is booked on its arrival for so much later.
+	Ahead time.Duration
 }
 
 // DefaultPoll is how often a simulated site allows a listing, unless it is told otherwise.
@@ -59,18 +61,25 @@ type Progress func(started, total int)
 // submission. The same set-up gives the same outcomes.
 func Run(ctx context.Context, setup Setup, progress Progress) ([]report.Outcome, error) {
 	w := newWorld(setup, discard{})
+	if err := w.run(ctx, progress); err != nil {
+		return nil, err
+	}
+	return w.outcomes, nil
+}
+
+func (w *world) run(ctx context.Context, progress Progress) error {
 	for n := 0; w.step(); n++ {
 		if w.now > 2*longest {
-			return nil, errors.New("the jobs would take centuries; check the logs' times, and the sites' sizes")
+			return errors.New("the jobs would take centuries; check the logs' times, and the sites' sizes")
 		}
 		if n%(1<<16) == 0 {
 			if err := ctx.Err(); err != nil {
-				return nil, err
+				return err
 			}
 			progress(w.started, cap(w.outcomes))
 		}
 	}
-	return w.outcomes, w.err
+	return w.err
 }
 
 // discard is a store for a broker that never crashes.

@@ -35,6 +35,7 @@ type world struct {
 	arriving  int   // the workload whose job comes next
 	arrivesAt time.Duration
 	outcomes  []report.Outcome
+	slots     map[int]*report.Slot // by outcome
 	started   int
 	submitted []int32 // the index of each brokered job's outcome, by its id
 }
@@ -43,7 +44,7 @@ func newWorld(setup Setup, store engine.Store) *world {
 	w := &world{
 		Setup: setup, store: store, wake: never, byName: map[string]*cluster{},
 		pick: rand.New(rand.NewPCG(setup.Seed, 1)), rand: rand.New(rand.NewPCG(setup.Seed, 2)),
-		specify: specify, cursors: make([]int, len(setup.Workloads)),
+		specify: specify, slots: map[int]*report.Slot{}, cursors: make([]int, len(setup.Workloads)),
 	}
 	for i, s := range setup.Sites {
 		w.sites = append(w.sites, newCluster(w, i, s))
@@ -106,9 +107,12 @@ func (w *world) arrive() {
 	})
 	w.cursors[w.arriving]++
 	w.findArrival()
-	if i := len(w.outcomes) - 1; w.outcomes[i].Brokered && w.Strategy.Policy != model.Isolated {
-		w.submit(i)
-	} else {
+	switch i := len(w.outcomes) - 1; {
+	case load.Ahead > 0:
+		w.book(i, load.Ahead)
+	case w.outcomes[i].Brokered && w.Strategy.Policy != model.Isolated:
+		w.submit(i, w.specify(w.job(i)))
+	default:
 		w.sites[load.Home].submitOwn(i)
 	}
 }
@@ -121,12 +125,12 @@ func specify(job *joblog.Job) *model.Spec {
 }
 
 // submit hands a job to the broker, as soon as there is one.
-func (w *world) submit(outcome int) {
+func (w *world) submit(outcome int, spec *model.Spec) {
 	if w.engine == nil {
-		w.after(time.Second, func() { w.submit(outcome) })
+		w.after(time.Second, func() { w.submit(outcome, spec) })
 		return
 	}
-	id, err := w.engine.Submit(w.time(), broker.Submission{Spec: w.specify(w.job(outcome)), Insist: true})
+	id, err := w.engine.Submit(w.time(), broker.Submission{Spec: spec, Insist: true})
 	if err == nil { // otherwise no site is large enough, and it never starts
 		w.submitted = append(w.submitted[:id-1], int32(outcome))
 	}
