@@ -56,13 +56,14 @@ func outline(all []Composition) (lines []string) {
 		for _, s := range c.Slots {
 			var parts []string
 			for _, p := range s.Parts {
-				text := fmt.Sprint(p.Name, " ", p.Request.Tasks)
+				words := []string{p.Name, fmt.Sprint(p.Request.Tasks)}
 				for _, site := range p.Sites {
-					if text += " " + site; p.Nodes[site] != nil {
-						text += "(" + strings.Join(p.Nodes[site], " ") + ")"
+					if p.Nodes[site] != nil {
+						site += "(" + strings.Join(p.Nodes[site], " ") + ")"
 					}
+					words = append(words, site)
 				}
-				parts = append(parts, text)
+				parts = append(parts, strings.Join(words, " "))
 			}
 			slots = append(slots, strings.Join(parts, ", "))
 		}

@@ -1,4 +1,4 @@
-// Package hostlist reads the short forms in which Slurm lists hosts, and a count for each host.
+// Package hostlist reads and writes the short forms in which Slurm lists hosts, and a count for each host.
 package hostlist
 
 import (

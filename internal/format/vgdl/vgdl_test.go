@@ -16,7 +16,7 @@ import (
 	"github.com/berth/berth/internal/model"
 )
 
-// The two examples in figure 1 of the paper on resource slots that docs/vgdl.md credits, as printed.
+// The two examples in figure 1 of the paper on resource slots and guided redundant submission, as printed.
 const (
 	twoSlots = `two-slots = 
     cluster1 = ClusterOf (nd1) [16] <12/12/2006@10:0:0, 1:0:0>  
@@ -43,11 +43,11 @@ func read(t *testing.T, src string) *Document {
 // outline writes a line for each slot.
 func outline(doc *Document) (lines []string) {
 	for _, s := range doc.Slots(model.Window{}, 0) {
-		line := fmt.Sprintf("%s %s %s", s.Name, s.Window.Latest.UTC().Format(time.DateTime), s.Duration)
+		items := []string{fmt.Sprintf("%s %s %s", s.Name, s.Window.Latest.UTC().Format(time.DateTime), s.Duration)}
 		for _, m := range s.Members {
-			line += fmt.Sprintf("; %s: %d-%d of %s %d-%d %s", m.Name, m.MinCopies, m.MaxCopies, m.Kind, m.Min, m.Max, m.Node)
+			items = append(items, fmt.Sprintf("%s: %d-%d of %s %d-%d %s", m.Name, m.MinCopies, m.MaxCopies, m.Kind, m.Min, m.Max, m.Node))
 		}
-		lines = append(lines, line)
+		lines = append(lines, strings.Join(items, "; "))
 	}
 	return lines
 }

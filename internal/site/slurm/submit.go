@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth/berth/internal/format/hostlist"
 	"github.com/berth/berth/internal/format/sbatch"
 	"github.com/berth/berth/internal/mailbox"
 	"github.com/berth/berth/internal/model"
@@ -75,7 +76,7 @@ func (d *Driver) sbatch(bid *model.Bid, spec *model.Spec) []string {
 		{Name: "qos", Value: t.Queue.QOS},
 		{Name: "reservation", Value: t.Reservation},
 		{Name: "nodelist", Value: strings.Join(t.Nodes, ",")},
-		{Name: "exclude", Value: strings.Join(t.Exclude, ",")},
+		{Name: "exclude", Value: hostlist.Compress(t.Exclude)},
 	} {
 		if option.Value != "" {
 			options = append(options, option)

@@ -26,7 +26,7 @@ func TestTheCommandOfABid(t *testing.T) {
 	}
 	want := []string{
 		"sbatch", "--gres=gpu:2,tmp:1G", "--requeue", "--job-name=x\n#SBATCH --hold", "--partition=gpu", "--account=a1",
-		"--exclude=n1,n2", "--mem=1G", "--parsable", "--comment=tag mine", "--output=/100%%j/pilot.log", "/100%j/pilot.sh",
+		"--exclude=n[1-2]", "--mem=1G", "--parsable", "--comment=tag mine", "--output=/100%%j/pilot.log", "/100%j/pilot.sh",
 	}
 	if diff := cmp.Diff(want, d.sbatch(bid, spec)); diff != "" {
 		t.Error(diff)
