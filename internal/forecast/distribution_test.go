@@ -71,3 +71,14 @@ func TestDistributionsAtTheirEdges(t *testing.T) {
 	between(t, "the bound at a site that was never seen", unknown.Bound(), time.Hour, 30*24*time.Hour)
 	between(t, "what is left after a month", unknown.Given(30*24*time.Hour).Median(), time.Hour, Never)
 }
+
+func TestEachBinEndsAtItsEdge(t *testing.T) {
+	for k, edge := range edges {
+		if at, after := int(binOf(edge)), int(binOf(edge+1)); at != k || after != min(k+1, bins-1) {
+			t.Errorf("%d s is in bin %d, and a second more in bin %d", edge, at, after)
+		}
+	}
+	if binOf(-1) != 0 || binOf(math.MaxInt64) != bins-1 {
+		t.Error("a wait beyond the edges is in the wrong bin")
+	}
+}

@@ -225,7 +225,7 @@ func (s *Site) plan(j *job, v *view) int64 {
 }
 
 func (v *view) put(x float32) {
-	v.X[v.filled] = int8(min(max(x*grain, math.MinInt8), math.MaxInt8))
+	v.X[v.filled] = int8(min(max(int64(x*grain), math.MinInt8), math.MaxInt8)) // integers are the quicker to clamp
 	v.filled++
 }
 

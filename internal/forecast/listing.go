@@ -133,6 +133,9 @@ func (c change) compare(other change) int {
 
 // vanished returns the jobs that the latest listing should have shown and did not.
 func (s *Site) vanished() []*job {
+	if s.listed == 0 {
+		return nil
+	}
 	return s.sortedJobs(func(j *job) bool { return !j.followed && j.listing != s.listings })
 }
 

@@ -115,7 +115,7 @@ func TestNonsenseDoesNoHarm(t *testing.T) {
 			s.Left(t0, k)
 		}
 		for _, q := range s.queues {
-			if m := q.machine; m.waiting != (crowd{}) || m.runningCores != 0 || m.first != nil || len(m.releases)+len(m.likely)+s.running+s.listedWaiting != 0 {
+			if m := q.machine; m.waiting != (crowd{}) || m.runningCores != 0 || m.first != nil || len(m.releases)+len(m.likely)+s.running+s.listed+s.listedWaiting != 0 {
 				t.Fatalf("something is left: %+v", m)
 			}
 		}

@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/berth/berth/internal/forecast/matrix"
@@ -17,9 +18,21 @@ const bins = 24
 
 // binOf returns the bin that a wait falls in. The last takes all that are longer.
 func binOf(wait int64) uint8 {
-	i, _ := slices.BinarySearch(edges[:], wait)
-	return uint8(min(i, bins-1))
+	k := firstBins[bits.Len64(uint64(max(wait, 0)))]
+	for k < bins-1 && edges[k] < wait {
+		k++
+	}
+	return k
 }
+
+// firstBins holds the bin of the shortest wait with each number of bits.
+var firstBins = func() (first [64]uint8) {
+	for n := 1; n < len(first); n++ {
+		k, _ := slices.BinarySearch(edges[:], 1<<(n-1))
+		first[n] = uint8(min(k, bins-1))
+	}
+	return first
+}()
 
 const (
 	width = matrix.Width

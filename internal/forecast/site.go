@@ -84,7 +84,8 @@ type Site struct {
 
 	listedAt      int64
 	listings      uint32
-	listedWaiting int      // jobs of which only a listing can bring news
+	listed        int      // jobs that the caller does not follow
+	listedWaiting int      // those of them that wait
 	changes       []change // Observe's scratch space
 
 	estimator Estimator
@@ -178,10 +179,15 @@ func (s *Site) Submitted(at time.Time, key Key, r Request) {
 }
 
 func (s *Site) follow(j *job) {
-	if !j.followed && j.Phase != running {
-		s.listedWaiting--
-	}
+	s.countListed(j, -1)
 	j.followed = true
+}
+
+func (s *Site) countListed(j *job, sign int) {
+	if !j.followed {
+		s.listed += sign
+		s.listedWaiting += sign * index(j.Phase != running)
+	}
 }
 
 // Started reports that a job has started. It ignores one that is not waiting.
@@ -284,9 +290,8 @@ func (s *Site) count(j *job, sign int64) {
 	j.machine.place(j, sign)
 	if j.Phase == running {
 		s.running += int(sign)
-	} else if !j.followed {
-		s.listedWaiting += int(sign)
 	}
+	s.countListed(j, int(sign))
 }
 
 func (s *Site) advance(to int64) {
