@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/internal/format/hostlist"
+	"github.com/berth/berth/internal/format/text"
 	"github.com/berth/berth/internal/format/yamldoc"
 	"github.com/berth/berth/internal/model"
 )
@@ -93,6 +94,10 @@ func declare(d *model.Declaration, key string, m yamldoc.Member) error {
 		}
 		d.Values[m.Key] = values
 	default:
+		// As an attribute, it would quietly give those beside it to the whole site.
+		if text.Suggest(m.Key, []string{"partitions"}) != "" {
+			return yamldoc.ErrorAt(m.Line, `%s: unknown key %q; did you mean "partitions"?`, key, m.Key)
+		}
 		if !attributeName.MatchString(m.Key) {
 			return yamldoc.ErrorAt(m.Line, `%s: %q is no name for one: want letters, digits, "_" and "-", starting with a letter`, key, m.Key)
 		}

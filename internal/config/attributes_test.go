@@ -58,6 +58,7 @@ func TestMistakesInAttributesAndLinks(t *testing.T) {
 		{"Processor:", "Clock speed:", `:6: attributes: "Clock speed" is no name for one`},
 		{"2.2GHz", "fast", ":10: attributes: Clock: "},
 		{"Clock: 2.2GHz", "Opteron", ":10: attributes: want names with their values"},
+		{"partition:", "partitons:", `:11: attributes: unknown key "partitons"; did you mean "partitions"?`},
 		{"g[08-10]", "g[08-", ":11: attributes: nodes: "},
 		{", Clock: 2600", "", ":11: attributes: this says which nodes, and nothing about them"},
 	} {
