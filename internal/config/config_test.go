@@ -34,6 +34,7 @@ const example = `sites:
     drop_options: [--mem, exclusive]
     add_options: [--qos=normal, -Cx86]
     plugin_options: [--container-image]
+    reserve: false
   - name: desk
     kind: local
     cores: 2
@@ -66,7 +67,7 @@ func TestParse(t *testing.T) {
 		Poll:    2 * time.Minute, MaxIdle: 10 * time.Minute, MaxBids: 20,
 		Queues:      []model.Queue{{Partition: "batch", Account: "a1"}, {Partition: "debug"}},
 		DropOptions: []string{"mem", "exclusive"}, AddOptions: []string{"--qos=normal", "-Cx86"},
-		PluginOptions: []string{"container-image"},
+		PluginOptions: []string{"container-image"}, Reserve: new(false),
 	}, {
 		Name: "desk", Kind: "local", Cores: 2, Poll: time.Second, MaxIdle: 5 * time.Minute, MaxBids: 34,
 	}}

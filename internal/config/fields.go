@@ -47,6 +47,7 @@ func (s *Site) fields() []field {
 		{key: "drop_options", value: (*listValue)(&s.DropOptions), only: KindSlurm},
 		{key: "add_options", value: (*listValue)(&s.AddOptions), only: KindSlurm},
 		{key: "plugin_options", value: (*listValue)(&s.PluginOptions), only: KindSlurm},
+		{key: "reserve", value: switchValue{&s.Reserve}, only: KindSlurm},
 	}
 }
 
@@ -93,6 +94,16 @@ func (v *countValue) encode() string { return strconv.Itoa(int(*v)) }
 
 func (v *countValue) decode(key string, n *yamldoc.Node) error {
 	return yamldoc.Count((*int)(v), maxCount)(key, n)
+}
+
+type switchValue struct{ on **bool }
+
+func (v switchValue) stated() bool   { return *v.on != nil }
+func (v switchValue) encode() string { return strconv.FormatBool(**v.on) }
+
+func (v switchValue) decode(key string, n *yamldoc.Node) error {
+	*v.on = new(bool)
+	return yamldoc.Bool(*v.on)(key, n)
 }
 
 type durationValue time.Duration

@@ -45,6 +45,9 @@ type Site struct {
 	AddOptions    []string `json:"add_options,omitempty"`    // arguments that sbatch gets for every bid
 	PluginOptions []string `json:"plugin_options,omitempty"` // long options that the site's plugins add, without dashes
 
+	// Reserve, if it is stated and false, forbids making reservations where the user could.
+	Reserve *bool `json:"reserve,omitzero"`
+
 	// Implicit is set for the site that stands in when none is configured.
 	Implicit bool `json:"implicit,omitzero"`
 }

@@ -59,6 +59,9 @@ func (c *Courier) Grant(ctx context.Context, bid *model.Bid, id model.GrantID, s
 	if s := spec.Script; s != nil {
 		g.Command.Argv = slices.Concat([]string{box(bid).Path(mailbox.Script)}, spec.Command[1:])
 		g.Streams, g.Layout, g.Restartable, g.Warning = s.Streams, &spec.Request, s.Restartable && !bid.Hosted(), s.Warning
+		if bid.Hosted() {
+			g.Signal = batchSignal(s)
+		}
 	}
 	_, err := relay.Grant.Call(ctx, c.link, relay.Granting{Box: box(bid), Grant: wire.Encode(g)})
 	return err

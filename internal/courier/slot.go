@@ -2,6 +2,7 @@ package courier
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/internal/mailbox"
@@ -22,6 +23,17 @@ func (c *Courier) Lodge(ctx context.Context, bid *model.Bid, spec *model.Spec) e
 	}
 	_, err := relay.Lodge.Call(ctx, c.link, relay.Lodging{Host: mailbox.Box(bid.Host.Folder), Guest: g})
 	return err
+}
+
+// batchSignal returns the signal that a script asks to be sent to itself, and not to its steps, or "".
+func batchSignal(s *model.Script) string {
+	for _, d := range s.Directives {
+		if to, signal, ok := strings.Cut(strings.ToUpper(d.Value), ":"); d.Name == "signal" && ok && strings.Contains(to, "B") {
+			signal, _, _ = strings.Cut(signal, "@")
+			return strings.TrimPrefix(signal, "SIG")
+		}
+	}
+	return ""
 }
 
 // keepRenewing renews the bids that are followed, for as long as any of them needs it. It has a loop

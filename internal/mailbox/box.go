@@ -22,7 +22,7 @@
 // and a guest's
 //
 //	admission       a link to the mark of whoever started its pilot or turned it away
-//	share           what it has of the slot, and task-hosts the same for srun
+//	share           what it has of the slot; task-hosts and task-prolog keep srun to that
 //	exited          its pilot has exited, or will never be started
 //
 // Files are always read by opening them anew, which is what makes NFS fetch another host's writes.
@@ -51,6 +51,7 @@ const (
 	Stderr      = "stderr"
 	Hosts       = "hosts"
 	TaskHosts   = "task-hosts"
+	TaskProlog  = "task-prolog"
 )
 
 const (

@@ -21,6 +21,10 @@ func TestNext(t *testing.T) {
 	}
 	records := func(r ...model.Record) []model.Record { return r }
 	short, long := wire.Bid{Time: 10 * time.Minute}, wire.Bid{Time: 5 * time.Hour}
+	ten := time.Date(2027, 1, 5, 10, 0, 0, 0, time.UTC)
+	timed := wire.Bid{Time: 10 * time.Minute, Window: model.Window{Earliest: ten, Latest: ten}}
+	open := wire.Bid{Window: model.Window{Earliest: ten}}
+	tooLate := ten.Add(model.Lateness + 1)
 
 	for name, c := range map[string]struct {
 		View
@@ -38,6 +42,18 @@ func TestNext(t *testing.T) {
 		"over 1% late":         {View{Offers: fresh, Bid: long, Limit: long.Time, Idle: 181 * time.Second}, model.CauseIdle},
 		"late with time spare": {View{Offers: fresh, Bid: short, Limit: 11 * time.Minute, Idle: time.Minute}, claim},
 		"late with no limit":   {View{Offers: fresh, Bid: short, Idle: 4 * time.Minute}, claim},
+
+		"just before its time":       {View{Offers: fresh, Bid: timed, Now: ten.Add(-1), Idle: time.Hour}, wait},
+		"at its time":                {View{Offers: fresh, Bid: timed, Now: ten, Idle: time.Hour}, claim},
+		"as late as it may":          {View{Offers: fresh, Bid: timed, Now: ten.Add(model.Lateness)}, claim},
+		"too late":                   {View{Offers: fresh, Bid: timed, Now: tooLate}, model.CauseIdle},
+		"too late for any offer":     {View{Bid: timed, Now: tooLate}, model.CauseIdle},
+		"too late, but requeued":     {View{Offers: offer(1, true), Bid: timed, Now: tooLate}, claim},
+		"idle since before its time": {View{Bid: open, Now: ten.Add(4 * time.Minute), Idle: time.Hour}, wait},
+		"idle for too long after it": {View{Bid: open, Now: ten.Add(5 * time.Minute), Idle: time.Hour}, model.CauseIdle},
+		"up long after its time":     {View{Bid: open, Now: ten.Add(time.Hour), Idle: time.Minute}, wait},
+		"early, with time enough":    {View{Offers: fresh, Bid: timed, Now: ten.Add(-20 * time.Minute), Limit: 30 * time.Minute}, wait},
+		"too early to last the job":  {View{Offers: fresh, Bid: timed, Now: ten.Add(-21 * time.Minute), Limit: 30 * time.Minute}, model.CauseIdle},
 
 		"claimed by an earlier life":     {View{Offers: offer(1, false), Records: records(started)}, model.CauseExit},
 		"its journal is not in sight":    {View{Offers: offer(1, false)}, model.CauseExit},
@@ -94,5 +110,25 @@ func TestJudge(t *testing.T) {
 		if got := Judge(&c.grant, c.ending); got != want {
 			t.Errorf("%s: got %+v, want %+v", name, got, want)
 		}
+	}
+}
+
+func TestOnlyAFixedSlotEndsAtASetTime(t *testing.T) {
+	ten := time.Date(2027, 1, 5, 10, 0, 0, 0, time.UTC)
+	claimed := ten.Add(20 * time.Second)
+	for window, want := range map[model.Window]time.Time{
+		{Earliest: ten, Latest: ten}:                ten.Add(time.Hour),
+		{Earliest: ten, Latest: ten.Add(time.Hour)}: claimed.Add(time.Hour),
+		{}: claimed.Add(time.Hour),
+	} {
+		if got := SlotEnd(window, time.Hour, claimed); !got.Equal(want) {
+			t.Errorf("%+v ends at %v, want %v", window, got, want)
+		}
+	}
+}
+
+func TestAGuestMayAskForAllOfASlotThatHasJustBegun(t *testing.T) {
+	if Overstays(time.Hour, time.Hour-36*time.Second) != "" || Overstays(time.Hour, time.Hour-37*time.Second) == "" {
+		t.Error("want a slack of 1%")
 	}
 }

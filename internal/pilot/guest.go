@@ -1,11 +1,17 @@
 package pilot
 
 import (
+	"cmp"
 	"context"
+	"strconv"
+	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/berth/berth/internal/mailbox"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/pack"
 	"github.com/berth/berth/internal/wire"
 )
 
@@ -45,6 +51,21 @@ func (l *lodging) Fate(ctx context.Context) (model.Cause, error) {
 		fate = model.CauseRevoked
 	}
 	return fate, err
+}
+
+// warning returns the signal that a guest's script asks for before its time is up, and when to send it.
+func (a *attempt) warning() (syscall.Signal, <-chan time.Time) {
+	g := a.grant
+	number, _ := strconv.Atoi(g.Signal)
+	signal := cmp.Or(syscall.Signal(number), unix.SignalNum("SIG"+g.Signal))
+	if a.lodging == nil || signal == 0 || g.Warning == nil {
+		return 0, nil
+	}
+	left := cmp.Or(g.Time, pack.Forever)
+	if end := a.lodging.share.End; !end.IsZero() {
+		left = min(left, time.Until(end))
+	}
+	return signal, time.After(max(left-*g.Warning, time.Second)) // it needs a moment to set its trap
 }
 
 // over returns why the slot is over, or "".

@@ -59,6 +59,7 @@ func (a *attempt) watch(streams *streams) {
 		timeUp = time.After(t)
 		defer a.shorten()()
 	}
+	warning, warn := a.warning()
 	for tick := time.Tick(watchInterval); ; {
 		select {
 		case <-a.proc.done:
@@ -70,6 +71,8 @@ func (a *attempt) watch(streams *streams) {
 			}
 		case <-timeUp:
 			a.stop(model.CauseTimeLimit)
+		case <-warn:
+			a.proc.signal(warning)
 		case <-a.kill:
 			a.proc.signalAll(syscall.SIGKILL)
 		case sig := <-a.signals:

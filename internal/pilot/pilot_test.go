@@ -187,3 +187,20 @@ func TestFileNamePatterns(t *testing.T) {
 		}
 	}
 }
+
+func TestARenewalCorrectsTheClock(t *testing.T) {
+	// By what was measured at staging, the window would open in an hour.
+	now := time.Now()
+	tr := newTrial(t, wire.Bid{Window: model.Window{Earliest: now, Latest: now}, Skew: time.Hour})
+	tr.must(tr.Renew(wire.Renewal{At: now}))
+	tr.offer(wire.Grant{Command: shell("exit 3")})
+	tr.fly(3)
+}
+
+func TestThePilotEnforcesTheLimitOfAJobInALongerAllocation(t *testing.T) {
+	tr := newTrial(t, wire.Bid{Time: time.Millisecond, Length: time.Hour})
+	tr.offer(wire.Grant{Time: time.Millisecond, Command: wire.Command{Argv: []string{"sleep", "600"}}})
+	if last := tr.fly(143); last.Cause != model.CauseTimeLimit {
+		t.Errorf("got %+v", last)
+	}
+}

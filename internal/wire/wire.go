@@ -94,6 +94,8 @@ type Grant struct {
 	// Restartable and Warning are as in model.Script.
 	Restartable bool           `json:"restartable,omitzero"`
 	Warning     *time.Duration `json:"warning_ns,omitzero"`
+	// Signal is the warning, by name or number, where no scheduler sends it and the pilot must.
+	Signal string `json:"signal,omitzero"`
 }
 
 // Command is a program to run.

@@ -73,7 +73,7 @@ func (d *Driver) start(bid *model.Bid, spec *model.Spec) (int, error) {
 	if spec.Request.Exclusive {
 		cores = d.cores
 	}
-	number, lock, err := d.queue.take(cores, bid.Tag)
+	number, lock, err := d.queue.take(cores, bid.Tag, bid.Begin)
 	if err != nil {
 		return 0, err
 	}
@@ -86,9 +86,9 @@ func (d *Driver) start(bid *model.Bid, spec *model.Spec) (int, error) {
 	defer log.Close()
 
 	argv := []string{"/bin/bash", box.Path(mailbox.PilotScript)}
-	if excess, err := d.queue.excess(number, d.cores); err != nil {
+	if wait, err := d.queue.wait(number, d.cores); err != nil {
 		return 0, err
-	} else if excess > 0 {
+	} else if wait > 0 {
 		argv = append([]string{d.self, "await-turn", string(d.queue), strconv.Itoa(d.cores)}, argv...)
 	}
 	env := platform.Env(spec.SubmitEnv)
@@ -117,7 +117,11 @@ func (d *Driver) Snapshot(context.Context, []string) (model.Snapshot, error) {
 		if t.excess > 0 {
 			e.Phase, e.State, e.Reason = model.PhaseWaiting, "waiting", "waiting for cores"
 		}
-		load.FreeCores = max(load.FreeCores-t.cores, 0)
+		if t.early {
+			e.Phase, e.State, e.Reason = model.PhaseWaiting, "waiting", "waiting for its time"
+		} else {
+			load.FreeCores = max(load.FreeCores-t.cores, 0)
+		}
 		snapshot.Entries = append(snapshot.Entries, e)
 	}
 	snapshot.Load = model.Load{partition: load}
@@ -139,13 +143,18 @@ func (d *Driver) Cancel(_ context.Context, h model.Handle) error {
 	return err
 }
 
-// excess returns how many cores must be freed before a ticket may run.
-func (q queue) excess(number, cores int) (int, error) {
+// wait returns how soon a ticket's turn is worth looking for again, or 0 if it has come.
+func (q queue) wait(number, cores int) (time.Duration, error) {
 	tickets, err := q.tickets(cores)
-	if i := slices.IndexFunc(tickets, func(t ticket) bool { return t.number == number }); i >= 0 {
-		return tickets[i].excess, nil
+	i := slices.IndexFunc(tickets, func(t ticket) bool { return t.number == number })
+	if i < 0 {
+		return 0, cmp.Or(err, fmt.Errorf("ticket %d is gone from %s", number, q))
 	}
-	return 0, cmp.Or(err, fmt.Errorf("ticket %d is gone from %s", number, q))
+	wait := time.Duration(tickets[i].excess) * 20 * time.Millisecond
+	if tickets[i].early {
+		wait = max(time.Until(time.Unix(0, tickets[i].joins)), 1)
+	}
+	return min(wait, time.Second), nil
 }
 
 // AwaitTurn waits until this process's ticket may run on a machine of so many cores, and then turns
@@ -153,14 +162,14 @@ func (q queue) excess(number, cores int) (int, error) {
 func AwaitTurn(dir string, cores int, argv []string) error {
 	number, _ := strconv.Atoi(os.Getenv(ticketVariable))
 	for {
-		excess, err := queue(dir).excess(number, cores)
+		wait, err := queue(dir).wait(number, cores)
 		if err != nil {
 			return err
 		}
-		if excess == 0 {
+		if wait == 0 {
 			return syscall.Exec(argv[0], argv, os.Environ())
 		}
-		time.Sleep(min(time.Duration(excess)*20*time.Millisecond, time.Second))
+		time.Sleep(wait)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/berth/berth/internal/platform"
 )
@@ -17,13 +18,16 @@ import (
 // queue is a folder of tickets, one for each submission, which is all the scheduler there is. A
 // ticket counts for as long as a process holds its lock, so nothing is stale after a crash, and the
 // queue moves on with no broker. A ticket's turn has come when it and all earlier ones fit the machine.
+// One that is to begin later joins the end of the line only then.
 type queue string
 
-// ticket is a submission. Its file is named by its number, and holds "cores tag pid".
+// ticket is a submission. Its file is named by its number, and holds "cores tag joins pid".
 type ticket struct {
 	number int
 	cores  int
 	tag    string
+	joins  int64 // when it joins the line, in Unix nanoseconds
+	early  bool  // it has not joined yet
 	pid    int
 	// excess is how many cores must be freed before it may run.
 	excess int
@@ -34,7 +38,7 @@ const counterFile = "last"
 func (q queue) path(number int) string { return filepath.Join(string(q), strconv.Itoa(number)) }
 
 // take adds a ticket, and returns its file, locked. Only the broker takes tickets, one at a time.
-func (q queue) take(cores int, tag string) (int, *os.File, error) {
+func (q queue) take(cores int, tag string, begin time.Time) (int, *os.File, error) {
 	if err := os.MkdirAll(string(q), 0o700); err != nil {
 		return 0, nil, err
 	}
@@ -55,7 +59,11 @@ func (q queue) take(cores int, tag string) (int, *os.File, error) {
 		return 0, nil, err
 	}
 	_, lockErr := platform.TryLock(f)
-	_, writeErr := fmt.Fprintf(f, "%d %s ", cores, tag)
+	joins := time.Now()
+	if begin.After(joins) {
+		joins = begin
+	}
+	_, writeErr := fmt.Fprintf(f, "%d %s %d ", cores, tag, joins.UnixNano())
 	if err := cmp.Or(lockErr, writeErr, os.Rename(f.Name(), q.path(number))); err != nil {
 		f.Close()
 		return 0, nil, err
@@ -65,6 +73,7 @@ func (q queue) take(cores int, tag string) (int, *os.File, error) {
 
 // tickets returns the live tickets in order, for a machine of so many cores, and removes dead ones.
 func (q queue) tickets(cores int) ([]ticket, error) {
+	now := time.Now().UnixNano()
 	entries, err := os.ReadDir(string(q))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -81,9 +90,12 @@ func (q queue) tickets(cores int) ([]ticket, error) {
 			live = append(live, t)
 		}
 	}
-	slices.SortFunc(live, func(x, y ticket) int { return x.number - y.number })
+	slices.SortFunc(live, func(x, y ticket) int { return cmp.Or(cmp.Compare(x.joins, y.joins), x.number-y.number) })
 	held := 0
 	for i := range live {
+		if live[i].early = live[i].joins > now; live[i].early {
+			continue
+		}
 		held += min(live[i].cores, cores)
 		live[i].excess = max(held-cores, 0)
 	}
@@ -107,6 +119,6 @@ func (q queue) read(number int) (t ticket, live bool, err error) {
 	var line [128]byte
 	n, _ := f.Read(line[:])
 	t.number = number
-	_, _ = fmt.Fscan(strings.NewReader(string(line[:n])), &t.cores, &t.tag, &t.pid) // the pid comes a moment later
+	_, _ = fmt.Fscan(strings.NewReader(string(line[:n])), &t.cores, &t.tag, &t.joins, &t.pid) // the pid comes a moment later
 	return t, true, nil
 }

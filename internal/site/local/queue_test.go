@@ -5,12 +5,14 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 // take takes a ticket, which lasts until the file is closed.
 func take(t *testing.T, q queue, cores int) *os.File {
 	t.Helper()
-	_, lock, err := q.take(cores, "tag")
+	_, lock, err := q.take(cores, "tag", time.Time{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -70,4 +72,20 @@ func TestALiveTicketIsNotReplacedWhenTheCounterIsLost(t *testing.T) {
 	}
 	take(t, q, 4)
 	waiting(t, q, map[int]int{1: 0, 2: 4})
+}
+
+func TestATicketJoinsTheLineWhenItBegins(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := queue(t.TempDir())
+		_, lock, err := q.take(4, "tag", time.Now().Add(time.Hour))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer lock.Close()
+		take(t, q, 3)
+		waiting(t, q, map[int]int{1: 0, 2: 0})
+		time.Sleep(time.Hour)
+		take(t, q, 1)
+		waiting(t, q, map[int]int{2: 0, 1: 3, 3: 4})
+	})
 }

@@ -30,10 +30,7 @@ type Broker struct {
 // Run runs the suite. The test's package must have testbed.Main for its TestMain.
 func Run(t *testing.T, open Open) {
 	t.Helper()
-	for _, c := range []struct {
-		name string
-		test func(*trial)
-	}{
+	run(t, open, []namedTrial{
 		{"it describes its nodes", describes},
 		{"a granted job runs and its results come back", runsAJob},
 		{"a withdrawn grant is not run", honoursWithdrawal},
@@ -47,7 +44,18 @@ func Run(t *testing.T, open Open) {
 		{"a slot ends on time, with its guests", endsASlot},
 		{"guests are killed, dismissed and revoked", stopsGuests},
 		{"a slot lasts while the broker renews it", keepsALease},
-	} {
+		{"a bid that begins later holds up no other", defersABid},
+	})
+}
+
+type namedTrial struct {
+	name string
+	test func(*trial)
+}
+
+func run(t *testing.T, open Open, trials []namedTrial) {
+	t.Helper()
+	for _, c := range trials {
 		t.Run(c.name, func(t *testing.T) { c.test(newTrial(t, open)) })
 	}
 }

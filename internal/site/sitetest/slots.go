@@ -105,7 +105,7 @@ func keepsToAWindow(t *trial) {
 		info, err := os.Stat(filepath.Join(b.Place.Dir, "ran"))
 		t.must(err)
 		const jiffy = 10 * time.Millisecond // files are dated by a coarse clock
-		late := info.ModTime().Add(b.trial.broker.Now().Sub(time.Now()).Round(time.Minute)).Sub(start)
+		late := info.ModTime().Add(time.Until(b.trial.broker.Now()).Round(time.Minute)).Sub(start)
 		if t.Logf("the job ran %v after its time", late); late < -jiffy || b.await(model.RecordStarted).At.Before(start) {
 			t.Errorf("the job ran %v early", -late)
 		}
@@ -167,12 +167,20 @@ func runsGuests(t *trial) {
 }
 
 func endsASlot(t *trial) {
-	h := t.newHolder(model.Request{Time: 3 * time.Second}, model.Window{})
-	running := h.newGuest(model.Request{}, "setsid sleep 600 & echo $! >stray; wait")
+	h := t.newHolder(model.Request{Time: 4 * time.Second}, t.at(2*time.Second))
+	running := h.stageGuest(model.Request{}, "")
+	running.spec.Command, running.spec.Script = []string{"job.sh"}, &model.Script{
+		Text:       []byte("#!/bin/sh\ntrap 'echo yes >warned' USR1; setsid sleep 600 & echo $! >stray; wait; wait"),
+		Directives: []model.Directive{{Name: "signal", Value: "B:USR1@3"}}, Warning: new(3 * time.Second),
+	}
+	running.stage()
+	running.grant(1)
+	running.lodge()
 	waiting := h.newGuest(model.Request{}, "true")
 	running.ends(model.CauseTimeLimit)
 	h.ends(model.CauseExit)
 	h.awaitDeath("stray")
+	h.file("warned")
 	running.awaitExit()
 	waiting.isTurnedAway(model.CauseUnfit, "ended before")
 	h.newGuest(model.Request{}, "true").isTurnedAway(model.CauseRevoked, "is over")
@@ -215,4 +223,19 @@ func keepsALease(t *trial) {
 	h.awaitPhase(model.PhaseEnded)
 	t.Follow(h.Bid)
 	h.ends(model.CauseIdle)
+}
+
+func defersABid(t *trial) {
+	whole := func(begin time.Time) *bid {
+		b := t.newBidFor(&model.Spec{Command: []string{"true"}, Request: model.Request{Exclusive: true, Time: time.Minute}},
+			func(b *model.Bid) { b.Begin = begin })
+		b.grant(1)
+		b.submit()
+		return b
+	}
+	far, near := whole(time.Now().Add(time.Hour)), whole(time.Now().Add(time.Second))
+	if up := near.await(model.RecordUp); up.At.Before(near.Begin) {
+		t.Errorf("a bid began %v early", near.Begin.Sub(up.At))
+	}
+	far.awaitPhase(model.PhaseWaiting)
 }

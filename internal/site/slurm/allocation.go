@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-	"strconv"
 	"strings"
 	"time"
 
@@ -65,13 +64,8 @@ func (a Allocation) Fate(ctx context.Context) (model.Cause, error) {
 
 // Shorten implements [pilot.Allocation]. Unlike a time limit, an end can be set to the second.
 func (a Allocation) Shorten(ctx context.Context, left time.Duration) error {
-	_, err := scontrol(ctx, "update", "JobId="+a.ID(), "EndTime="+fromNow(left+time.Second))
+	_, err := scontrol(ctx, "update", "JobId="+a.ID(), "EndTime="+instant(time.Now().Add(left)))
 	return err
-}
-
-// fromNow returns a time as Slurm's commands take it, in a form that no clock or zone bears on.
-func fromNow(d time.Duration) string {
-	return "now+" + strconv.FormatInt(int64(model.CeilDiv(max(d, 0), time.Second)), 10)
 }
 
 // scontrol runs that command on a compute node.

@@ -48,7 +48,7 @@ func (d *Driver) Describe(ctx context.Context) (model.Description, error) {
 
 	cluster := setting(settings, "ClusterName")
 	d.cluster.Store(&cluster)
-	desc := describe(nodes, partitions, reservations, settings)
+	desc := describe(nodes, partitions, settings)
 	// Only vgDL needs this, so a site that hides it is still described.
 	if text, err := d.query(ctx, systemsTimeout, "scontrol", "--all", "--oneliner", "show", "node"); err == nil {
 		addSystems(&desc, text)
@@ -58,17 +58,19 @@ func (d *Driver) Describe(ctx context.Context) (model.Description, error) {
 	}
 	user := cmp.Or(info.Env.Get("USER"), info.Env.Get("LOGNAME"))
 	desc.Owner = forecast.Hash(user)
-	if strings.HasSuffix(setting(settings, "AccountingStorageType"), "slurmdbd") {
+	if hasAccounting(settings) {
 		text, err := d.query(ctx, accountingTimeout, "sacctmgr", "--noheader", "--parsable2", "show", "associations",
 			"user="+user, "cluster="+cluster, "format=account,qos")
 		if desc.Accounts, desc.QOS = readAssociations(text); err != nil || len(desc.Accounts) == 0 {
 			desc.NamesUnknown = true
 		}
 	}
-	return desc, nil
+	desc.MayReserve = d.mayReserve(ctx, user, info.UID, settings)
+	desc.Reservations, err = d.reservations(ctx, reservations, user, desc.Accounts)
+	return desc, err
 }
 
-func describe(nodes, partitions, reservations, settings string) model.Description {
+func describe(nodes, partitions, settings string) model.Description {
 	desc := model.Description{Scheduler: strings.TrimSpace("Slurm " + setting(settings, "SLURM_VERSION")), Slurm: true, Load: model.Load{}}
 	for _, p := range records(partitions, "PartitionName") {
 		partition := model.Partition{
@@ -101,14 +103,6 @@ func describe(nodes, partitions, reservations, settings string) model.Descriptio
 		shape.Names, _ = hostlist.Expand(row[7]) // without them, a script's node list is left out
 		desc.Partitions[i].Shapes = append(desc.Partitions[i].Shapes, shape)
 		addLoad(desc.Load, row[0], row[6])
-	}
-
-	for _, r := range records(reservations, "ReservationName") {
-		reservation := model.Reservation{Name: r["ReservationName"]}
-		if p := r["PartitionName"]; p != "(null)" {
-			reservation.Partition = p
-		}
-		desc.Reservations = append(desc.Reservations, reservation)
 	}
 	return desc
 }

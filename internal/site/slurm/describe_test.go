@@ -14,7 +14,6 @@ func TestADescriptionIsReadAmongAWrappersChatter(t *testing.T) {
 	got := describe(
 		"Quota: 3 of 5\n|~long|~2|~48+|~1|~(null)|~(null)|~8/80/8/96|~n[09-10]\r\n|~long|~0|~0|~0|~(null)|~(null)|~0/0/0/0|~\n|~hidden|~1|~4|~9|~|~|~|~x\n",
 		"Welcome\nPartitionName=long Default=NO MaxNodes=UNLIMITED MaxTime=UNLIMITED MinNodes=0 PreemptMode=OFF State=DOWN\n",
-		"No reservations in the system\n",
 		"Configuration data as of today\nSLURM_VERSION           = 24.11.5",
 	)
 	want := model.Description{

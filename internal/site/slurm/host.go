@@ -88,55 +88,82 @@ func (Allocation) Launch(g *wire.Guest, node string, argv []string) ([]string, p
 	}, argv...), env
 }
 
-// Confine implements [pilot.Host]. Only a host file steers srun to certain nodes, and steps run side
-// by side only if each takes no more than its own cores, memory and GPUs.
-func (Allocation) Confine(env platform.Env, box mailbox.Box, s *wire.Share, g *wire.Grant) (platform.Env, error) {
+// Confine implements [pilot.Host]. Steps run side by side only if each takes no more than its own
+// cores, memory and GPUs.
+func (a Allocation) Confine(env platform.Env, box mailbox.Box, s *wire.Share, g *wire.Grant) (platform.Env, error) {
+	first := s.Nodes[0]
+	env = ownGPUs(env.Without(layoutVariables...), first.GPUs).With(layout(s)...)
+	env = env.Without("SLURM_MEM_PER_").With(stepMemory(s.Request.Memory, first, env), "SLURM_EXACT=1")
+	if g != nil {
+		env = env.With("SLURM_JOB_NAME="+g.Name, "SLURM_SUBMIT_DIR="+g.Command.Dir)
+	}
+	if !a.filledBy(s.Nodes) { // only a host file steers srun to certain nodes
+		env = env.With("SLURM_HOSTFILE="+box.Path(mailbox.TaskHosts), "SLURM_DISTRIBUTION=arbitrary")
+		if err := os.WriteFile(box.Path(mailbox.TaskHosts), taskHosts(s.Nodes), 0o600); err != nil {
+			return nil, err
+		}
+	}
+	if len(first.GPUs) == 0 {
+		return env.With("SLURM_GRES=none"), nil
+	}
+	// Slurm does not know which GPUs are whose, so steps get them all, and are shown their own.
+	prolog := box.Path(mailbox.TaskProlog)
+	return env.With("SLURM_OVERLAP=1", "SLURM_TASK_PROLOG="+prolog), os.WriteFile(prolog, gpuProlog(s.Nodes), 0o700)
+}
+
+func (a Allocation) filledBy(share pack.Share) bool {
+	_, cores := a.Nodes()
+	spare := 0
+	for _, n := range cores {
+		spare += n
+	}
+	for _, p := range share {
+		spare -= p.Cores
+	}
+	return spare == 0
+}
+
+// layout returns the variables that Slurm would set for a job that had only the share.
+func layout(s *wire.Share) []string {
 	var names, tasksOn, coresOn []string
-	var hosts strings.Builder
 	tasks := 0
 	for _, p := range s.Nodes {
 		names, tasksOn, coresOn = append(names, p.Node), append(tasksOn, strconv.Itoa(p.Tasks)), append(coresOn, strconv.Itoa(p.Cores))
-		hosts.WriteString(strings.Repeat(p.Node+"\n", p.Tasks))
 		tasks += p.Tasks
 	}
-	if err := os.WriteFile(box.Path(mailbox.TaskHosts), []byte(hosts.String()), 0o600); err != nil {
-		return nil, err
-	}
-
-	env = ownGPUs(env.Without(layoutVariables...), s.Nodes[0].GPUs)
-	set := func(value string, names ...string) {
-		for _, name := range names {
-			env = append(env, name+"="+value)
-		}
+	nodes := strings.Join(names, ",")
+	env := []string{
+		"SLURM_JOB_NODELIST=" + nodes, "SLURM_NODELIST=" + nodes, "SLURM_NODEID=0",
+		"SLURM_TASKS_PER_NODE=" + strings.Join(tasksOn, ","), "SLURM_JOB_CPUS_PER_NODE=" + strings.Join(coresOn, ","),
 	}
 	count := func(n int, names ...string) {
-		if n > 0 {
-			set(strconv.Itoa(n), names...)
+		for _, name := range names {
+			if n > 0 {
+				env = append(env, name+"="+strconv.Itoa(n))
+			}
 		}
 	}
-	r, first := &s.Request, s.Nodes[0]
-	set(strings.Join(names, ","), "SLURM_JOB_NODELIST", "SLURM_NODELIST")
-	set(strings.Join(tasksOn, ","), "SLURM_TASKS_PER_NODE")
-	set(strings.Join(coresOn, ","), "SLURM_JOB_CPUS_PER_NODE")
-	set("0", "SLURM_NODEID")
 	count(len(names), "SLURM_JOB_NUM_NODES", "SLURM_NNODES")
 	count(tasks, "SLURM_NTASKS", "SLURM_NPROCS")
-	count(first.Cores, "SLURM_CPUS_ON_NODE")
-	count(r.TasksPerNode, "SLURM_NTASKS_PER_NODE")
-	count(r.CoresPerTask, "SLURM_CPUS_PER_TASK", "SRUN_CPUS_PER_TASK")
-	count(len(first.GPUs), "SLURM_GPUS_ON_NODE")
-	if g != nil {
-		set(g.Name, "SLURM_JOB_NAME")
-		set(g.Command.Dir, "SLURM_SUBMIT_DIR")
-	}
+	count(s.Request.TasksPerNode, "SLURM_NTASKS_PER_NODE")
+	count(s.Request.CoresPerTask, "SLURM_CPUS_PER_TASK", "SRUN_CPUS_PER_TASK")
+	count(s.Nodes[0].Cores, "SLURM_CPUS_ON_NODE")
+	count(len(s.Nodes[0].GPUs), "SLURM_GPUS_ON_NODE")
+	return env
+}
 
-	set(box.Path(mailbox.TaskHosts), "SLURM_HOSTFILE")
-	set("arbitrary", "SLURM_DISTRIBUTION")
-	set("1", "SLURM_EXACT")
-	if len(first.GPUs) == 0 {
-		set("none", "SLURM_GRES")
+// taskHosts returns a line for each task. srun takes as many as it needs from the top, so the nodes
+// take turns: a step of one task a node, such as mpirun's, must reach them all.
+func taskHosts(share pack.Share) (hosts []byte) {
+	for round, more := 0, true; more; round++ {
+		more = false
+		for _, p := range share {
+			if p.Tasks > round {
+				hosts, more = append(hosts, p.Node+"\n"...), true
+			}
+		}
 	}
-	return env.Without("SLURM_MEM_PER_").With(stepMemory(r.Memory, first, env)), nil
+	return hosts
 }
 
 // stepMemory returns the variable that keeps a guest's steps from taking all of the holder's memory.
@@ -172,4 +199,20 @@ func ownGPUs(env platform.Env, gpus []int) platform.Env {
 		env = env.With(name + "=" + strings.Join(own, ","))
 	}
 	return env
+}
+
+// gpuProlog returns a task prolog that does for a guest's steps what ownGPUs does for its command.
+func gpuProlog(share pack.Share) []byte {
+	script := []byte("#!/bin/bash\ncase $SLURMD_NODENAME in\n")
+	for _, p := range share {
+		script = fmt.Appendf(script, "%s) own=(%s) ;;\n", platform.Quote(p.Node), strings.Trim(fmt.Sprint(p.GPUs), "[]"))
+	}
+	return fmt.Appendf(script, `esac
+IFS=,
+for name in %s; do
+	all=(${!name}) list=()
+	for gpu in "${own[@]}"; do list+=(${all[gpu]}); done
+	[ -z "$all" ] || echo "export $name=${list[*]}"
+done
+`, strings.Join(visibleGPUs, " "))
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/courier"
@@ -45,6 +46,14 @@ func TestSuite(t *testing.T) {
 	})
 }
 
+func TestSlotsOnTwoNodes(t *testing.T) {
+	t.Parallel()
+	testbed.Enclose(t, func() {
+		cluster := testbed.NewCluster(t, testbed.Options{})
+		sitetest.RunOnSlurm(t, opener(t.TempDir(), nil, map[string]string{"SLURM_CONF": cluster.Conf}))
+	})
+}
+
 // driverHere returns a driver that runs the commands of a new cluster on this machine.
 func driverHere(t *testing.T, opts testbed.Options) (*Driver, *testbed.Cluster) {
 	t.Helper()
@@ -80,7 +89,8 @@ func TestARealClusterIsDescribed(t *testing.T) {
 		{Name: "debug", Preemptible: true, MaxTime: 30 * time.Minute, Shapes: first},
 		{Name: "old", Closed: "is inactive", MinNodes: 1, MaxNodes: 1, Shapes: first},
 	}
-	diff := cmp.Diff(want, got.Partitions) + cmp.Diff([]model.Reservation{{Name: "class", Partition: "debug"}}, got.Reservations)
+	diff := cmp.Diff(want, got.Partitions) + cmp.Diff([]model.Reservation{{Name: "class", Partition: "debug"}}, got.Reservations,
+		cmpopts.IgnoreTypes(time.Time{}))
 	if diff != "" || got.Load["batch"] != (model.PartitionLoad{Cores: 48, FreeCores: 48}) {
 		t.Errorf("with the load %v:\n%s", got.Load, diff)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -18,32 +19,45 @@ import (
 
 const submitTimeout = 2 * time.Minute
 
+// submission is a bid on its way to sbatch.
+type submission struct {
+	*Driver
+	info relay.Info
+	bid  *model.Bid
+	spec *model.Spec
+}
+
 // Submit implements [site.Driver].
 func (d *Driver) Submit(ctx context.Context, bid *model.Bid, spec *model.Spec) (model.Handle, error) {
 	info, err := d.link.Info(ctx)
 	if err != nil {
 		return model.Handle{}, err
 	}
-	own := d.environment(info)
-	env := own
-	if d.link.Here() && len(spec.SubmitEnv) > 0 {
-		// The submitter's environment travels, but must not send sbatch to another cluster than squeue.
-		env = platform.Env(spec.SubmitEnv).Without(inherited...).With(d.site.Environ()...)
-		if conf := own.Get("SLURM_CONF"); conf != "" {
-			env = env.With("SLURM_CONF=" + conf)
+	s := &submission{d, info, bid, spec}
+	var begin time.Time // by the site's clock
+	if bid.Begin.After(d.link.Now()) {
+		skew, err := d.link.Skew(ctx)
+		if err != nil {
+			return model.Handle{}, err
 		}
+		begin = bid.Begin.Add(skew)
 	}
-	env = env.Without("SBATCH_WAIT=", "SBATCH_ARRAY_INX=").With("PWD=" + bid.Place.Dir)
 
-	out, err := relay.Exec.Call(ctx, d.link, relay.Command{
-		Argv: d.sbatch(bid, spec), Dir: bid.Place.Dir, Env: env, Path: own.Get("PATH"), Timeout: submitTimeout,
-	})
-	if err != nil {
-		return model.Handle{}, err
+	var options []string
+	if bid.Reserve {
+		if err := s.reserve(ctx, begin); err != nil {
+			return model.Handle{}, err
+		}
+		options = append(options, "--reservation="+bid.Tag)
+	} else if !begin.IsZero() {
+		options = append(options, "--begin="+instant(begin))
 	}
-	if out.Code != 0 {
-		why := complaint("sbatch", out)
-		return model.Handle{}, model.Faultf(classify(why), "%s", why)
+	out, err := s.run(ctx, options...)
+	if err != nil {
+		if bid.Reserve && model.AsFault(err).IsRefusal() {
+			_ = d.Unreserve(ctx, bid) // the bid's tidying tries again
+		}
+		return model.Handle{}, err
 	}
 	h, ok := readHandle(out.Stdout)
 	if !ok {
@@ -53,6 +67,36 @@ func (d *Driver) Submit(ctx context.Context, bid *model.Bid, spec *model.Spec) (
 		h.Cluster = ""
 	}
 	return h, nil
+}
+
+// run runs sbatch for the bid, with more options.
+func (s *submission) run(ctx context.Context, options ...string) (relay.Output, error) {
+	own := s.environment(s.info)
+	env := own
+	if s.link.Here() && len(s.spec.SubmitEnv) > 0 {
+		// The submitter's environment travels, but must not send sbatch to another cluster than squeue.
+		env = platform.Env(s.spec.SubmitEnv).Without(inherited...).With(s.site.Environ()...)
+		if conf := own.Get("SLURM_CONF"); conf != "" {
+			env = env.With("SLURM_CONF=" + conf)
+		}
+	}
+	env = env.Without("SBATCH_WAIT=", "SBATCH_ARRAY_INX=").With("PWD=" + s.bid.Place.Dir)
+
+	argv := s.sbatch(s.bid, s.spec)
+	out, err := relay.Exec.Call(ctx, s.link, relay.Command{
+		Argv: slices.Insert(argv, len(argv)-1, options...), Dir: s.bid.Place.Dir, Env: env, Path: own.Get("PATH"), Timeout: submitTimeout,
+	})
+	if err == nil && out.Code != 0 {
+		why := complaint("sbatch", out)
+		err = model.Faultf(classify(why), "%s", why)
+	}
+	return out, err
+}
+
+// instant returns a time, rounded up to the second, as Slurm's commands take it. Their other forms
+// go through the local zone, where an hour comes twice a year.
+func instant(t time.Time) string {
+	return "uts" + strconv.FormatInt(t.Add(time.Second-1).Unix(), 10)
 }
 
 // sbatch returns the command that submits a bid. Options go on the command line and not into the
@@ -129,14 +173,17 @@ func readHandle(stdout string) (model.Handle, bool) {
 	return model.Handle{}, false
 }
 
+// noAnswer matches the complaints of a command that may or may not have had its effect.
+var noAnswer = regexp.MustCompile(`(?i)timed out|gave no answer|zero bytes|unexpected message|connection (failure|reset)|(send|receive|shutdown) failure|Unable to contact|` +
+	`authentication (error|credential)|insane message|incompatible versions`)
+
 // failures sorts sbatch's complaints. The first pattern that matches decides, and a complaint that
 // none matches leaves it unknown whether the job was queued.
 var failures = []struct {
 	pattern *regexp.Regexp
 	kind    model.FaultKind
 }{
-	{regexp.MustCompile(`(?i)timed out|zero bytes|unexpected message|connection (failure|reset)|(send|receive|shutdown) failure|Unable to contact|` +
-		`authentication (error|credential)|insane message|incompatible versions`), model.FaultOther},
+	{noAnswer, model.FaultOther},
 	{regexp.MustCompile(`(?i)(Max|Grp)Submit|temporarily (unable|unavailable)|queue full|Required partition not available|submissions? (is |are )?disabled`), model.FaultBusy},
 	{regexp.MustCompile(`(?i)invalid|unrecognized option|is ambiguous|configuration is not available|can not be satisfied|` +
 		`More processors requested|Per(Job|Node)|(QOS|Assoc)Min|not permitted|permission denied|mutually exclusive`), model.FaultImpossible},
