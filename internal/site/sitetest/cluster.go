@@ -102,15 +102,16 @@ func sharesGPUs(t *trial) {
 func runsMPI(t *trial) {
 	testbed.Require(t, "mpirun")
 	h := t.newHolder(model.Request{Nodes: 2, TasksPerNode: 3, Time: time.Hour}, model.Window{})
-	script := `mpirun --allow-run-as-root --bind-to none sh -c 'echo $OMPI_COMM_WORLD_SIZE >>%s; ` + meet("a", "b") + `'`
+	script := `mpirun --allow-run-as-root --bind-to none --mca oob_tcp_if_include lo sh -c 'echo $SLURMD_NODENAME >>%s; ` + meet("a", "b") + `'`
 	for _, g := range []*bid{
 		h.newGuest(model.Request{Tasks: 2}, fmt.Sprintf(script, "a")),
 		h.newGuest(model.Request{Tasks: 4}, fmt.Sprintf(script, "b")),
 	} {
 		g.ends(model.CauseExit)
 	}
-	h.wrote("a", "2", "2")
-	h.wrote("b", "4", "4", "4", "4")
+	n := t.nodes()
+	h.wrote("a", n[0], n[0])
+	h.wrote("b", n[0], n[1], n[1], n[1])
 }
 
 func revokesFarGuests(t *trial) {
@@ -152,4 +153,9 @@ func usesAReservation(t *trial) {
 	b.ends(model.CauseExit)
 	testbed.Eventually(t, "the reservation to be removed", func() bool { return reserver.Unreserve(t.Context(), b.Bid) == nil })
 	t.must(reserver.Unreserve(t.Context(), b.Bid))
+
+	atOnce := t.newBidFor(spec, func(b *model.Bid) { b.Reserve = true })
+	atOnce.grant(1)
+	atOnce.submit()
+	atOnce.ends(model.CauseExit)
 }
