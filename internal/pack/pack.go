@@ -29,12 +29,14 @@ type Portion struct {
 	GPUs   []int  `json:"gpus,omitzero"` // counted from 0 among those that the slot holds there
 }
 
-// Share is what a guest has of the slot. Its pilot runs on the first node.
+// Share is what a guest has of the slot. Its nodes are in the slot's order, which mpirun counts on, and
+// its pilot runs on the first.
 type Share []Portion
 
 // room is a node, and what is free on it.
 type room struct {
 	*Node
+	index  int
 	cores  int
 	memory int64
 	gpus   []int
@@ -48,7 +50,7 @@ func vacant(nodes []Node, taken ...Share) rooms {
 	byName := make(map[string]*room, len(nodes))
 	for i := range nodes {
 		n := &nodes[i]
-		free[i], byName[n.Name] = room{n, n.Cores, n.Memory, make([]int, n.GPUs)}, &free[i]
+		free[i], byName[n.Name] = room{n, i, n.Cores, n.Memory, make([]int, n.GPUs)}, &free[i]
 		for gpu := range n.GPUs {
 			free[i].gpus[gpu] = gpu
 		}
@@ -152,6 +154,7 @@ func (free rooms) usable(r *model.Request, gpus int) []candidate {
 
 // spread shares tasks and GPUs out among all of the rooms, as evenly as they can take them.
 func spread(r *model.Request, among []candidate, tasks, gpus int) Share {
+	among = slices.SortedFunc(slices.Values(among), func(x, y candidate) int { return x.index - y.index })
 	tasksOn := deal(tasks, among, func(c *candidate) int { return c.tasks })
 	gpusOn := deal(gpus, among, func(c *candidate) int { return len(c.gpus) })
 	share := make(Share, len(among))

@@ -67,7 +67,7 @@ func spreadsGuests(t *trial) {
 	h.wrote("c", n[0]+":1", n[1]+":2", n[1]+":2")
 	h.wrote("b.env", strings.Join([]string{n[1], "2", n[1], n[1], n[1]}, "/"))
 	h.wrote("b.one", n[1])
-	h.wrote("c.one", n[1])
+	h.wrote("c.one", n[0])
 	wide.isTurnedAway(model.CauseUnfit, "--ntasks")
 
 	for name, tasks := range map[string]int{"most": 6, "all": 8} {
