@@ -167,7 +167,7 @@ func runsGuests(t *trial) {
 }
 
 func endsASlot(t *trial) {
-	h := t.newHolder(model.Request{Time: 4 * time.Second}, t.at(2*time.Second))
+	h := t.newBidFor(&model.Spec{Hold: true, Request: model.Request{Time: 4 * time.Second}}, nil)
 	running := h.stageGuest(model.Request{}, "")
 	running.spec.Command, running.spec.Script = []string{"job.sh"}, &model.Script{
 		Text:       []byte("#!/bin/sh\ntrap 'echo yes >warned' USR1; setsid sleep 600 & echo $! >stray; wait; wait"),
@@ -177,6 +177,8 @@ func endsASlot(t *trial) {
 	running.grant(1)
 	running.lodge()
 	waiting := h.newGuest(model.Request{}, "true")
+	h.grant(1)
+	h.submit()
 	running.ends(model.CauseTimeLimit)
 	h.ends(model.CauseExit)
 	h.awaitDeath("stray")
@@ -211,7 +213,7 @@ func stopsGuests(t *trial) {
 }
 
 func keepsALease(t *trial) {
-	const maxIdle = 1500 * time.Millisecond
+	const maxIdle = 2 * time.Second
 	t = t.with(Broker{Now: time.Now, MaxIdle: maxIdle})
 	h := t.newHolder(model.Request{Time: time.Hour}, model.Window{})
 	began := h.await(model.RecordStarted).At

@@ -32,7 +32,10 @@ func (a Allocation) Inventory(ctx context.Context) []pack.Node {
 	return nodes
 }
 
-var holding = regexp.MustCompile(`(?m)^ +Nodes=(\S+) CPU_IDs=\S* Mem=(\d+) GRES=(\S*)`)
+var (
+	holding   = regexp.MustCompile(`(?m)^ +Nodes=(\S+) CPU_IDs=\S* Mem=(\d+) GRES=(\S*)`)
+	bareCount = regexp.MustCompile(`\(CNT:(\d+)\)`) // of a resource that has no device files
+)
 
 // readHoldings fills in the nodes' memory and GPUs from "scontrol --details show job".
 func readHoldings(text string, nodes []pack.Node) {
@@ -42,7 +45,7 @@ func readHoldings(text string, nodes []pack.Node) {
 	}
 	for _, m := range holding.FindAllStringSubmatch(text, -1) {
 		names, _ := hostlist.Expand(m[1])
-		gpus := readGPUs(strings.ReplaceAll(m[3], "(CNT:", ":")) // as GPUs with no device files are shown
+		gpus := readGPUs(bareCount.ReplaceAllString(m[3], ":$1"))
 		for _, name := range names {
 			n := byName[name]
 			if n == nil {
