@@ -37,6 +37,7 @@ var (
 const (
 	ProblemInvalid  = "urn:berth:invalid"
 	ProblemNoQueue  = "urn:berth:no-queue"
+	ProblemOdds     = "urn:berth:short-odds"
 	ProblemNotFound = "urn:berth:not-found"
 )
 
@@ -45,6 +46,10 @@ type Error struct {
 	Type   string `json:"type"`
 	Status int    `json:"status"`
 	Detail string `json:"detail"`
+
+	// With short odds, Probability is what they are, and Offers what can be had instead.
+	Probability *float64 `json:"probability,omitempty"`
+	Offers      []Offer  `json:"offers,omitzero"`
 }
 
 func (e *Error) Error() string { return e.Detail }
@@ -81,8 +86,8 @@ func (c *Client) Broker(ctx context.Context) (Broker, error) {
 }
 
 // Stop asks the broker to stop. Jobs carry on without it.
-func (c *Client) Stop(ctx context.Context) (Broker, error) {
-	return call[Broker](ctx, c, http.MethodPost, "/broker/stop", nil)
+func (c *Client) Stop(ctx context.Context) (Stopped, error) {
+	return call[Stopped](ctx, c, http.MethodPost, "/broker/stop", nil)
 }
 
 // Submit submits a job. Once it has returned, the job survives any crash.
@@ -104,11 +109,15 @@ type ListOptions struct {
 
 // Jobs returns a page of jobs, newest first.
 func (c *Client) Jobs(ctx context.Context, opts ListOptions) (JobList, error) {
-	query := url.Values{"state": {string(opts.State)}, "before": {opts.Before}}
-	if opts.Limit != 0 {
-		query.Set("limit", strconv.Itoa(opts.Limit))
+	return call[JobList](ctx, c, http.MethodGet, "/jobs?"+pageQuery(string(opts.State), opts.Before, opts.Limit), nil)
+}
+
+func pageQuery(state, before string, limit int) string {
+	query := url.Values{"state": {state}, "before": {before}}
+	if limit != 0 {
+		query.Set("limit", strconv.Itoa(limit))
 	}
-	return call[JobList](ctx, c, http.MethodGet, "/jobs?"+query.Encode(), nil)
+	return query.Encode()
 }
 
 // Explain returns a job with its history.
@@ -117,13 +126,9 @@ func (c *Client) Explain(ctx context.Context, id string) (Explanation, error) {
 }
 
 // Cancel asks for a job to be ended, and returns it as it then is. A job that has ended stays as it is.
+// If it repeats, its later occurrences are cancelled too: [Client.Skip] leaves those.
 func (c *Client) Cancel(ctx context.Context, id string) (Job, error) {
 	return call[Job](ctx, c, http.MethodPost, jobPath(id)+"/cancel", nil)
-}
-
-// Slot returns a slot.
-func (c *Client) Slot(ctx context.Context, id string) (Slot, error) {
-	return call[Slot](ctx, c, http.MethodGet, "/slots/"+url.PathEscape(id), nil)
 }
 
 // Sites returns the sites. With survey it first gives those that have not been seen lately a few

@@ -23,7 +23,7 @@ type JobSpec struct {
 
 	Sites []string `json:"sites,omitempty" doc:"The only sites to bid at"`
 	// Policy is how to choose among the queues that fit. Empty is the broker's default.
-	Policy string   `json:"policy,omitempty" doc:"One of isolated, random, least-loaded, rank, earliest, race"`
+	Policy string   `json:"policy,omitempty" doc:"One of isolated, random, least-loaded, rank, earliest, race; with at or by, one of planned, grs, all"`
 	Needs  []string `json:"needs,omitempty" doc:"Names that a site must have under paths"`
 	Check  string   `json:"check,omitempty" doc:"A shell command that must succeed in an allocation before the job starts there"`
 
@@ -39,11 +39,25 @@ type JobSpec struct {
 	Retries  int  `json:"retries,omitempty" doc:"How often the job may be started again after it fails or is lost"`
 	Attended bool `json:"attended,omitempty" doc:"Do without a standing grant: the job starts only while the broker runs"`
 
+	// At is the start. By is the latest finish and NotBefore the earliest start, which go together.
+	At        time.Time `json:"at,omitzero" doc:"The start"`
+	By        time.Time `json:"by,omitzero" doc:"The latest finish"`
+	NotBefore time.Time `json:"not_before,omitzero" doc:"The earliest start"`
+	EveryS    float64   `json:"every_s,omitempty" doc:"Repeat it so often; needs at or by"`
+	Zone      string    `json:"zone,omitempty" doc:"The time zone of the times in its file, and whose clocks a repeat of whole days keeps to; default: the broker's"`
+	WaitFor   string    `json:"wait_for,omitempty" doc:"A path on the broker's machine that must exist before the inputs are copied and the job starts"`
+
+	Confidence  float64 `json:"confidence,omitempty" doc:"The chance of starting in time below which it is refused; default: as in config.yaml"`
+	BestEffort  bool    `json:"best_effort,omitempty" doc:"Go ahead whatever the odds"`
+	Unattended  bool    `json:"unattended,omitempty" doc:"Hand one bid to its scheduler now, so that it starts with no broker present"`
+	Reservation string  `json:"reservation,omitempty" doc:"An existing reservation to run in"`
+	Slot        string  `json:"slot,omitempty" doc:"A booked slot to run in: s3, or a part of it, as s3/2 or s3/NAME"`
+
 	// Key makes submitting safe to repeat: a second submission with the same key returns the first job.
 	Key string `json:"idempotency_key,omitempty" maxLength:"200"`
 }
 
-// Script is a Slurm batch script.
+// Script is a Slurm batch script, or for a booking, that or a vgDL file.
 type Script struct {
 	Name    string `json:"name" doc:"Its file name, for messages"`
 	Content []byte `json:"content"`
@@ -53,6 +67,7 @@ type Script struct {
 type Submission struct {
 	ID      string   `json:"id"`
 	Notices []string `json:"notices" doc:"What the user should know about the request"`
+	Slot    *Slot    `json:"slot,omitempty" doc:"The job's slot, with its promise, if it has a set time"`
 }
 
 // JobState is where a job stands.
@@ -94,6 +109,13 @@ type Job struct {
 	EndedAt     *time.Time `json:"ended_at"`
 	Forecast    *Outlook   `json:"forecast" doc:"The earliest of its bids'; null unless it waits in a queue"`
 
+	Window
+	WaitsFor    *string   `json:"waits_for" doc:"The path that has yet to appear"`
+	SlotState   SlotState `json:"slot_state" enum:"bound,acquired,active,released,missed,cancelled"`
+	Probability *float64  `json:"probability" doc:"That its slot starts in time; null where no odds were quoted"`
+	Warning     *string   `json:"warning" doc:"Set while those odds are below the slot's promise"`
+	Series      *string   `json:"series" doc:"The slot of the first occurrence, if the job repeats"`
+
 	Tasks  map[JobState]int `json:"tasks" doc:"How many of its tasks are in each state"`
 	Bids   []Bid            `json:"bids"`
 	Queues []Verdict        `json:"queues" doc:"Why each queue was or was not chosen"`
@@ -106,6 +128,7 @@ type Job struct {
 // Bid is one try at getting machines from one queue.
 type Bid struct {
 	ID          string   `json:"id"`
+	Part        int      `json:"part,omitempty" doc:"Among a slot's bids, the part that it is for, from 1"`
 	Site        string   `json:"site"`
 	Queue       string   `json:"queue"`
 	NativeID    *string  `json:"native_id" doc:"The scheduler's id for it"`
@@ -135,17 +158,6 @@ type Verdict struct {
 	Queue    *string `json:"queue"`
 	Decision string  `json:"decision" enum:"chosen,spare,deferred,rejected"`
 	Reason   *string `json:"reason"`
-}
-
-// Slot is the machines that serve a request.
-type Slot struct {
-	ID          string     `json:"id"`
-	State       string     `json:"state" enum:"bound,acquired,active,released,missed,cancelled"`
-	Job         *string    `json:"job" doc:"The job that it was made for"`
-	Site        *string    `json:"site"`
-	Start       *time.Time `json:"start"`
-	Probability *float64   `json:"probability" doc:"Null where no odds were quoted"`
-	Bids        []Bid      `json:"bids"`
 }
 
 // Explanation is a job with its history.
@@ -216,6 +228,12 @@ type SiteList struct {
 type Broker struct {
 	Version string `json:"version"`
 	PID     int    `json:"pid"`
+}
+
+// Stopped is the answer of a broker that is told to stop.
+type Stopped struct {
+	Broker
+	Slots []Slot `json:"slots" doc:"Those that need a broker, now or later"`
 }
 
 // Stopping is the last event of a watch when the broker has been told to stop.

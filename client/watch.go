@@ -16,42 +16,47 @@ import (
 // Watch yields a job as it is now, and again whenever it changes, until it has ended. An error is
 // the last thing yielded.
 func (c *Client) Watch(ctx context.Context, id string) iter.Seq2[Job, error] {
-	return func(yield func(Job, error) bool) {
-		events, err := c.open(ctx, http.MethodGet, jobPath(id)+"/watch", nil)
+	return watch(ctx, c, jobPath(id), "job", func(job Job) bool { return job.State.Final() })
+}
+
+// watch yields the server-sent events of one kind, up to a final one.
+func watch[T any](ctx context.Context, c *Client, path, kind string, final func(T) bool) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		events, err := c.open(ctx, http.MethodGet, path+"/watch", nil)
 		if err != nil {
-			yield(Job{}, err)
+			yield(*new(T), err)
 			return
 		}
 		defer events.Close()
 		for r := bufio.NewReader(events); ; {
-			job, err := nextJob(r)
-			if !yield(job, err) || err != nil || job.State.Final() {
+			v, err := next[T](r, kind)
+			if !yield(v, err) || err != nil || final(v) {
 				return
 			}
 		}
 	}
 }
 
-// nextJob reads server-sent events up to the next that holds a job.
-func nextJob(r *bufio.Reader) (job Job, err error) {
+// next reads server-sent events up to the next of a kind.
+func next[T any](r *bufio.Reader, kind string) (v T, err error) {
 	var event string
 	for {
 		line, err := r.ReadString('\n')
 		if errors.Is(err, io.EOF) {
-			return job, ErrUnavailable
+			return v, ErrUnavailable
 		} else if err != nil {
-			return job, err
+			return v, err
 		}
 		switch field, value, _ := strings.Cut(strings.TrimSpace(line), ": "); {
 		case field == "event":
 			event = value
-		case field == "data" && event == "job":
-			return job, json.Unmarshal([]byte(value), &job)
+		case field == "data" && event == kind:
+			return v, json.Unmarshal([]byte(value), &v)
 		case field == "data" && event == "stopping":
-			return job, ErrStopped
+			return v, ErrStopped
 		case field == "data" && event == "problem":
 			problem := &Error{}
-			return job, cmp.Or(json.Unmarshal([]byte(value), problem), error(problem))
+			return v, cmp.Or(json.Unmarshal([]byte(value), problem), error(problem))
 		}
 	}
 }

@@ -49,5 +49,5 @@ func (b *Broker) admit(spec *model.Spec, insist bool) error {
 	case silent:
 		return nil
 	}
-	return &model.NoQueueError{Verdicts: verdicts}
+	return &model.NoQueueError{Verdicts: verdicts, Slot: spec.Hold}
 }

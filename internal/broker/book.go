@@ -44,14 +44,9 @@ func (b *Broker) Book(now time.Time, bookings ...Booking) ([]model.SlotID, error
 func bookingFor(sub Submission) Booking {
 	booking := Booking{Owner: sub.Owner, Key: sub.Key, Parts: []*model.Spec{sub.Spec}, Insist: sub.Insist}
 	if spec := sub.Spec; spec.WaitFor != "" && spec.Window.Fixed() {
-		holder, tenant := *spec, *spec
-		holder.Hold, holder.Command, holder.WaitFor, holder.Retries = true, nil, "", 0
-		holder.Inputs, holder.InputBytes, holder.Outputs = nil, 0, nil
-		if s := spec.Script; s != nil {
-			holder.Script = &model.Script{Names: s.Names, Comment: s.Comment, Directives: s.Directives, CallsSrun: s.CallsSrun}
-		}
+		tenant := *spec
 		tenant.Window, tenant.Repeat, tenant.Check, tenant.Request.Time = model.Window{}, nil, "", 0
-		booking.Name, booking.Parts[0], booking.tenant = spec.Name, &holder, &tenant
+		booking.Name, booking.Parts[0], booking.tenant = spec.Name, spec.Holder(), &tenant
 	}
 	return booking
 }
@@ -132,7 +127,10 @@ func (b *Broker) repeat(s *slot) {
 		s.Fate == "" && s.State != model.SlotActive {
 		return
 	}
-	named := cmp.Or(spec.Window.Earliest, spec.End())
+	named := spec.Window.Earliest
+	if spec.Repeat.Finish {
+		named = spec.End()
+	}
 	next, err := spec.Repeat.After(later(named, b.now.Add(named.Sub(spec.Window.Latest))))
 	if b.saveSlot(s); err != nil {
 		s.Last = true

@@ -150,6 +150,9 @@ func (b *Broker) saveBid(d *bid) {
 
 // note adds a line to a job's history.
 func (b *Broker) note(j *job, kind model.EventKind, bid model.BidID, detail string) {
-	b.out.Changed.Events = append(b.out.Changed.Events,
-		model.Event{At: b.now, Job: j.ID, Owner: j.Owner, Kind: kind, Bid: bid, Detail: detail})
+	e := model.Event{At: b.now, Job: j.ID, Owner: j.Owner, Kind: kind, Bid: bid, Detail: detail}
+	if j.Spec.Hold {
+		e.Holds = j.Slot
+	}
+	b.out.Changed.Events = append(b.out.Changed.Events, e)
 }

@@ -37,6 +37,14 @@ type job struct {
 	saved int
 }
 
+// noun returns what messages call the job. Its user knows a holder only as a slot.
+func (j *job) noun() string {
+	if j.Spec.Hold {
+		return "the slot"
+	}
+	return "the job"
+}
+
 // Submission is a job that a user hands in.
 type Submission struct {
 	Owner string
@@ -108,7 +116,7 @@ func (j *job) advance(b *Broker) {
 	// 1. Take back the bids that the job no longer needs, or make the ones that it lacks.
 	switch {
 	case j.State == model.JobCancelling:
-		b.closeBids(j, nil, "the job was cancelled")
+		b.closeBids(j, nil, j.noun()+" was cancelled")
 	case j.State == model.JobPending && j.Doubtful:
 		b.investigate(j)
 	case j.State != model.JobPending:
@@ -155,7 +163,7 @@ func (b *Broker) startAttempt(j *job, winner *bid) {
 	}
 	j.Part.Winner = winner.ID
 	b.saveJob(j)
-	b.closeBids(j, winner, "the job started at "+winner.where())
+	b.closeBids(j, winner, j.noun()+" started at "+winner.where())
 	if !j.isGuest() { // at once, since the job may have ended before it is next looked at
 		b.advanceSlot(j.slot)
 	}

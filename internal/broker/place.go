@@ -49,7 +49,7 @@ func (b *Broker) place(j *job) {
 		b.agenda.alarm(j, j.replanAt)
 	}
 	if !hopeful(b.verdicts) && j.grant == nil && !slices.ContainsFunc(j.bids, (*bid).live) {
-		b.endJob(j, model.JobFailed, (&model.NoQueueError{Verdicts: b.verdicts}).Error())
+		b.endJob(j, model.JobFailed, (&model.NoQueueError{Verdicts: b.verdicts, Slot: j.Spec.Hold}).Error())
 	}
 }
 

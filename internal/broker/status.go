@@ -49,6 +49,14 @@ func (b *Broker) Sites() []SiteStatus {
 	return statuses
 }
 
+// SlotOf returns the slot of a job that is not settled, or 0.
+func (b *Broker) SlotOf(id model.JobID) model.SlotID {
+	if j := b.jobs[id]; j != nil {
+		return j.Slot
+	}
+	return 0
+}
+
 // Holdup says what keeps a job from moving on, when that is a site out of reach. Otherwise it
 // returns "".
 func (b *Broker) Holdup(id model.JobID) string {

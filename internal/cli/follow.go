@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"iter"
 	"strings"
 	"time"
 
@@ -12,18 +13,17 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/berth/berth/client"
-	"github.com/berth/berth/internal/model"
 )
 
-// watch calls seen with each state of a job until it returns true or the job has ended, and returns
+// watch calls seen with each state of a job or a slot until it returns true or that has ended, and returns
 // the last. It starts a broker that has died, but waits for one that was stopped on purpose.
-func (a *app) watch(ctx context.Context, id string, seen func(client.Job) (enough bool)) (job client.Job, err error) {
+func watch[T any](ctx context.Context, a *app, states func(*client.Client, context.Context, string) iter.Seq2[T, error], id string, seen func(T) (enough bool)) (last T, err error) {
 	c, err := a.connect()
 	for failures := 0; err == nil; failures++ {
-		var now client.Job
-		for now, err = range c.Watch(ctx, id) {
+		var now T
+		for now, err = range states(c.Client, ctx, id) {
 			if err == nil {
-				if job, failures = now, 0; seen(job) {
+				if last, failures = now, 0; seen(last) {
 					break
 				}
 			}
@@ -35,10 +35,10 @@ func (a *app) watch(ctx context.Context, id string, seen func(client.Job) (enoug
 		case errors.Is(err, client.ErrUnavailable) && failures < maxRestarts:
 			err = c.start(ctx)
 		default:
-			return job, err
+			return last, err
 		}
 	}
-	return job, err
+	return last, err
 }
 
 // awaitRunning waits until somebody has started the broker.
@@ -88,42 +88,73 @@ func (a *app) logsCommand() *cobra.Command {
 	var follow bool
 	cmd := &cobra.Command{
 		Use:               "logs ID",
-		Short:             "Print a job's output",
-		Long:              "Print what a job has written: its standard output on ours, and its standard error on ours.",
+		Short:             "Print a job's output, or that of the jobs in a slot",
+		Long:              "Print what a job has written: its standard output on ours, and its standard error on ours. For a slot, print that of each job in it.",
 		Args:              arguments(1, 1),
-		ValidArgsFunction: a.completeJobs,
+		ValidArgsFunction: a.completeIDs,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			job, err := a.findJob(cmd.Context(), args[0])
-			if err != nil {
+			f, err := a.findBooked(cmd.Context(), args[0])
+			switch {
+			case err != nil:
 				return err
+			case a.json:
+				return a.logsAsJSON(cmd.Context(), f, follow)
+			case follow:
+				return a.followLogs(cmd.Context(), f)
 			}
-			if a.json {
-				return a.logsAsJSON(cmd.Context(), job.ID, follow)
-			}
-			group, ctx := errgroup.WithContext(cmd.Context())
-			group.Go(func() error { return a.copyLogs(ctx, job.ID, follow) })
-			if follow {
-				group.Go(func() error {
-					_, err := a.watch(ctx, job.ID, func(client.Job) bool { return false })
-					return err
-				})
-			}
-			return group.Wait()
+			return a.printLogs(cmd.Context(), f)
 		},
 	}
-	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing until the job has ended")
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing until the job, or the slot, has ended")
 	return cmd
 }
 
-func (a *app) logsAsJSON(ctx context.Context, id string, follow bool) error {
+func (a *app) printLogs(ctx context.Context, f found) (err error) {
+	if f.job != nil {
+		return a.copyLogs(ctx, f.job.ID, false)
+	}
+	for i := 0; i < len(f.slot.Jobs) && err == nil; i++ {
+		err = a.copyLogs(ctx, f.slot.Jobs[i], false)
+	}
+	return err
+}
+
+func (a *app) followLogs(ctx context.Context, f found) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		return a.watchJobs(ctx, f, func(id string) {
+			group.Go(func() error { return a.copyLogs(ctx, id, true) })
+		})
+	})
+	return group.Wait()
+}
+
+// watchJobs calls each with a job, or with each job that comes to a slot, and returns when that has ended.
+func (a *app) watchJobs(ctx context.Context, f found, each func(id string)) (err error) {
+	if f.job != nil {
+		each(f.job.ID)
+		_, err = watch(ctx, a, (*client.Client).Watch, f.job.ID, func(client.Job) bool { return false })
+		return err
+	}
+	known := 0
+	*f.slot, err = watch(ctx, a, (*client.Client).WatchSlot, f.slot.ID, func(slot client.Slot) bool {
+		for ; known < len(slot.Jobs); known++ {
+			each(slot.Jobs[known])
+		}
+		return false
+	})
+	return err
+}
+
+func (a *app) logsAsJSON(ctx context.Context, f found, follow bool) error {
 	if follow {
-		if _, err := a.watch(ctx, id, func(client.Job) bool { return false }); err != nil {
+		if err := a.watchJobs(ctx, f, func(string) {}); err != nil {
 			return err
 		}
 	}
 	var stdout, stderr strings.Builder
 	into := &app{stdout: &stdout, stderr: &stderr, broker: a.broker}
-	if err := into.copyLogs(ctx, id, false); err != nil {
+	if err := into.printLogs(ctx, f); err != nil {
 		return err
 	}
 	type logs struct {
@@ -131,39 +162,5 @@ func (a *app) logsAsJSON(ctx context.Context, id string, follow bool) error {
 		Stdout string `json:"stdout"`
 		Stderr string `json:"stderr"`
 	}
-	return present(a, logs{id, stdout.String(), stderr.String()}, silently)
-}
-
-func (a *app) waitCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "wait ID...",
-		Short: "Wait until jobs have ended",
-		Long: `Wait until the jobs have ended, or the slots are acquired or missed.
-
-The exit code is that of the first job that did not succeed: its own, 124 at its time limit, and 125
-if it was refused, cancelled or lost.`,
-		Args:              arguments(1, -1),
-		ValidArgsFunction: a.completeJobs,
-		RunE:              func(cmd *cobra.Command, ids []string) error { return a.wait(cmd.Context(), ids) },
-	}
-}
-
-func (a *app) wait(ctx context.Context, ids []string) error {
-	jobs, err := a.findJobs(ctx, ids)
-	if err != nil {
-		return err
-	}
-	var worst exitCode
-	for i := range jobs {
-		_, err := model.ParseSlotID(ids[i])
-		acquired := func(job client.Job) bool { return err == nil && job.StartedAt != nil }
-		job, watchErr := a.narrate(ctx, jobs[i].ID, acquired)
-		if jobs[i] = job; watchErr != nil {
-			return watchErr
-		}
-		if !acquired(job) {
-			worst = cmp.Or(worst, a.conclude(job))
-		}
-	}
-	return errors.Join(a.presentJobs(jobs), worst)
+	return present(a, logs{cmp.Or(orZero(f.job).ID, orZero(f.slot).ID), stdout.String(), stderr.String()}, silently)
 }

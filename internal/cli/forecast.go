@@ -38,9 +38,7 @@ It takes a batch script and the flags of run, and exits with 125 if no queue can
 		if err != nil {
 			return err
 		}
-		for _, notice := range f.Notices {
-			a.notef("%s", notice)
-		}
+		a.tell(f.Notices)
 		if err := present(a, f, printForecast); err != nil || slices.ContainsFunc(f.Queues, served) {
 			return err
 		}

@@ -29,7 +29,7 @@ func (a *app) newNarrator() *narrator {
 }
 
 // narrate watches a job, and tells of it.
-func (a *app) narrate(ctx context.Context, id string, enough func(client.Job) bool) (client.Job, error) {
+func (a *app) narrate(ctx context.Context, id string) (client.Job, error) {
 	n := a.newNarrator()
 	var mu sync.Mutex
 	var latest client.Job
@@ -56,14 +56,15 @@ func (a *app) narrate(ctx context.Context, id string, enough func(client.Job) bo
 		teller.Wait()
 		n.clear()
 	}()
-	return a.watch(ctx, id, func(job client.Job) bool {
+	return watch(ctx, a, (*client.Client).Watch, id, func(job client.Job) bool {
 		mu.Lock()
 		defer mu.Unlock()
 		if latest = job; !quiet {
 			n.tell(job)
 		}
 		n.tellNotices(job)
-		return enough(job)
+		n.tellWarning(id, job.Warning)
+		return false
 	})
 }
 
@@ -72,8 +73,11 @@ func (n *narrator) tell(job client.Job) {
 		return
 	}
 	if job.State == client.Pending {
-		n.say(job.ID, job.ID+" is waiting")
-		n.tellBids(job)
+		n.say(job.ID, waitingText(job))
+		n.tellBids(job.Bids, job.Queues)
+		if job.SlotState == client.SlotAcquired {
+			n.say(job.Slot, job.Slot+" is acquired")
+		}
 		n.tellOutlook(job)
 	}
 	if !job.State.Final() {
@@ -85,6 +89,33 @@ func (n *narrator) tell(job client.Job) {
 	n.tellCopies(job)
 }
 
+// waitingText says what a job is waiting for, and until when.
+func waitingText(job client.Job) string {
+	text := job.ID + " is waiting"
+	if job.WaitsFor != nil {
+		text += " for " + *job.WaitsFor + ", and"
+	}
+	earliest, latest := orZero(job.EarliestStart), orZero(job.LatestStart)
+	if earliest.After(time.Now()) {
+		if text += " until " + moment(&earliest); earliest.Equal(latest) {
+			return text + ", its start"
+		}
+	}
+	if text = strings.TrimSuffix(text, ", and"); latest.After(earliest) {
+		text += "; it must start by " + moment(&latest)
+	}
+	return text
+}
+
+// tellWarning says when a job or a slot comes to be at risk, and again if its odds change.
+func (n *narrator) tellWarning(id string, warning *string) {
+	if warning != nil {
+		n.say("warning", id+" is at risk: "+*warning)
+	} else {
+		n.say("warning", "")
+	}
+}
+
 func startedAt(job client.Job) string {
 	if job.Attempts > 1 {
 		return fmt.Sprintf("%s started at %s (attempt %d)", job.ID, orZero(job.Site), job.Attempts)
@@ -92,8 +123,8 @@ func startedAt(job client.Job) string {
 	return fmt.Sprintf("%s started at %s", job.ID, orZero(job.Site))
 }
 
-func (n *narrator) tellBids(job client.Job) {
-	for _, b := range job.Bids {
+func (n *narrator) tellBids(bids []client.Bid, queues []client.Verdict) {
+	for _, b := range bids {
 		switch model.BidState(b.State) {
 		case model.BidQueued, model.BidUnknown, model.BidRefused, model.BidFailed, model.BidExpired:
 			line := model.Where(b.Site, b.Queue) + ": " + b.State
@@ -107,7 +138,7 @@ func (n *narrator) tellBids(job client.Job) {
 		default:
 		}
 	}
-	for _, v := range job.Queues {
+	for _, v := range queues {
 		where := model.Where(v.Site, orZero(v.Queue))
 		if v.Decision == string(model.Deferred) {
 			n.say(where, where+": "+orZero(v.Reason))
@@ -118,7 +149,7 @@ func (n *narrator) tellBids(job client.Job) {
 // tellOutlook says when a job that has a while to wait will start, and again if that moves much.
 func (n *narrator) tellOutlook(job client.Job) {
 	o := job.Forecast
-	if o == nil || o.Provisional || job.Placing {
+	if o == nil || job.LatestStart != nil || o.Provisional || job.Placing {
 		return
 	}
 	wait := time.Until(o.ExpectedStart)

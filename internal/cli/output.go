@@ -15,6 +15,12 @@ func (a *app) notef(format string, args ...any) {
 	fmt.Fprintf(a.stderr, "berth: %s\n", printable(fmt.Sprintf(format, args...)))
 }
 
+func (a *app) tell(notices []string) {
+	for _, notice := range notices {
+		a.notef("%s", notice)
+	}
+}
+
 // present prints a command's result: as JSON if that was asked for, and otherwise with forPeople.
 func present[T any](a *app, result T, forPeople func(io.Writer, T)) error {
 	if !a.json {

@@ -20,9 +20,10 @@ import (
 // maxScript is read of a script at most. The reader refuses one that is as long.
 const maxScript = 4<<20 + 1
 
-// request is the flags of run, submit and forecast.
+// request is the flags of the commands that describe a job or a slot.
 type request struct {
 	client.JobSpec
+	timing
 	time time.Duration
 }
 
@@ -48,8 +49,9 @@ func (a *app) requestFlags(cmd *cobra.Command) *request {
 	f.StringVar(&r.Check, "check", "", "start only where this shell `COMMAND` succeeds in the allocation")
 	f.Var(countValue(&r.Retries, 0), "retries", "start it again up to N times if it fails or is lost")
 	f.BoolVar(&r.Attended, "attended", false, "start only while the broker runs, so that no unreachable site can hold the job up")
-	f.Var(value{"POLICY", r.setPolicy}, "policy", "how to choose queues: "+policyNames()+" (default: as in config.yaml, else race)")
-	_ = cmd.RegisterFlagCompletionFunc("policy", completePolicies)
+	f.Var(value{"POLICY", r.setPolicy}, "policy", "how to choose queues: "+policyNames()+" (default: race);\nwith a set time: "+
+		strings.Join(model.PolicyNames(model.TimedPolicies), ", ")+" (default: planned); config.yaml may set others")
+	_ = cmd.RegisterFlagCompletionFunc("policy", cobra.FixedCompletions(model.PolicyNames(anyPolicy), cobra.ShellCompDirectiveNoFileComp))
 	f.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(strings.TrimPrefix(name, "job-")) // as sbatch has it
 	})
@@ -64,8 +66,11 @@ func (r *request) setGPUs(s string) error {
 	return countValue(&r.GPUs, 1).Set(s)
 }
 
+// anyPolicy is what --policy takes. The broker knows which kind the request calls for.
+var anyPolicy = slices.Concat(model.Policies, model.TimedPolicies)
+
 func (r *request) setPolicy(name string) error {
-	policy, err := model.ParsePolicy(name, model.Policies)
+	policy, err := model.ParsePolicy(name, anyPolicy)
 	r.Policy = string(policy)
 	return err
 }
@@ -94,6 +99,9 @@ func (r *request) spec(cmd *cobra.Command, args []string) (client.JobSpec, error
 func (r *request) read(cmd *cobra.Command, args []string) (spec client.JobSpec, err error) {
 	spec = r.JobSpec
 	spec.TimeS, spec.Key, spec.Command = r.time.Seconds(), rand.Text(), args
+	if err := r.apply(&spec); err != nil {
+		return spec, err
+	}
 	if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
 		if isCommand(args[0]) {
 			return spec, model.Invalidf("%s is no batch script here; to run it as a command, put -- before it", args[0])
@@ -110,7 +118,7 @@ func (r *request) read(cmd *cobra.Command, args []string) (spec client.JobSpec, 
 
 	// The API is JSON, which would quietly replace bytes that are not UTF-8.
 	notText := func(s string) bool { return !utf8.ValidString(s) }
-	all := slices.Concat(args, spec.Env, spec.Inputs, spec.Outputs, []string{spec.Name, spec.Check, spec.Chdir, spec.SubmitDir})
+	all := slices.Concat(args, spec.Env, spec.Inputs, spec.Outputs, []string{spec.Name, spec.Check, spec.Chdir, spec.SubmitDir, spec.WaitFor})
 	if i := slices.IndexFunc(all, notText); i >= 0 {
 		return spec, model.Invalidf("%q is not UTF-8; convert it, or pass it in a file with --in", all[i])
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"slices"
@@ -25,9 +24,11 @@ func (a *app) runCommand() *cobra.Command {
 The exit code is the job's own, 124 at its time limit, and 125 if it was refused, cancelled or lost.
 Ctrl-C cancels the job; a second one stops waiting for that.`,
 		Example: `  berth run train.sbatch
-  berth run --cores 8 --time 2h --in data --in sim --out 'results/*.csv' -- ./sim data`,
+  berth run --cores 8 --time 2h --in data --in sim --out 'results/*.csv' -- ./sim data
+  berth run --by 18:00 --cores 64 --time 2h train.sbatch
+  berth run --slot s3 --cores 8 -- ./analyse`,
 	}
-	r := a.requestFlags(cmd)
+	r := a.timedFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		spec, err := r.spec(cmd, args)
 		if err != nil {
@@ -48,20 +49,23 @@ func (a *app) run(ctx context.Context, spec client.JobSpec) error {
 	submitted := make(chan string, 1)
 	go a.onInterrupt(ctx, interrupts, submitted, detach)
 
-	id, err := a.submit(ctx, spec)
+	sub, err := a.submit(ctx, spec)
 	if errors.Is(err, context.Canceled) {
 		a.notef("interrupted; berth list shows whether the job was submitted")
 		return exitCode(exitNoRun)
 	} else if err != nil {
 		return err
 	}
-	submitted <- id
+	id := sub.ID
+	if submitted <- id; spec.EveryS != 0 {
+		a.notef("this follows only the first occurrence; berth list shows the others, and berth cancel %s ends them", id)
+	}
 
 	var job client.Job
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error { return a.copyLogs(groupCtx, id, true) })
 	group.Go(func() (err error) {
-		job, err = a.narrate(groupCtx, id, func(client.Job) bool { return false })
+		job, err = a.narrate(groupCtx, id)
 		return err
 	})
 	if err := group.Wait(); ctx.Err() != nil {
@@ -104,19 +108,24 @@ func (a *app) onInterrupt(ctx context.Context, interrupts <-chan os.Signal, subm
 	}
 }
 
-func (a *app) submit(ctx context.Context, spec client.JobSpec) (id string, err error) {
-	submission, err := ask(ctx, a, (*client.Client).Submit, spec)
-	for _, notice := range submission.Notices {
-		a.notef("%s", notice)
+func (a *app) submit(ctx context.Context, spec client.JobSpec) (client.Submission, error) {
+	sub, err := ask(ctx, a, (*client.Client).Submit, spec)
+	if err != nil {
+		return sub, a.refused(err)
 	}
-	return submission.ID, err
+	a.tellSubmission(sub)
+	return sub, nil
+}
+
+func (a *app) tellSubmission(sub client.Submission) {
+	if a.tell(sub.Notices); sub.Slot != nil {
+		a.tellPromise(sub.ID, *sub.Slot)
+	}
 }
 
 // conclude says how a job ended, unless all is well, and returns the exit code that goes with that.
 func (a *app) conclude(job client.Job) exitCode {
-	for _, notice := range job.Notices {
-		a.notef("%s", notice)
-	}
+	a.tell(job.Notices)
 	switch {
 	case job.Reason != nil:
 		a.notef("%s %s: %s", job.ID, job.State, *job.Reason)
@@ -139,28 +148,39 @@ func (a *app) submitCommand() *cobra.Command {
 		Long: `Submit a job as run does, and print its id.
 
 It returns once a site holds the job's standing grant. From then on the job runs even if this
-machine is switched off. If that can't be had yet, it says so.`,
+machine is switched off. If that can't be had yet, it says so. A job with a set time needs the
+broker unless it is --unattended, so for that it returns at once, and says from when.`,
 	}
-	r := a.requestFlags(cmd)
+	r := a.timedFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		spec, err := r.spec(cmd, args)
 		if err != nil {
 			return err
 		}
-		id, err := a.submit(cmd.Context(), spec)
+		sub, err := a.submit(cmd.Context(), spec)
 		if err != nil {
 			return err
 		}
-		if !a.json {
-			fmt.Fprintln(a.stdout, id)
-		}
-		job := a.awaitPlaced(cmd.Context(), id, spec.Attended)
-		if err := present(a, job, func(io.Writer, client.Job) {}); err != nil || job.State != client.Failed || job.ExitCode != nil {
-			return err
-		}
-		return a.conclude(job) // every site has refused it already
+		return a.detach(cmd.Context(), sub, spec.Attended)
 	}
 	return cmd
+}
+
+// detach prints a new job's id, and returns once the job is as safe as it is going to be.
+func (a *app) detach(ctx context.Context, sub client.Submission, attended bool) error {
+	if !a.json {
+		fmt.Fprintln(a.stdout, sub.ID)
+	}
+	var job client.Job
+	if sub.Slot == nil || unattended(*sub.Slot) {
+		job = a.awaitPlaced(ctx, sub.ID, attended)
+	} else if job, _ = ask(ctx, a, (*client.Client).Job, sub.ID); job.ID == "" { // it is safe in the store, so this is no error
+		job = client.Job{ID: sub.ID, State: client.Pending}
+	}
+	if err := present(a, job, silently); err != nil || job.State != client.Failed || job.ExitCode != nil {
+		return err
+	}
+	return a.conclude(job) // every site has refused it already
 }
 
 // How long submit waits for bids that show no progress: before any has the standing grant, and after.
@@ -199,8 +219,10 @@ func (a *app) awaitPlaced(ctx context.Context, id string, attended bool) client.
 		}
 	}
 	n.tellNotices(job)
-	if !safe && !attended {
-		n.tellBids(job)
+	if job.WaitsFor != nil {
+		n.notef("%s waits for %s, which the broker must be running to see", id, *job.WaitsFor)
+	} else if !safe && !attended {
+		n.tellBids(job.Bids, job.Queues)
 		n.notef("no site holds %s yet, so it starts only while the broker runs; berth explain %[1]s says why", id)
 	}
 	return job

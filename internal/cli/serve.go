@@ -106,7 +106,7 @@ func (a *app) stopCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "stop",
 		Short: "Stop the broker, leaving jobs running",
-		Long:  "Stop the broker. Running jobs carry on, and waiting ones start at their favourite site. The next command that needs the broker starts it again.",
+		Long:  "Stop the broker. Running jobs carry on, and waiting ones start at their favourite site. The next command that needs the broker starts it again.\nIt warns of the slots that need the broker, and says from when.",
 		Args:  arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			stopped, err := a.stop(cmd.Context())
@@ -144,5 +144,6 @@ func (a *app) stop(ctx context.Context) (stopped bool, err error) {
 			return false, fmt.Errorf("the broker (pid %d) has not stopped; see %s", broker.PID, c.home.LogFile())
 		}
 	}
+	a.warnOfStop(broker.Slots)
 	return true, nil
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -19,20 +20,16 @@ func (a *app) showCommand() *cobra.Command {
 		Use:               "show ID",
 		Short:             "Show a job or a slot, with its bids",
 		Args:              arguments(1, 1),
-		ValidArgsFunction: a.completeJobs,
+		ValidArgsFunction: a.completeIDs,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if _, err := model.ParseSlotID(args[0]); err == nil {
-				slot, err := ask(cmd.Context(), a, (*client.Client).Slot, args[0])
-				if err != nil {
-					return err
-				}
-				return present(a, slot, printSlot)
-			}
-			job, err := a.findJob(cmd.Context(), args[0])
-			if err != nil {
+			f, err := a.find(cmd.Context(), args[0])
+			switch {
+			case err != nil:
 				return err
+			case f.slot != nil:
+				return present(a, *f.slot, printSlot)
 			}
-			return present(a, job, printJob)
+			return present(a, *f.job, printJob)
 		},
 	}
 }
@@ -44,13 +41,21 @@ func printJob(w io.Writer, job client.Job) {
 	t.field("State", string(job.State))
 	t.field("Exit code", exitText(job))
 	t.field("Reason", orZero(job.Reason))
+	t.field("Warning", orZero(job.Warning))
 	t.field("Site", orZero(job.Site))
 	t.field("Folder", orZero(job.Dir))
 	t.field("Slot", job.Slot)
+	t.field("Series", orZero(job.Series))
 	if job.Attempts > 1 {
 		t.field("Attempts", strconv.Itoa(job.Attempts))
 	}
 	t.field("Submitted", clock(&job.SubmittedAt))
+	if job.State == client.Pending {
+		t.field("Waits for", orZero(job.WaitsFor))
+		t.field("Earliest start", clock(job.EarliestStart))
+		t.field("Latest start", clock(job.LatestStart))
+		t.field("Chance", percent(job.Probability))
+	}
 	outlookFields(t, job.Forecast)
 	t.field("Started", clock(job.StartedAt))
 	t.field("Ended", clock(job.EndedAt))
@@ -68,17 +73,6 @@ func commandLine(argv []string) string {
 		}
 	}
 	return strings.Join(words, " ")
-}
-
-func printSlot(w io.Writer, slot client.Slot) {
-	t := newTable(w)
-	t.field("Slot", slot.ID)
-	t.field("State", slot.State)
-	t.field("Job", orZero(slot.Job))
-	t.field("Site", orZero(slot.Site))
-	t.field("Start", clock(slot.Start))
-	t.flush()
-	printBids(w, slot.Bids)
 }
 
 func printBids(w io.Writer, bids []client.Bid) {
@@ -106,13 +100,20 @@ func (a *app) explainCommand() *cobra.Command {
 		Use:               "explain ID",
 		Short:             "Say why each queue was or was not chosen, and what has happened",
 		Args:              arguments(1, 1),
-		ValidArgsFunction: a.completeJobs,
+		ValidArgsFunction: a.completeIDs,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			job, err := a.findJob(cmd.Context(), args[0])
+			f, err := a.findBooked(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
-			explanation, err := ask(cmd.Context(), a, (*client.Client).Explain, job.ID)
+			if f.slot != nil {
+				explanation, err := ask(cmd.Context(), a, (*client.Client).ExplainSlot, f.slot.ID)
+				if err != nil {
+					return err
+				}
+				return present(a, explanation, printSlotExplanation)
+			}
+			explanation, err := ask(cmd.Context(), a, (*client.Client).Explain, f.job.ID)
 			if err != nil {
 				return err
 			}
@@ -129,15 +130,21 @@ func printExplanation(w io.Writer, x client.Explanation) {
 	if x.Forecast != nil {
 		headline += ", " + outlookText(x.Forecast)
 	}
-	if x.Reason != nil {
-		headline += "\n" + *x.Reason
+	if why := cmp.Or(x.Reason, x.Warning); why != nil {
+		headline += "\n" + *why
+	} else if x.WaitsFor != nil {
+		headline += "\nit waits for " + *x.WaitsFor
 	}
 	fmt.Fprintf(w, "%s\n\n", printable(headline))
+	printVerdicts(w, x.Queues, x.Bids)
+	printEvents(w, x.Events)
+}
 
+func printVerdicts(w io.Writer, queues []client.Verdict, bids []client.Bid) {
 	t := newTable(w, "QUEUE", "DECISION", "WHY")
-	for _, v := range x.Queues {
+	for _, v := range queues {
 		why := []string{orZero(v.Reason)}
-		for _, b := range x.Bids {
+		for _, b := range bids {
 			if b.Site == v.Site && b.Queue == orZero(v.Queue) && v.Reason == nil {
 				why = append([]string{"it fits; " + bidSummary(b)}, b.Notices...)
 				if b.Forecast != nil {
@@ -148,10 +155,12 @@ func printExplanation(w io.Writer, x client.Explanation) {
 		t.row(model.Where(v.Site, orZero(v.Queue)), v.Decision, strings.Join(why, "\n"))
 	}
 	t.flush()
+}
 
+func printEvents(w io.Writer, events []client.Event) {
 	fmt.Fprintln(w)
-	t = newTable(w)
-	for _, e := range x.Events {
+	t := newTable(w)
+	for _, e := range events {
 		t.row(clock(&e.At), e.Message)
 	}
 	t.flush()

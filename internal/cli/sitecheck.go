@@ -144,7 +144,7 @@ func (c *checker) check(ctx context.Context) error {
 func (c *checker) await(ctx context.Context, id string) (client.Job, error) {
 	wait, cancel := context.WithTimeout(ctx, c.patience)
 	defer cancel()
-	job, err := c.watch(wait, id, func(job client.Job) bool {
+	job, err := watch(wait, c.app, (*client.Client).Watch, id, func(job client.Job) bool {
 		return len(job.Bids) > 0 && !slices.ContainsFunc(job.Bids, func(b client.Bid) bool { return !failedBid(b) })
 	})
 	if !job.State.Final() {

@@ -181,6 +181,7 @@ func (d *Daemon) flush() {
 		return
 	}
 	d.watchers.refresh(d.term)
+	d.term.lookout.look(d.term)
 }
 
 // fail gives up what is in memory, which may be ahead of the store.

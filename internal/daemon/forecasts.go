@@ -24,17 +24,11 @@ func (d *Daemon) Forecast(ctx context.Context, owner string, in client.JobSpec) 
 	if in.Script == nil {
 		in.Command = []string{"true"} // the wait does not depend on it
 	}
-	spec, notices, err := intake.Read(in, settings)
+	spec, notices, err := intake.Read(in, settings, wallTime())
 	if err != nil {
 		return client.Forecast{}, err
 	}
-	var surveys []broker.Survey
-	for _, s := range settings.Sites {
-		if match.Settings(spec, new(s.Model())) == "" {
-			surveys = append(surveys, broker.Survey{Site: s.Name, List: true})
-		}
-	}
-	if err := d.survey(ctx, surveyPatience, surveys...); err != nil {
+	if err := d.listFor(ctx, spec); err != nil {
 		return client.Forecast{}, err
 	}
 
@@ -44,8 +38,8 @@ func (d *Daemon) Forecast(ctx context.Context, owner string, in client.JobSpec) 
 		for _, f := range forecasts {
 			view.Queues = append(view.Queues, queueForecastView(f, spec.Request))
 		}
-		for _, s := range surveys {
-			if notice := d.forgotten[s.Site]; notice != "" {
+		for _, s := range settings.Sites {
+			if notice := d.forgotten[s.Name]; notice != "" && match.Settings(spec, new(s.Model())) == "" {
 				view.Notices = append(view.Notices, notice)
 			}
 		}

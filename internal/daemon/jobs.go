@@ -2,80 +2,26 @@ package daemon
 
 import (
 	"context"
-	"errors"
 	"io"
 	"slices"
 	"time"
 
 	"github.com/berth/berth/client"
-	"github.com/berth/berth/internal/broker"
-	"github.com/berth/berth/internal/intake"
 	"github.com/berth/berth/internal/logs"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/store"
 )
 
-// admitPatience is how long a job that no known queue fits waits for the other sites to answer. After
-// that it is taken, and fails later if none fits.
-const admitPatience = 20 * time.Second
-
-// Submit takes a job in, durably.
-func (d *Daemon) Submit(ctx context.Context, owner string, in client.JobSpec) (client.Submission, error) {
-	settings, err := d.reload(ctx)
-	if err != nil {
-		return client.Submission{}, err
-	}
-	spec, notices, err := intake.Read(in, settings)
-	if err != nil {
-		return client.Submission{}, err
-	}
-	sub := broker.Submission{Owner: owner, Key: in.Key, Spec: spec}
-	for deadline := time.Now().Add(admitPatience); ; sub.Insist = time.Now().After(deadline) {
-		var id model.JobID
-		asking := 0
-		err := d.do(ctx, func(t *term, now time.Time) (err error) {
-			if id, err = t.submit(now, sub); errors.Is(err, broker.ErrUndecided) {
-				asking = t.asking()
-			}
-			return err
-		})
-		if !errors.Is(err, broker.ErrUndecided) {
-			return client.Submission{ID: id.String(), Notices: notices}, err
-		}
-		if err := d.until(ctx, min(time.Until(deadline), time.Second), func(t *term) bool { return t.asking() < asking }); err != nil {
-			return client.Submission{}, err
-		}
-	}
-}
-
-// submit returns the job that already has the submission's key, or else a new one.
-func (t *term) submit(now time.Time, sub broker.Submission) (id model.JobID, err error) {
-	key := [2]string{sub.Owner, sub.Key}
-	if sub.Key != "" {
-		if id = t.keys[key]; id == 0 {
-			id, err = t.daemon.store.JobByKey(t.ctx, sub.Owner, sub.Key)
-		}
-		if id != 0 || err != nil {
-			return id, err
-		}
-	}
-	if id, err = t.Submit(now, sub); err == nil {
-		t.keys[key] = id
-	}
-	return id, err
-}
-
-// asking counts the sites that are being contacted.
-func (t *term) asking() int {
-	return len(slices.DeleteFunc(t.Sites(), func(s broker.SiteStatus) bool { return !s.Asking }))
-}
-
-// Cancel asks for a job to be ended.
+// Cancel asks for a job to be ended, and with one that repeats, its later occurrences.
 func (d *Daemon) Cancel(ctx context.Context, owner string, id model.JobID) (client.Job, error) {
-	if _, err := d.store.Job(ctx, owner, id); err != nil {
+	records, err := d.store.Job(ctx, owner, id)
+	if err != nil {
 		return client.Job{}, err
 	}
-	err := d.do(ctx, func(t *term, now time.Time) error {
+	err = d.do(ctx, func(t *term, now time.Time) error {
+		if s := records.Slots[0]; s.Series != 0 && madeFor(s) == id {
+			t.EndSeries(now, s.Series, s.ID)
+		}
 		t.Cancel(now, id)
 		return nil
 	})
@@ -135,15 +81,6 @@ func (d *Daemon) Jobs(ctx context.Context, filter store.Filter) (client.JobList,
 	return list, nil
 }
 
-// Slot returns a slot.
-func (d *Daemon) Slot(ctx context.Context, owner string, id model.SlotID) (client.Slot, error) {
-	records, err := d.store.Slot(ctx, owner, id)
-	if err != nil {
-		return client.Slot{}, err
-	}
-	return slotView(records.Slots[0], d.jobView(records, records.Jobs[0], status{})), nil
-}
-
 // Explain returns a job with its history.
 func (d *Daemon) Explain(ctx context.Context, owner string, id model.JobID) (client.Explanation, error) {
 	job, err := d.Job(ctx, owner, id)
@@ -156,7 +93,11 @@ func (d *Daemon) Explain(ctx context.Context, owner string, id model.JobID) (cli
 
 // Watch calls changed with a job now, and again whenever it may have changed, until it has ended.
 func (d *Daemon) Watch(ctx context.Context, owner string, id model.JobID, changed func(client.Job) error) error {
-	return d.follow(ctx, id, false, func() (bool, error) {
+	records, err := d.store.Job(ctx, owner, id)
+	if err != nil {
+		return err
+	}
+	return d.follow(ctx, subject{jobs: []model.JobID{id}, slot: records.Jobs[0].Slot}, func() (bool, error) {
 		job, err := d.Job(ctx, owner, id)
 		if err != nil {
 			return false, err
@@ -167,7 +108,7 @@ func (d *Daemon) Watch(ctx context.Context, owner string, id model.JobID, change
 
 // Logs copies a job's output to w from offset on, and with follow, until the job has ended.
 func (d *Daemon) Logs(ctx context.Context, owner string, id model.JobID, w io.Writer, stream logs.Stream, offset int64, follow bool) error {
-	return d.follow(ctx, id, true, func() (bool, error) {
+	return d.follow(ctx, subject{jobs: []model.JobID{id}, output: true}, func() (bool, error) {
 		// A job ends only after the last of its output has been copied here.
 		records, err := d.store.Job(ctx, owner, id)
 		if err != nil {
@@ -185,10 +126,9 @@ func (d *Daemon) Logs(ctx context.Context, owner string, id model.JobID, w io.Wr
 	})
 }
 
-// follow calls look now, and after each change to the job or with output to what it has printed,
-// until look is done.
-func (d *Daemon) follow(ctx context.Context, id model.JobID, output bool, look func() (done bool, err error)) error {
-	changed, cancel := d.watchers.subscribe(id, output)
+// follow calls look now, and after each change to the subject, until look is done.
+func (d *Daemon) follow(ctx context.Context, of subject, look func() (done bool, err error)) error {
+	changed, cancel := d.watchers.subscribe(of)
 	defer cancel()
 	for {
 		if done, err := look(); done || err != nil {

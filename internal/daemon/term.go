@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"crypto/rand"
+	"log/slog"
 	mathrand "math/rand/v2"
 	"reflect"
 	"slices"
@@ -28,9 +29,10 @@ type term struct {
 	cancel func()
 
 	sites    map[string]site.Site
-	calls    int                       // under way
-	keys     map[[2]string]model.JobID // the idempotency keys of jobs that are not committed yet
-	outdated bool                      // the settings have changed
+	calls    int                 // under way
+	keys     map[orderKey]placed // the orders that are not committed yet
+	outdated bool                // the settings have changed
+	lookout  lookout
 
 	forecasters map[string]*forecast.Site
 	unsaved     map[string]bool // the sites that have been heard from since their forecasters were saved
@@ -39,7 +41,7 @@ type term struct {
 // beginTerm loads the store and starts an engine on it.
 func (d *Daemon) beginTerm() {
 	t := &term{
-		daemon: d, sites: map[string]site.Site{}, keys: map[[2]string]model.JobID{},
+		daemon: d, sites: map[string]site.Site{}, keys: map[orderKey]placed{},
 		forecasters: map[string]*forecast.Site{}, unsaved: map[string]bool{},
 	}
 	t.ctx, t.cancel = context.WithCancel(context.Background())
@@ -124,7 +126,14 @@ func (t *term) Commit(ctx context.Context, changed *model.Records, last model.La
 	clear(t.keys)
 	t.daemon.watchers.committed(changed)
 	for _, e := range changed.Events {
-		t.daemon.log.Info(string(e.Kind), "job", e.Job, "bid", e.Bid, "detail", e.Detail)
+		level, of := slog.LevelInfo, slog.Any("job", e.Job)
+		if e.Kind == model.EventAtRisk {
+			level = slog.LevelWarn
+		}
+		if e.Holds != 0 {
+			of = slog.Any("slot", e.Holds)
+		}
+		t.daemon.log.Log(ctx, level, string(e.Kind), of, "bid", e.Bid, "detail", e.Detail)
 	}
 	return nil
 }

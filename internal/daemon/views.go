@@ -52,11 +52,23 @@ func (d *Daemon) jobView(records model.Records, j *model.Job, s status) client.J
 		view.EndedAt = instant(j.EndedAt)
 	}
 	view.Queues = verdictViews(j.Part.Verdicts)
+	slot := slotOf(records, j)
+	if view.SlotState, view.Window = client.SlotState(slot.State), windowView(j.Spec.Window); j.Spec.Slot != 0 {
+		view.EarliestStart = instant(slot.Start)
+	}
+	if view.Probability, view.Warning = oddsView(slot); j.State != model.JobPending {
+		view.Warning = nil
+	} else if j.InputAt.IsZero() {
+		view.WaitsFor = stated(j.Spec.WaitFor)
+	}
+	if madeFor(slot) == j.ID {
+		view.Series = idView(slot.Series)
+	}
 	for _, b := range records.Bids {
 		if b.Job == j.ID {
 			bid := bidView(b)
 			bid.Copy = d.watchers.copy(b.ID)
-			bid.Standing = b.Handle.ID != "" && slices.ContainsFunc(records.Grants, func(g *model.Grant) bool {
+			bid.Standing = (b.Handle.ID != "" || b.Hosted() && b.State == model.BidQueued) && slices.ContainsFunc(records.Grants, func(g *model.Grant) bool {
 				return g.Bid == b.ID && g.State == model.GrantWritten
 			})
 			if i := slices.IndexFunc(s.outlooks, func(o broker.Outlook) bool { return o.Bid == b.ID }); i >= 0 && j.State == model.JobPending {
@@ -102,10 +114,6 @@ func verdictViews(verdicts []model.Verdict) []client.Verdict {
 	return views
 }
 
-func slotView(s *model.Slot, job client.Job) client.Slot {
-	return client.Slot{ID: s.ID.String(), State: string(s.State), Job: &job.ID, Site: job.Site, Start: instant(s.Start), Bids: job.Bids}
-}
-
 // messages holds the words for each kind of event. {bid} is the bid's queue.
 var messages = map[model.EventKind]string{
 	model.EventSubmitted: "submitted",
@@ -119,23 +127,28 @@ var messages = map[model.EventKind]string{
 	model.EventBidEnded:  "the bid at {bid} ended: {detail}",
 	model.EventRetrying:  "trying again, {detail}",
 	model.EventCancel:    "asked to be cancelled",
+	model.EventAcquired:  "acquired",
+	model.EventAtRisk:    "at risk: {detail}",
+	model.EventInput:     "{detail} has appeared",
+	model.EventRepeated:  "the next occurrence: {detail}",
 	model.EventEnded:     "{detail}",
 }
 
 func explanation(job client.Job, events []*model.Event) client.Explanation {
-	queues := map[string]string{}
-	for _, b := range job.Bids {
-		queues[b.ID] = model.Where(b.Site, b.Queue)
-	}
 	x := client.Explanation{Job: job, Events: make([]client.Event, len(events))}
 	for i, e := range events {
-		message := strings.NewReplacer("{bid}", queues[e.Bid.String()], "{detail}", e.Detail).Replace(messages[e.Kind])
-		x.Events[i] = client.Event{At: *instant(e.At), Kind: string(e.Kind), Message: strings.TrimRight(message, ": ")}
-		if e.Bid != 0 {
-			x.Events[i].Bid = new(e.Bid.String())
-		}
+		x.Events[i] = eventView(e, messages[e.Kind], job.Bids)
 	}
 	return x
+}
+
+func eventView(e *model.Event, words string, bids []client.Bid) client.Event {
+	var queue string
+	if i := slices.IndexFunc(bids, func(b client.Bid) bool { return b.ID == e.Bid.String() }); i >= 0 {
+		queue = model.Where(bids[i].Site, bids[i].Queue)
+	}
+	message := strings.NewReplacer("{job}", e.Job.String(), "{bid}", queue, "{detail}", e.Detail).Replace(words)
+	return client.Event{At: *instant(e.At), Kind: string(e.Kind), Bid: idView(e.Bid), Message: strings.TrimRight(message, ": ")}
 }
 
 func siteView(s broker.SiteStatus, settings config.Site) client.Site {

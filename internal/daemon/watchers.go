@@ -24,49 +24,75 @@ func (s status) equal(other status) bool {
 	return s.holdup == other.holdup && s.placing == other.placing && slices.Equal(s.outlooks, other.outlooks)
 }
 
-// watchers wakes the clients that follow jobs. A wake-up carries nothing and may stand for many
+// subject is what a client follows.
+type subject struct {
+	jobs   []model.JobID
+	output bool // what they print too
+	slot   model.SlotID
+	guests bool // the slot's other jobs too
+}
+
+// watchers wakes the clients that follow jobs and slots. A wake-up carries nothing and may stand for many
 // changes, so a slow client holds nobody up.
 type watchers struct {
 	mu     sync.Mutex
 	jobs   map[model.JobID]*watched
+	slots  map[model.SlotID]audience
 	copies map[model.BidID]client.Copy
 }
 
 type watched struct {
-	clients map[chan struct{}]bool // whether each wants to hear of output too
-	status  status
+	audience
+	status status
 }
 
-func (w *watchers) subscribe(id model.JobID, output bool) (changed <-chan struct{}, cancel func()) {
+// audience is some clients, and whether each wants to hear of the details too: output, or guests.
+type audience map[chan struct{}]bool
+
+func (a audience) wake(detail bool) {
+	for c, wanted := range a {
+		if (wanted || !detail) && len(c) == 0 {
+			c <- struct{}{}
+		}
+	}
+}
+
+func (w *watchers) subscribe(of subject) (changed <-chan struct{}, cancel func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.jobs == nil {
-		w.jobs = map[model.JobID]*watched{}
+		w.jobs, w.slots = map[model.JobID]*watched{}, map[model.SlotID]audience{}
 	}
-	if w.jobs[id] == nil {
-		w.jobs[id] = &watched{clients: map[chan struct{}]bool{}}
+	c := make(chan struct{}, 1)
+	for _, id := range of.jobs {
+		if w.jobs[id] == nil {
+			w.jobs[id] = &watched{audience: audience{}}
+		}
+		w.jobs[id].audience[c] = of.output
 	}
-	job, c := w.jobs[id], make(chan struct{}, 1)
-	job.clients[c] = output
+	if w.slots[of.slot] == nil {
+		w.slots[of.slot] = audience{}
+	}
+	w.slots[of.slot][c] = of.guests
+
 	return c, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if delete(job.clients, c); len(job.clients) == 0 {
-			delete(w.jobs, id)
+		for _, id := range of.jobs {
+			if delete(w.jobs[id].audience, c); len(w.jobs[id].audience) == 0 {
+				delete(w.jobs, id)
+			}
+		}
+		if delete(w.slots[of.slot], c); len(w.slots[of.slot]) == 0 {
+			delete(w.slots, of.slot)
 		}
 	}
 }
 
 // wake needs the lock.
 func (w *watchers) wake(id model.JobID, outputOnly bool) {
-	job := w.jobs[id]
-	if job == nil {
-		return
-	}
-	for c, output := range job.clients {
-		if (output || !outputOnly) && len(c) == 0 {
-			c <- struct{}{}
-		}
+	if job := w.jobs[id]; job != nil {
+		job.wake(outputOnly)
 	}
 }
 
@@ -81,9 +107,10 @@ func (w *watchers) committed(changed *model.Records) {
 	defer w.mu.Unlock()
 	for _, r := range changed.Jobs {
 		w.wake(r.ID, false)
+		w.slots[r.Slot].wake(true)
 	}
 	for _, r := range changed.Slots {
-		w.wake(r.Jobs[0], false)
+		w.slots[r.ID].wake(false)
 	}
 	for _, r := range changed.Bids {
 		w.wake(r.Job, false)

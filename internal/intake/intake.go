@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -31,10 +32,45 @@ const (
 )
 
 // Read returns the spec of a submission, and notices for its user. Errors are *model.InvalidError.
-func Read(in client.JobSpec, settings config.Config) (*model.Spec, []string, error) {
-	spec, notices := &model.Spec{Command: in.Command}, []string{}
+func Read(in client.JobSpec, settings config.Config, now time.Time) (*model.Spec, []string, error) {
 	switch {
-	case in.Script != nil:
+	case isVGDL(in):
+		return nil, nil, &model.InvalidError{File: in.Script.Name, Msg: "this is vgDL, which describes slots and runs nothing: give it to berth book, and then use berth run --slot"}
+	case in.Script == nil && (len(in.Command) == 0 || in.Command[0] == ""):
+		return nil, nil, model.Invalidf("nothing to run: give a script, or a command after --")
+	}
+	spec, notices, err := readSpec(in, false, settings, now)
+	if err != nil {
+		return nil, nil, err
+	}
+	if in.Slot != "" {
+		id, _, _ := strings.Cut(in.Slot, "/")
+		if spec.Slot, err = model.ParseSlotID(id); err != nil {
+			return nil, nil, model.Invalidf("--slot: %v", err)
+		}
+	}
+	if in.WaitFor != "" {
+		spec.WaitFor, _ = stage.Locate(spec.SubmitDir, in.WaitFor)
+	}
+	if err := validateFiles(spec); err != nil {
+		return nil, nil, err
+	}
+	for i, glob := range spec.Outputs {
+		spec.Outputs[i] = path.Clean(glob)
+	}
+	if spec.Window.Timed() { // the plan allows for the time that they take to copy
+		for _, input := range spec.Inputs {
+			source, _ := stage.Locate(spec.SubmitDir, input)
+			spec.InputBytes += stage.Measure(source).Bytes
+		}
+	}
+	return spec, append(notices, travelNotices(spec, settings)...), nil
+}
+
+// readSpec reads what a job and the holder of a slot have in common.
+func readSpec(in client.JobSpec, hold bool, settings config.Config, now time.Time) (*model.Spec, []string, error) {
+	spec, notices := &model.Spec{Command: in.Command}, []string{}
+	if in.Script != nil {
 		file, err := sbatch.Read(in.Script.Name, in.Script.Content, sbatch.Options{Plugins: settings.Plugins()})
 		if err != nil {
 			return nil, nil, err
@@ -44,36 +80,35 @@ func Read(in client.JobSpec, settings config.Config) (*model.Spec, []string, err
 		}
 		spec, notices = &file.Spec, append(notices, file.Notices...)
 		spec.Command = slices.Concat([]string{in.Script.Name}, in.Command)
-	case len(in.Command) == 0 || in.Command[0] == "":
-		return nil, nil, model.Invalidf("nothing to run: give a script, or a command after --")
 	}
-
-	spec.Name = cmp.Or(in.Name, spec.Name, filepath.Base(spec.Command[0]))
-	spec.Chdir = cmp.Or(in.Chdir, spec.Chdir)
+	if spec.Name = cmp.Or(in.Name, spec.Name); spec.Name == "" && len(spec.Command) > 0 {
+		spec.Name = filepath.Base(spec.Command[0])
+	}
+	spec.Hold, spec.Chdir = hold, cmp.Or(in.Chdir, spec.Chdir)
 	spec.Sites, spec.Needs, spec.Check = in.Sites, in.Needs, in.Check
 	spec.Env, spec.SubmitEnv, spec.SubmitDir = in.Env, in.SubmitEnv, filepath.Clean(in.SubmitDir)
-	spec.Inputs, spec.Retries, spec.Attended = in.Inputs, in.Retries, in.Attended
-	spec.Outputs = slices.Clone(in.Outputs)
-	if in.Policy != "" {
-		policy, err := model.ParsePolicy(in.Policy, model.Policies)
-		if err != nil {
-			return nil, nil, model.Invalidf("--policy %q: %v", in.Policy, err)
-		}
-		spec.Policy = policy
-	}
-	if err := cmp.Or(override(spec, in), validate(spec), validateFiles(spec)); err != nil {
+	spec.Inputs, spec.Outputs, spec.Retries = in.Inputs, slices.Clone(in.Outputs), in.Retries
+
+	zone, err := Zone(in.Zone)
+	if err := cmp.Or(err, contradiction(in), override(spec, in), validate(spec, in)); err != nil {
 		return nil, nil, err
 	}
-	for i, glob := range spec.Outputs {
-		spec.Outputs[i] = path.Clean(glob)
+	taken, err := takeScriptTimes(spec, &in, now.In(zone))
+	if err != nil {
+		return nil, nil, err
 	}
-	return spec, append(notices, travelNotices(spec, settings)...), nil
+	if spec.Window, err = window(in, spec.Limit(), now.In(zone)); err != nil {
+		return nil, nil, err
+	}
+	return spec, append(notices, taken...), setTerms(spec, in, settings.Strategy)
 }
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
-func validate(spec *model.Spec) error {
+func validate(spec *model.Spec, in client.JobSpec) error {
 	switch {
+	case strings.Contains(in.Key, "\n"): // the keys of a booking's slots are made with one
+		return model.Invalidf("idempotency_key %q: want one line", in.Key)
 	case len(spec.Name) > MaxName:
 		return model.Invalidf("--name is %d bytes long: want at most %d", len(spec.Name), MaxName)
 	case spec.Retries < 0 || spec.Retries > MaxRetries:
@@ -91,7 +126,7 @@ func validate(spec *model.Spec) error {
 			return model.Invalidf("--needs %q: want a name from a site's paths in config.yaml", name)
 		}
 	}
-	for _, text := range slices.Concat(spec.Command, spec.Env, spec.SubmitEnv, []string{spec.Name, spec.Check, spec.Chdir}) {
+	for _, text := range slices.Concat(spec.Command, spec.Env, spec.SubmitEnv, []string{spec.Name, spec.Check, spec.Chdir, in.WaitFor, in.Reservation}) {
 		if strings.ContainsRune(text, 0) {
 			return model.Invalidf("%q holds a NUL byte, which no program can be given", text)
 		}
@@ -103,7 +138,7 @@ func validateFiles(spec *model.Spec) error {
 	sources := map[string]string{}
 	for _, input := range spec.Inputs {
 		source, name := stage.Locate(spec.SubmitDir, input)
-		if _, err := os.Stat(source); err != nil || input == "" {
+		if _, err := os.Stat(source); err != nil && spec.WaitFor == "" || input == "" {
 			if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 				err = pathErr.Err
 			}

@@ -27,7 +27,7 @@ func read(directives string, in client.JobSpec) (*model.Spec, []string, error) {
 	if in.SubmitDir == "" {
 		in.SubmitDir = "/"
 	}
-	return Read(in, sites)
+	return Read(in, sites, now)
 }
 
 func TestFlagsOverrideTheScript(t *testing.T) {

@@ -43,7 +43,9 @@ func override(spec *model.Spec, in client.JobSpec) error {
 	}
 	if in.Cores > 0 {
 		if r.Nodes+r.Tasks+r.TasksPerNode == 0 {
-			r.Nodes, r.Tasks = 1, 1
+			if r.Nodes, r.Tasks = 1, 1; spec.Hold { // a slot's width may span nodes
+				r.Nodes, r.Tasks = 0, in.Cores
+			}
 		}
 		tasks := r.TotalTasks()
 		if in.Cores%tasks != 0 {

@@ -35,6 +35,7 @@ func (e *InvalidError) Error() string {
 // NoQueueError says that no queue can ever serve a request, with each queue's reason.
 type NoQueueError struct {
 	Verdicts []Verdict
+	Slot     bool // the request is for a booked slot
 }
 
 func (e *NoQueueError) Error() string {
@@ -43,7 +44,11 @@ func (e *NoQueueError) Error() string {
 		width = max(width, len(v.Where()))
 	}
 	var b strings.Builder
-	b.WriteString("no queue can run this job")
+	if e.Slot {
+		b.WriteString("no queue can serve this slot")
+	} else {
+		b.WriteString("no queue can run this job")
+	}
 	for _, v := range e.Verdicts {
 		detail := strings.ReplaceAll(v.Detail, "\n", "\n"+strings.Repeat(" ", width+4))
 		fmt.Fprintf(&b, "\n  %-*s  %s", width, v.Where(), detail)

@@ -17,12 +17,15 @@ type (
 	BidID int64
 	// GrantID names a grant, as in "g23".
 	GrantID int64
+	// QuoteID names a quote, as in "q5".
+	QuoteID int64
 )
 
 func (id JobID) String() string   { return "j" + strconv.FormatInt(int64(id), 10) }
 func (id SlotID) String() string  { return "s" + strconv.FormatInt(int64(id), 10) }
 func (id BidID) String() string   { return "b" + strconv.FormatInt(int64(id), 10) }
 func (id GrantID) String() string { return "g" + strconv.FormatInt(int64(id), 10) }
+func (id QuoteID) String() string { return "q" + strconv.FormatInt(int64(id), 10) }
 
 // LastIDs holds the highest id of each kind that has been handed out.
 type LastIDs struct {
@@ -33,16 +36,19 @@ type LastIDs struct {
 }
 
 // ParseJobID reads "j17".
-func ParseJobID(s string) (JobID, error) { return parseID[JobID](s, "j", "job") }
+func ParseJobID(s string) (JobID, error) { return parseID[JobID](s, "j", "job", "list") }
 
 // ParseSlotID reads "s17".
-func ParseSlotID(s string) (SlotID, error) { return parseID[SlotID](s, "s", "slot") }
+func ParseSlotID(s string) (SlotID, error) { return parseID[SlotID](s, "s", "slot", "list") }
 
-func parseID[ID ~int64](s, letter, kind string) (ID, error) {
+// ParseQuoteID reads "q5".
+func ParseQuoteID(s string) (QuoteID, error) { return parseID[QuoteID](s, "q", "quote", "quote") }
+
+func parseID[ID ~int64](s, letter, kind, command string) (ID, error) {
 	digits, ok := strings.CutPrefix(s, letter)
 	n, err := strconv.ParseUint(digits, 10, 63)
 	if !ok || err != nil || n == 0 {
-		return 0, Invalidf("%q is not a %s id: want one like %s17, as berth list shows", s, kind, letter)
+		return 0, Invalidf("%q is not a %s id: want one like %s17, as berth %s shows", s, kind, letter, command)
 	}
 	return ID(n), nil
 }

@@ -70,6 +70,7 @@ type Delivery struct {
 type Event struct {
 	At     time.Time `json:"at"`
 	Job    JobID     `json:"job"`
+	Holds  SlotID    `json:"holds,omitzero"` // the slot that it is told of, if the job is a holder
 	Owner  string    `json:"owner"`
 	Kind   EventKind `json:"kind"`
 	Bid    BidID     `json:"bid,omitzero"`

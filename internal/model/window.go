@@ -36,8 +36,9 @@ type Recurrence struct {
 	Every time.Duration `json:"every_ns"`
 	// Whole days keep to the clocks of this zone, whatever daylight saving does to them.
 	Zone string `json:"zone"`
-	// First is the time that the first occurrence's user named: its start, or else its finish.
-	First time.Time `json:"first"`
+	// First is the time that the first occurrence's user named: its earliest start, or with Finish, its finish.
+	First  time.Time `json:"first"`
+	Finish bool      `json:"finish,omitzero"`
 }
 
 // MinEvery is the shortest period of a recurrence.

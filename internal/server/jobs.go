@@ -31,31 +31,22 @@ func onJob[Out any](s *server, method func(context.Context, string, model.JobID)
 }
 
 func (s *server) jobRoutes(api huma.API) {
-	submit := operation(http.MethodPost, "/jobs", "submitJob", "Submit a job")
-	submit.DefaultStatus, submit.MaxBodyBytes = http.StatusCreated, maxSubmission
-	route(api, submit, func(ctx context.Context, in *struct{ Body client.JobSpec }) (client.Submission, error) {
-		return s.daemon.Submit(ctx, s.owner, in.Body)
-	})
+	order(s, api, operation(http.MethodPost, "/jobs", "submitJob", "Submit a job"), s.daemon.Submit)
 	route(api, operation(http.MethodGet, "/jobs", "listJobs", "List jobs, newest first"), s.listJobs)
 	route(api, operation(http.MethodGet, "/jobs/{id}", "getJob", "Show a job"), onJob(s, s.daemon.Job))
 	route(api, operation(http.MethodGet, "/jobs/{id}/explanation", "explainJob", "Show a job with its history"), onJob(s, s.daemon.Explain))
 	route(api, operation(http.MethodPost, "/jobs/{id}/cancel", "cancelJob", "Cancel a job"), onJob(s, s.daemon.Cancel))
+}
 
-	route(api, operation(http.MethodGet, "/slots/{id}", "getSlot", "Show a slot"), func(ctx context.Context, in *struct {
-		ID string `path:"id" example:"s17"`
-	}) (client.Slot, error) {
-		id, err := model.ParseSlotID(in.ID)
-		if err != nil {
-			return client.Slot{}, err
-		}
-		return s.daemon.Slot(ctx, s.owner, id)
-	})
+// Page is the input that selects a page of a list.
+type Page struct {
+	Before string `query:"before" doc:"The next of the page before"`
+	Limit  int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
 }
 
 func (s *server) listJobs(ctx context.Context, in *struct {
-	State  string `query:"state" enum:"pending,running,cancelling,succeeded,failed,cancelled,lost"`
-	Before string `query:"before" doc:"The next of the page before"`
-	Limit  int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
+	State string `query:"state" enum:"pending,running,cancelling,succeeded,failed,cancelled,lost"`
+	Page
 }) (list client.JobList, err error) {
 	filter := store.Filter{Owner: s.owner, State: model.JobState(in.State), Limit: in.Limit}
 	if in.Before != "" {

@@ -37,15 +37,17 @@ func New(d *daemon.Daemon, owner, version string) http.Handler {
 
 	s := &server{d, owner, version}
 	s.jobRoutes(api)
+	s.slotRoutes(api)
 	s.streamRoutes(api)
 	s.siteRoutes(api)
 	s.forecastRoutes(api)
 	route(api, operation(http.MethodGet, "/broker", "getBroker", "Describe the broker"),
 		func(context.Context, *struct{}) (client.Broker, error) { return s.broker(), nil })
 	route(api, operation(http.MethodPost, "/broker/stop", "stopBroker", "Stop the broker, leaving jobs running"),
-		func(context.Context, *struct{}) (client.Broker, error) {
+		func(ctx context.Context, _ *struct{}) (client.Stopped, error) {
+			slots, _ := d.Dependents(ctx, owner) // a store that fails is no reason to stay
 			d.Stop()
-			return s.broker(), nil
+			return client.Stopped{Broker: s.broker(), Slots: slots}, nil
 		})
 	return mux
 }
@@ -79,7 +81,9 @@ type reply[Body any] struct{ Body Body }
 func route[In, Out any](api huma.API, op huma.Operation, handle func(context.Context, *In) (Out, error)) {
 	huma.Register(api, op, func(ctx context.Context, in *In) (*reply[Out], error) {
 		out, err := handle(ctx, in)
-		if err != nil {
+		if short, ok := errors.AsType[*daemon.OddsError](err); ok {
+			return nil, &Refusal{*problem(err), &short.Probability, short.Offers}
+		} else if err != nil {
 			return nil, problem(err)
 		}
 		return &reply[Out]{out}, nil
@@ -91,7 +95,10 @@ func problem(err error) *huma.ErrorModel {
 	p := &huma.ErrorModel{Status: http.StatusInternalServerError, Detail: err.Error()}
 	_, invalid := errors.AsType[*model.InvalidError](err)
 	_, noQueue := errors.AsType[*model.NoQueueError](err)
+	_, short := errors.AsType[*daemon.OddsError](err)
 	switch {
+	case short:
+		p.Status, p.Type = http.StatusConflict, client.ProblemOdds
 	case invalid:
 		p.Status, p.Type = http.StatusBadRequest, client.ProblemInvalid
 	case noQueue:

@@ -19,6 +19,8 @@ import (
 func (s *server) streamRoutes(api huma.API) {
 	sse.Register(api, operation(http.MethodGet, "/jobs/{id}/watch", "watchJob", "Follow a job until it has ended"),
 		map[string]any{"job": client.Job{}, "stopping": client.Stopping{}, "problem": huma.ErrorModel{}}, s.watchJob)
+	sse.Register(api, operation(http.MethodGet, "/slots/{id}/watch", "watchSlot", "Follow a slot until it is over"),
+		map[string]any{"slot": client.Slot{}, "stopping": client.Stopping{}, "problem": huma.ErrorModel{}}, s.watchSlot)
 
 	op := operation(http.MethodGet, "/jobs/{id}/logs", "getLogs", "Read a job's output")
 	op.Responses = map[string]*huma.Response{
@@ -28,17 +30,34 @@ func (s *server) streamRoutes(api huma.API) {
 }
 
 func (s *server) watchJob(ctx context.Context, in *JobPath, send sse.Sender) {
-	var last client.Job
 	id, err := model.ParseJobID(in.ID)
 	if err == nil {
-		err = s.daemon.Watch(ctx, s.owner, id, func(job client.Job) error {
-			if reflect.DeepEqual(job, last) {
-				return nil
-			}
-			last = job
-			return send.Data(job)
-		})
+		err = s.daemon.Watch(ctx, s.owner, id, changes[client.Job](send))
 	}
+	endWatch(ctx, send, err)
+}
+
+func (s *server) watchSlot(ctx context.Context, in *SlotPath, send sse.Sender) {
+	id, err := model.ParseSlotID(in.ID)
+	if err == nil {
+		err = s.daemon.WatchSlot(ctx, s.owner, id, changes[client.Slot](send))
+	}
+	endWatch(ctx, send, err)
+}
+
+// changes returns a function that sends what differs from the last thing sent.
+func changes[T any](send sse.Sender) func(T) error {
+	var last T
+	return func(now T) error {
+		if reflect.DeepEqual(now, last) {
+			return nil
+		}
+		last = now
+		return send.Data(now)
+	}
+}
+
+func endWatch(ctx context.Context, send sse.Sender, err error) {
 	switch {
 	case err == nil || ctx.Err() != nil:
 	case errors.Is(err, daemon.ErrStopping):

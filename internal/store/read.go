@@ -21,15 +21,6 @@ func (s *Store) Job(ctx context.Context, owner string, id model.JobID) (model.Re
 	return records, err
 }
 
-// Slot returns one of an owner's slots, with the jobs of its parts and its guests, as Job does.
-func (s *Store) Slot(ctx context.Context, owner string, id model.SlotID) (model.Records, error) {
-	records, err := s.read(ctx, `SELECT id FROM jobs WHERE owner = $1 AND slot = $2`, owner, id)
-	if err == nil && len(records.Jobs) == 0 {
-		err = fmt.Errorf("slot %s: %w", id, model.ErrNotFound)
-	}
-	return records, err
-}
-
 // Filter selects a page of an owner's jobs, counting from the newest.
 type Filter struct {
 	Owner  string
@@ -47,13 +38,13 @@ func (s *Store) Jobs(ctx context.Context, f Filter) (model.Records, error) {
 		f.Owner, f.State, f.Before, f.Limit)
 }
 
-// JobByKey returns the job that was submitted with an idempotency key, or 0.
-func (s *Store) JobByKey(ctx context.Context, owner, key string) (id model.JobID, err error) {
-	err = s.reader.QueryRowContext(ctx, `SELECT id FROM jobs WHERE owner = $1 AND idempotency_key = $2`, owner, key).Scan(&id)
+// JobByKey returns the job, or the holder, that has an idempotency key, and its slot. Both are 0 if none has.
+func (s *Store) JobByKey(ctx context.Context, owner, key string) (id model.JobID, slot model.SlotID, err error) {
+	err = s.reader.QueryRowContext(ctx, `SELECT id, slot FROM jobs WHERE owner = $1 AND idempotency_key = $2`, owner, key).Scan(&id, &slot)
 	if errors.Is(err, sql.ErrNoRows) {
-		return 0, nil
+		return 0, 0, nil
 	}
-	return id, err
+	return id, slot, err
 }
 
 // Events returns a job's history, oldest first.

@@ -121,7 +121,7 @@ func TestAnOwnerSeesOnlyTheirOwn(t *testing.T) {
 	page, err := s.Jobs(t.Context(), Filter{Owner: "bob", Limit: 10})
 	must(t, err)
 	same(t, 1, len(page.Jobs))
-	id, err := s.JobByKey(t.Context(), "bob", "the same key")
+	id, _, err := s.JobByKey(t.Context(), "bob", "the same key")
 	must(t, err)
 	same(t, 2, id)
 }

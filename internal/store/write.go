@@ -23,7 +23,7 @@ const (
 	updateJob = `UPDATE jobs SET state = $1, settled = $2, record = $3 WHERE id = $4`
 	insertJob = `INSERT INTO jobs (id, owner, idempotency_key, slot, holder, state, settled, record) VALUES ($1, $2, NULLIF($3, ''), $4, $5, $6, $7, $8)`
 	putSpec   = `INSERT INTO specs (job, record) VALUES ($1, $2)`
-	putSlot   = `INSERT INTO slots (id, owner, booked, timed, record) VALUES ($1, $2, $3, $4, $5)` + orUpdate
+	putSlot   = `INSERT INTO slots (id, owner, booked, timed, state, record) VALUES ($1, $2, $3, $4, $5, $6)` + orUpdate + `, state = excluded.state`
 	putBid    = `INSERT INTO bids (id, owner, job, record) VALUES ($1, $2, $3, $4)` + orUpdate
 	putGrant  = `INSERT INTO grants (id, owner, job, record) VALUES ($1, $2, $3, $4)` + orUpdate
 	putEvent  = `INSERT INTO events (owner, job, record) VALUES ($1, $2, $3)`
@@ -90,7 +90,7 @@ func (s *Store) Commit(ctx context.Context, changed *model.Records, last model.L
 			}
 		}
 		for _, r := range changed.Slots {
-			w.exec(putSlot, r.ID, r.Owner, r.Booked, r.Promise != nil, encode(w, r))
+			w.exec(putSlot, r.ID, r.Owner, r.Booked, r.Promise != nil, r.State, encode(w, r))
 		}
 		for _, r := range changed.Bids {
 			w.exec(putBid, r.ID, r.Owner, r.Job, encode(w, r))

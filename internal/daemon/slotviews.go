@@ -1,0 +1,183 @@
+package daemon
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/model"
+)
+
+// This file turns the records of slots into the API's types.
+
+func partsOf(records model.Records, s *model.Slot) []*model.Job {
+	parts := make([]*model.Job, len(s.Jobs))
+	for i, id := range s.Jobs {
+		at, _ := slices.BinarySearchFunc(records.Jobs, id, func(j *model.Job, id model.JobID) int { return cmp.Compare(j.ID, id) })
+		parts[i] = records.Jobs[at]
+	}
+	return parts
+}
+
+func slotOf(records model.Records, j *model.Job) *model.Slot {
+	return records.Slots[slices.IndexFunc(records.Slots, func(s *model.Slot) bool { return s.ID == j.Slot })]
+}
+
+// madeFor returns the user's job that a slot was made for, or 0.
+func madeFor(s *model.Slot) model.JobID {
+	if s.Booked {
+		return s.Tenant
+	}
+	return s.Jobs[0]
+}
+
+func idView[ID interface {
+	~int64
+	String() string
+}](id ID) *string {
+	if id == 0 {
+		return nil
+	}
+	return new(id.String())
+}
+
+func windowView(w model.Window) client.Window {
+	return client.Window{EarliestStart: instant(w.Earliest), LatestStart: instant(w.Latest)}
+}
+
+// oddsView returns a slot's chance of starting in time as it is now, and any warning about it.
+func oddsView(s *model.Slot) (probability *float64, warning *string) {
+	switch p := s.Promise; {
+	case p == nil:
+		return nil, nil
+	case cmp.Or(s.Fate, s.State) == model.SlotMissed:
+		return new(0.0), nil
+	case !s.AcquiredAt.IsZero():
+		return new(1.0), nil
+	case s.State != model.SlotBound || s.Fate != "":
+		return new(chance(p.Probability)), nil
+	default:
+		return new(chance(p.Probability)), stated(p.Warning)
+	}
+}
+
+// chance drops the digits of a promise that mean nothing, and never rounds it up.
+func chance(p float64) float64 { return math.Floor(p*1e4+1e-6) / 1e4 }
+
+// attendFrom returns from when a slot needs the broker, or zero if it does not.
+func attendFrom(s *model.Slot, part *model.Job) time.Time {
+	spec := part.Spec
+	switch {
+	case s.Fate != "" || s.State.Final():
+		return time.Time{}
+	case s.State == model.SlotBound && s.Promise != nil && !spec.Unattended && spec.WaitFor == "":
+		return s.Promise.Quote.AttendFrom
+	case spec.WaitFor != "" && part.InputAt.IsZero():
+		return part.SubmittedAt
+	case s.Booked: // its machines are given back once they have been idle for a while
+		return cmp.Or(s.Start, spec.Window.Earliest, part.SubmittedAt)
+	case s.Series != 0 && s.Next == 0 && !s.Last: // to book the next
+		return spec.Window.Latest
+	}
+	return time.Time{}
+}
+
+// slotView shows one of the slots in records, all but its jobs. statuses are those of its parts, or nil.
+func (d *Daemon) slotView(records model.Records, s *model.Slot, statuses []status) client.Slot {
+	parts := partsOf(records, s)
+	spec := parts[0].Spec
+	view := client.Slot{
+		ID: s.ID.String(), Name: stated(s.Name), State: client.SlotState(s.State), Reason: stated(s.Reason),
+		Booked: s.Booked, Job: idView(madeFor(s)), Jobs: []string{}, TimeS: limitView(spec.Request.Time), Window: windowView(spec.Window),
+		Start: instant(s.Start), End: instant(s.End), AcquiredAt: instant(s.AcquiredAt), AttendFrom: instant(attendFrom(s, parts[0])),
+		Series: idView(s.Series), Next: idView(s.Next), Reserved: true, Bids: []client.Bid{},
+	}
+	view.Probability, view.Warning = oddsView(s)
+	order := model.SlotOrder{Name: s.Name}
+	for i, j := range parts {
+		var st status
+		if statuses != nil {
+			st = statuses[i]
+		}
+		job := d.jobView(records, j, st)
+		part := client.Part{Name: j.Spec.Name, Cores: j.Spec.Request.TotalCores(), Nodes: []string{}, Queues: job.Queues}
+		for k := range job.Bids {
+			job.Bids[k].Part = i + 1
+		}
+		reserved := false
+		for _, b := range records.Bids {
+			if b.Job != j.ID {
+				continue
+			}
+			if b.ID == j.Part.Winner || b.State == model.BidReady && s.State == model.SlotAcquired {
+				part.Site, part.Nodes = &b.Site, list(b.Nodes)
+			}
+			standing := b.Won || !b.State.Final() && b.State != model.BidClosing
+			reserved = reserved || standing && b.Handle.ID != "" && (b.Reserve || b.Target.Reservation != "")
+		}
+		view.Cores, view.Reserved, view.Placing = view.Cores+part.Cores, view.Reserved && reserved, view.Placing || job.Placing
+		view.Parts, view.Bids, order.Parts = append(view.Parts, part), append(view.Bids, job.Bids...), append(order.Parts, j.Spec)
+	}
+	if view.Site = view.Parts[0].Site; s.Promise != nil {
+		view.Promise = new(termsView(order, s.Promise.Quote))
+	}
+	return view
+}
+
+func termsView(slot model.SlotOrder, q model.Quote) client.Terms {
+	spec := slot.Parts[0]
+	view := client.Terms{
+		Name: stated(slot.Name), TimeS: limitView(spec.Request.Time), Window: windowView(spec.Window),
+		Probability: chance(q.Probability), Confidence: stated(spec.Confidence), LittleHistory: q.Thin, MayReserve: q.MayReserve,
+		Plan: []client.PlannedBid{}, IdleS: q.Idle.Round(time.Second).Seconds(), IdleCoreHours: share(q.IdleCoreHours), AttendFrom: instant(q.AttendFrom),
+	}
+	for _, part := range slot.Parts {
+		view.Cores += part.Request.TotalCores()
+	}
+	for _, b := range q.Plan {
+		view.Plan = append(view.Plan, client.PlannedBid{Part: b.Part + 1, Site: b.Site, Queue: b.Queue, At: *instant(b.At), Probability: chance(b.Chance)})
+	}
+	return view
+}
+
+// holderMessages replaces those of messages that would speak of a holder as a job.
+var holderMessages = map[model.EventKind]string{
+	model.EventSubmitted: "booked",
+	model.EventGranted:   "keeping {bid}",
+	model.EventWithdrawn: "no longer keeping {bid}",
+	model.EventStarted:   "began at {bid}",
+	model.EventCancel:    "asked to be released",
+	model.EventEnded:     "ended",
+}
+
+// guestMessages holds the words for those of its guests' events that a slot's history tells.
+var guestMessages = map[model.EventKind]string{
+	model.EventStarted:  "{job} started",
+	model.EventEnded:    "{job} {detail}",
+	model.EventInput:    messages[model.EventInput],
+	model.EventAtRisk:   messages[model.EventAtRisk],
+	model.EventRepeated: messages[model.EventRepeated],
+}
+
+func slotExplanation(slot client.Slot, events []*model.Event) client.SlotExplanation {
+	x := client.SlotExplanation{Slot: slot, Events: []client.Event{}}
+	for _, e := range events {
+		words := messages[e.Kind]
+		if e.Holds != 0 {
+			words = cmp.Or(holderMessages[e.Kind], words)
+		} else if slot.Booked {
+			words = guestMessages[e.Kind]
+		}
+		if words == "" {
+			continue
+		}
+		// What befalls every part at once is told once.
+		view := eventView(e, words, slot.Bids)
+		if e.Bid != 0 || !slices.ContainsFunc(x.Events, func(o client.Event) bool { return o.At.Equal(view.At) && o.Message == view.Message }) {
+			x.Events = append(x.Events, view)
+		}
+	}
+	return x
+}

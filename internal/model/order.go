@@ -1,0 +1,68 @@
+package model
+
+import (
+	"slices"
+	"time"
+)
+
+// Order is what a user asks for in one go: a job, or slots that are booked together or not at all.
+type Order struct {
+	Job   *Spec       `json:"job,omitzero"`
+	Slots []SlotOrder `json:"slots,omitzero"`
+}
+
+// SlotOrder is one slot of an order.
+type SlotOrder struct {
+	Name  string  `json:"name,omitzero"`
+	Parts []*Spec `json:"parts"`
+}
+
+// Wanted returns the slots that the order needs. A job is the one part of its own.
+func (o Order) Wanted() []SlotOrder {
+	if o.Job != nil {
+		return []SlotOrder{{Parts: []*Spec{o.Job}}}
+	}
+	return o.Slots
+}
+
+// With returns the order as an offer for one of its slots would have it. All of its slots move
+// together, and take the lower odds.
+func (o Order) With(slot int, offer Offer) Order {
+	asked, offered := o.Wanted()[slot].Parts[0], offer.Parts[0]
+	delay := offered.Window.Latest.Sub(asked.Window.Latest)
+	slots := slices.Clone(o.Wanted())
+	for i := range slots {
+		slots[i].Parts = slices.Clone(slots[i].Parts)
+		for k, part := range slots[i].Parts {
+			part = new(*part)
+			part.Window, part.Confidence = part.Window.Shift(delay), offered.Confidence
+			if i == slot {
+				part.Request = offer.Parts[k].Request
+			}
+			slots[i].Parts[k] = part
+		}
+	}
+	if o.Job != nil {
+		return Order{Job: slots[0].Parts[0]}
+	}
+	return Order{Slots: slots}
+}
+
+// QuotedOrder is an order that has been quoted, and may be accepted for a while.
+type QuotedOrder struct {
+	Order
+	// Key is the idempotency key that accepting uses, so that it books once.
+	Key       string    `json:"key"`
+	ExpiresAt time.Time `json:"expires_at"`
+}
+
+// Holder returns the spec of a holder of the machines that a job asks for.
+func (s *Spec) Holder() *Spec {
+	h := *s
+	h.Hold, h.Command, h.WaitFor, h.Retries = true, nil, "", 0
+	h.Inputs, h.InputBytes, h.Outputs = nil, 0, nil
+	if script := s.Script; script != nil {
+		h.Script = &Script{Names: script.Names, Comment: script.Comment, Directives: script.Directives, CallsSrun: script.CallsSrun}
+	}
+	return &h
+}

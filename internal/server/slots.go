@@ -1,0 +1,94 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"reflect"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/store"
+)
+
+// SlotPath is the input of the routes under /slots/{id}.
+type SlotPath struct {
+	ID string `path:"id" example:"s17"`
+}
+
+// onSlot is onJob for a slot.
+func onSlot[Out any](s *server, method func(context.Context, string, model.SlotID) (Out, error)) func(context.Context, *SlotPath) (Out, error) {
+	return func(ctx context.Context, in *SlotPath) (out Out, err error) {
+		id, err := model.ParseSlotID(in.ID)
+		if err != nil {
+			return out, err
+		}
+		return method(ctx, s.owner, id)
+	}
+}
+
+func (s *server) slotRoutes(api huma.API) {
+	order(s, api, operation(http.MethodPost, "/slots", "bookSlots", "Book a slot, or the slots of a vgDL file"), s.daemon.Book)
+	order(s, api, operation(http.MethodPost, "/quotes", "quote", "Quote a job or a booking, without making it"), s.daemon.Quote)
+	route(api, refusable(api, operation(http.MethodPost, "/quotes/{id}/accept", "acceptQuote", "Accept a quote")), func(ctx context.Context, in *struct {
+		ID string `path:"id" example:"q17"`
+	}) (client.Booking, error) {
+		id, err := model.ParseQuoteID(in.ID)
+		if err != nil {
+			return client.Booking{}, err
+		}
+		return s.daemon.Accept(ctx, s.owner, id)
+	})
+
+	route(api, operation(http.MethodGet, "/slots", "listSlots", "List booked slots, newest first"), s.listSlots)
+	route(api, operation(http.MethodGet, "/slots/{id}", "getSlot", "Show a slot"), onSlot(s, s.daemon.Slot))
+	route(api, operation(http.MethodGet, "/slots/{id}/explanation", "explainSlot", "Show a slot with its history"), onSlot(s, s.daemon.ExplainSlot))
+	route(api, operation(http.MethodPost, "/slots/{id}/cancel", "cancelSlot", "Release a slot, and cancel its jobs"), func(ctx context.Context, in *struct {
+		SlotPath
+		Only bool `query:"only" doc:"Leave the later occurrences of its series"`
+	}) (client.Slot, error) {
+		id, err := model.ParseSlotID(in.ID)
+		if err != nil {
+			return client.Slot{}, err
+		}
+		return s.daemon.Release(ctx, s.owner, id, in.Only)
+	})
+}
+
+// order registers an operation that makes something of a spec.
+func order[Out any](s *server, api huma.API, op huma.Operation, method func(context.Context, string, client.JobSpec) (Out, error)) {
+	op.DefaultStatus, op.MaxBodyBytes = http.StatusCreated, maxSubmission
+	route(api, refusable(api, op), func(ctx context.Context, in *struct{ Body client.JobSpec }) (Out, error) {
+		return method(ctx, s.owner, in.Body)
+	})
+}
+
+// Refusal is a problem that may come with offers.
+type Refusal struct {
+	huma.ErrorModel
+	Probability *float64       `json:"probability,omitempty" doc:"With short odds, what they are"`
+	Offers      []client.Offer `json:"offers,omitzero" doc:"With short odds, what can be had instead"`
+}
+
+// refusable documents that an operation may answer with a Refusal.
+func refusable(api huma.API, op huma.Operation) huma.Operation {
+	schema := api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[Refusal](), true, "")
+	op.Responses = map[string]*huma.Response{
+		"default": {Description: "Error", Content: map[string]*huma.MediaType{"application/problem+json": {Schema: schema}}},
+	}
+	return op
+}
+
+func (s *server) listSlots(ctx context.Context, in *struct {
+	State string `query:"state" enum:"bound,acquired,active,released,missed,cancelled"`
+	Page
+}) (list client.SlotList, err error) {
+	filter := store.SlotFilter{Owner: s.owner, State: model.SlotState(in.State), Limit: in.Limit}
+	if in.Before != "" {
+		if filter.Before, err = model.ParseSlotID(in.Before); err != nil {
+			return list, err
+		}
+	}
+	return s.daemon.Slots(ctx, filter)
+}
