@@ -56,7 +56,7 @@ func box(bid *model.Bid) mailbox.Box { return mailbox.Box(bid.Place.Folder) }
 // Grant implements [site.Courier].
 func (c *Courier) Grant(ctx context.Context, bid *model.Bid, id model.GrantID, spec *model.Spec) error {
 	g := wire.Grant{ID: id, Name: spec.Name, Command: c.command(bid, spec, spec.Command), Time: spec.Limit()}
-	if s := spec.Script; s != nil {
+	if s := spec.Script; s != nil && !spec.Hold {
 		g.Command.Argv = slices.Concat([]string{box(bid).Path(mailbox.Script)}, spec.Command[1:])
 		g.Streams, g.Layout, g.Restartable, g.Warning = s.Streams, &spec.Request, s.Restartable && !bid.Hosted(), s.Warning
 		if bid.Hosted() {

@@ -71,6 +71,8 @@ type settings struct {
 	Cores      int               `json:"cores,omitempty"`
 	Drop       []string          `json:"drop_options,omitempty"`
 	Add        []string          `json:"add_options,omitempty"`
+	Reserve    *bool             `json:"reserve,omitempty"`
+	Attributes map[string]string `json:"attributes,omitempty"`
 }
 
 // over returns the settings of a Slurm site behind a login node, with a quick poll.

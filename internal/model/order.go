@@ -62,7 +62,9 @@ func (s *Spec) Holder() *Spec {
 	h.Hold, h.Command, h.WaitFor, h.Retries = true, nil, "", 0
 	h.Inputs, h.InputBytes, h.Outputs = nil, 0, nil
 	if script := s.Script; script != nil {
-		h.Script = &Script{Names: script.Names, Comment: script.Comment, Directives: script.Directives, CallsSrun: script.CallsSrun}
+		// A signal or a requeue is for the script, and would end the slot.
+		directives := slices.DeleteFunc(slices.Clone(script.Directives), func(d Directive) bool { return d.Name == "signal" || d.Name == "requeue" })
+		h.Script = &Script{Names: script.Names, Comment: script.Comment, Directives: directives, CallsSrun: script.CallsSrun}
 	}
 	return &h
 }
