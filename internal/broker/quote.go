@@ -21,7 +21,7 @@ func (b *Broker) Quote(now time.Time, owner string, parts ...*model.Spec) (model
 	defer b.settle()
 	p, err := b.promise(&Booking{Owner: owner, Parts: parts, Insist: true})
 	if p == nil {
-		return model.Quote{Probability: 1, Score: 1}, err
+		return model.Quote{Probability: 1}, err
 	}
 	return p.Quote, nil
 }
@@ -36,7 +36,7 @@ func (b *Broker) Refusal(now time.Time, owner string, parts ...*model.Spec) erro
 
 func (b *Broker) quote(owner string, parts []*model.Spec) model.Quote {
 	spec := parts[0]
-	q := model.Quote{Score: 1, MayReserve: true}
+	q := model.Quote{Probability: 1, Ease: 1, MayReserve: true}
 	reserved := true
 	for i, part := range parts {
 		j := &job{Job: model.Job{Owner: owner, Spec: part}}
@@ -53,7 +53,7 @@ func (b *Broker) quote(owner string, parts []*model.Spec) model.Quote {
 
 		reserved = false
 		schedule := b.planner.Schedule(b.timedPolicy(part), &g, nil, b.venues(j))
-		q.Score *= schedule.Chance
+		q.Probability, q.Ease = q.Probability*schedule.Chance, q.Ease*schedule.Ease
 		q.AddIdle(schedule.Idle, part.Request.TotalCores())
 		for _, bid := range schedule.Bids {
 			c := &b.candidates[bid.Venue]
@@ -61,8 +61,8 @@ func (b *Broker) quote(owner string, parts []*model.Spec) model.Quote {
 			q.Thin = q.Thin || b.forecastFor(j, c, 0).Thin()
 		}
 	}
-	if q.Probability, q.MayReserve = q.Score, q.MayReserve && !reserved; !reserved {
-		q.Probability = b.calibrated(spec, q.Score)
+	if q.MayReserve = q.MayReserve && !reserved; !reserved {
+		q.Probability = b.calibrated(spec, q.Probability, q.Ease)
 	}
 	if !spec.Unattended {
 		q.AttendFrom = spec.Window.Latest
@@ -74,12 +74,12 @@ func (b *Broker) quote(owner string, parts []*model.Spec) model.Quote {
 	return q
 }
 
-// calibrated corrects a score by the record of past slots. The other policies quote as their paper does.
-func (b *Broker) calibrated(spec *model.Spec, score float64) float64 {
-	if b.timedPolicy(spec) != model.Planned || spec.Unattended || score == 0 {
-		return score
+// calibrated corrects a chance by the record of past slots. The other policies quote as their paper does.
+func (b *Broker) calibrated(spec *model.Spec, chance, ease float64) float64 {
+	if b.timedPolicy(spec) != model.Planned || spec.Unattended || chance == 0 {
+		return chance
 	}
-	return b.record.Probability(score, spec.Window.Latest.Sub(b.now))
+	return b.record.Probability(chance, ease, spec.Window.Latest.Sub(b.now))
 }
 
 // judge adds to the record whether a slot got its machines, if its quote rested on that record and the
@@ -87,7 +87,7 @@ func (b *Broker) calibrated(spec *model.Spec, score float64) float64 {
 func (b *Broker) judge(s *slot, kept bool) {
 	p, j := s.Promise, s.parts[0]
 	if p == nil || p.Kept != nil || p.Refused || b.timedPolicy(j.Spec) != model.Planned || j.Spec.Unattended ||
-		p.Quote.Score == 1 || len(j.Part.Reservations) > 0 || j.awaitsInput() || b.missedTime(j) {
+		len(j.Part.Reservations) > 0 || j.awaitsInput() || b.missedTime(j) {
 		return
 	}
 	p.Kept = &kept
@@ -97,7 +97,7 @@ func (b *Broker) judge(s *slot, kept bool) {
 
 func (b *Broker) remember(p *model.Promise) {
 	if p.Kept != nil {
-		b.record.Add(plan.Outcome{Score: p.Quote.Score, Ahead: p.Ahead, Kept: *p.Kept})
+		b.record.Add(plan.Outcome{Ease: p.Quote.Ease, Ahead: p.Ahead, Kept: *p.Kept})
 	}
 }
 

@@ -46,13 +46,13 @@ func (b *Broker) venues(j *job) []plan.Venue {
 	for i := range b.candidates {
 		c := &b.candidates[i]
 		s := c.site
+		request := s.request(demandOf(j.Owner, &j.Spec.Request), c.match.Target.Queue.Partition)
 		venues[i] = plan.Venue{
 			Site: s.Name, Lag: s.lag, MaxEarly: c.maxEarly(j.Spec),
 			Startup: s.handIn + s.warming + time.Duration(j.Spec.InputBytes/copyRate)*time.Second,
 			Wait:    func(more time.Duration) forecast.Distribution { return b.forecastFor(j, c, more) },
-			Guide: func(wait time.Duration) float64 {
-				return b.forecaster(s).QBETS().Within(s.request(demandOf(j.Owner, &j.Spec.Request), c.match.Target.Queue.Partition), wait)
-			},
+			Usual:   b.forecaster(s).Usual(request),
+			Guide:   func(wait time.Duration) float64 { return b.forecaster(s).QBETS().Within(request, wait) },
 		}
 	}
 	return venues
@@ -113,7 +113,7 @@ func (b *Broker) schedule(j *job) {
 	// A site that has yet to answer a new broker is no bad news.
 	if !slices.ContainsFunc(j.waitsAt, func(s *site) bool { return s.state == model.SiteUntried }) {
 		if j.chance = schedule.Chance; len(live) == 0 {
-			j.chance = b.calibrated(j.Spec, j.chance)
+			j.chance = b.calibrated(j.Spec, j.chance, schedule.Ease)
 		}
 		j.reckoned = true
 		b.reckon(j.slot)

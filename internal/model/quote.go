@@ -13,9 +13,10 @@ import (
 type Quote struct {
 	// Probability is the chance that every part is acquired in time. It is 1 for an open window.
 	Probability float64 `json:"probability"`
-	// Score is that chance by the forecasts alone, before the record of past slots has corrected it.
-	Score float64      `json:"score"`
-	Plan  []PlannedBid `json:"plan,omitzero"`
+	// Ease says how much the plan has to fall back on, from 0 to 1. Past slots of about the same ease
+	// correct the forecasts.
+	Ease float64      `json:"ease"`
+	Plan []PlannedBid `json:"plan,omitzero"`
 	// Idle is how long the slot's machines are expected to be held before its start, summed over its bids.
 	Idle          time.Duration `json:"idle_ns,omitzero"`
 	IdleCoreHours float64       `json:"idle_core_hours,omitzero"`

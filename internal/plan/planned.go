@@ -24,10 +24,13 @@ const (
 	worth = 3 * time.Hour
 	// sure is the most that is believed of any one bid: sites fail in ways that no queue shows.
 	sure = 0.995
-	// A forecast is for a bid that is made now. For one that is made later, it loses up to drift of its
-	// chance, most of that within settling.
+	// A forecast is for a bid that is made now. For one that is made later it gives way to the queue's usual
+	// waits, mostly within settling. Where it has seen only a few, the forecast loses up to drift instead.
+	settling = 90 * time.Minute
+	few      = 10
 	drift    = 0.03
-	settling = time.Hour
+	// fallback is the longest lead of the bids that a plan is taken to fall back on.
+	fallback = 15 * time.Minute
 	// rescue is how often a part looks again in its last minute, and reviews the most time between two looks.
 	rescue  = 10 * time.Second
 	reviews = 6 * time.Hour
@@ -46,11 +49,7 @@ func (p *Planner) Review(g *Goal) time.Time {
 // planned chooses the leads that reach the confidence at the least cost. It takes, again and again, the
 // option that lowers the log of the chance of failure most for its cost, and then drops what has
 // become needless.
-func planned(g *Goal, live []Prospect, venues []Venue) (bids []Bid) {
-	var options []Bid
-	for i := range venues {
-		options = appendOptions(options, g, &venues[i], i)
-	}
+func planned(g *Goal, live []Prospect, options []Bid) (bids []Bid) {
 	if g.Alone {
 		return alone(g, options)
 	}
@@ -135,9 +134,12 @@ func appendOptions(options []Bid, g *Goal, v *Venue, index int) []Bid {
 		if forecastFor < 0 || early > 2*forecastFor+5*time.Minute { // a few minutes more change little
 			wait, forecastFor = v.Wait(early), early
 		}
-		stale := drift * -math.Expm1(-float64(at.Sub(g.Now))/float64(settling))
-		chance := min(wait.Within(g.Latest.Sub(at)-v.Startup), sure)
-		options = append(options, Bid{Prospect{v.Site, chance * (1 - stale)}, index, at, idleOf(wait, early-v.Startup)})
+		stale := -math.Expm1(-float64(at.Sub(g.Now)) / float64(settling))
+		usual := stale * float64(v.Usual.Seen) / float64(v.Usual.Seen+few)
+		blend := func(of func(forecast.Distribution) float64) float64 { return (1-usual)*of(wait) + usual*of(v.Usual) }
+		chance := min(blend(func(d forecast.Distribution) float64 { return d.Within(g.Latest.Sub(at) - v.Startup) }), sure)
+		idle := blend(func(d forecast.Distribution) float64 { return float64(idleOf(d, early-v.Startup)) })
+		options = append(options, Bid{Prospect{v.Site, chance * (1 - drift*(stale-usual))}, index, at, time.Duration(idle)})
 		if at.Equal(g.Now) || early >= v.MaxEarly || chance == sure {
 			break
 		}

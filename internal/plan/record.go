@@ -9,13 +9,13 @@ import (
 
 // Outcome is how a slot turned out, and what its forecasts had said at booking.
 type Outcome struct {
-	Score float64
+	Ease  float64
 	Ahead time.Duration
 	Kept  bool
 }
 
 // MaxOutcomes is how many outcomes a record goes by.
-const MaxOutcomes = 1000
+const MaxOutcomes = 2000
 
 // Record is the outcomes of recent slots. A forecast reads the queue as it is, which says little of
 // hours ahead, and knows nothing of later plans. So a quote goes by how slots like it have turned out.
@@ -27,32 +27,32 @@ func (r *Record) Add(o Outcome) {
 }
 
 const (
-	// neighbours is how many of the most alike outcomes count, and reach how far off their odds may be,
-	// as a logarithm.
-	neighbours = 250
+	// neighbours is how many of the most alike outcomes count, and reach how far off their ease may be, in
+	// log odds.
+	neighbours = 400
 	reach      = 1.5
 	// credit is how many outcomes the forecasts count as.
 	credit = 20
 	// caution is how many standard errors below the share that was kept a quote stays.
-	caution = 1
+	caution = 1.3
 )
 
-// Probability returns the chance of a slot that has this score so long ahead.
-func (r *Record) Probability(score float64, ahead time.Duration) float64 {
+// Probability returns the chance of a slot that the forecasts give this chance and this ease, so long ahead.
+func (r *Record) Probability(chance, ease float64, ahead time.Duration) float64 {
 	type neighbour struct {
 		distance float64
 		kept     bool
 	}
 	var near []neighbour
 	for _, o := range r.outcomes {
-		if d := math.Abs(logit(o.Score) - logit(score)); d <= reach && o.Ahead/4 <= ahead && ahead/4 <= o.Ahead {
+		if d := math.Abs(logit(o.Ease) - logit(ease)); d <= reach && o.Ahead/4 <= ahead && ahead/4 <= o.Ahead {
 			near = append(near, neighbour{d, o.Kept})
 		}
 	}
 	slices.SortStableFunc(near, func(x, y neighbour) int { return cmp.Compare(x.distance, y.distance) })
 	near = near[:min(len(near), neighbours)]
 
-	kept, n := credit*score, float64(credit+len(near))
+	kept, n := credit*chance, credit+float64(len(near))
 	for _, o := range near {
 		if o.kept {
 			kept++

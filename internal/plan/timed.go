@@ -37,6 +37,8 @@ type Venue struct {
 	MaxEarly time.Duration
 	// Wait forecasts the wait of a bid that asks for so much more time than the slot lasts.
 	Wait func(more time.Duration) forecast.Distribution
+	// Usual is how long such bids wait on the whole.
+	Usual forecast.Distribution
 	// Guide returns QBETS's chance that a bid waits no longer than that.
 	Guide func(wait time.Duration) float64
 }
@@ -59,18 +61,24 @@ type Bid struct {
 type Schedule struct {
 	Bids   []Bid   // in order of time
 	Chance float64 // that any is ready in time
+	// Ease is what that chance would be with a late bid at every other site too. It tells a slot that has
+	// much to fall back on from one that has not.
+	Ease float64
 	// Idle is the expected sum of their idle times. A bid is skipped if an earlier one has started.
 	Idle time.Duration
 }
 
 // Schedule plans the bids for a goal that already has the live ones.
 func (p *Planner) Schedule(policy model.Policy, g *Goal, live []Prospect, venues []Venue) Schedule {
-	var bids []Bid
+	var bids, options []Bid
 	switch policy {
 	case model.GRS, model.Everywhere:
 		bids = p.guided(g, live, venues, policy == model.Everywhere)
 	default:
-		bids = planned(g, live, venues)
+		for i := range venues {
+			options = appendOptions(options, g, &venues[i], i)
+		}
+		bids = planned(g, live, options)
 	}
 	slices.SortStableFunc(bids, func(x, y Bid) int { return x.At.Compare(y.At) })
 
@@ -81,6 +89,12 @@ func (p *Planner) Schedule(policy model.Policy, g *Goal, live []Prospect, venues
 		odds.add(bid.Prospect)
 	}
 	s.Chance = 1 - odds.failure()
+	for _, o := range options {
+		if g.Early(o.At) <= fallback {
+			odds.add(o.Prospect)
+		}
+	}
+	s.Ease = 1 - odds.failure()
 	return s
 }
 

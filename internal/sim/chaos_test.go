@@ -68,6 +68,13 @@ func newChaos(seed uint64) *chaos {
 		if dice.IntN(5) == 0 {
 			spec.Script = &model.Script{Restartable: true}
 		}
+		if dice.IntN(3) == 0 { // at a set time, or by one
+			spec.Window.Latest, spec.Confidence, spec.BestEffort = c.time().Add(within(time.Hour)), 0.9, true
+			if dice.IntN(3) > 0 {
+				spec.Window.Earliest = spec.Window.Latest
+			}
+			spec.Policy = model.TimedPolicies[dice.IntN(len(model.TimedPolicies))]
+		}
 		return spec
 	}
 	for range 25 {

@@ -111,6 +111,7 @@ func (p *pollCounter) Snapshot(ctx context.Context, clusters []string) (model.Sn
 type deeds struct {
 	starts, offers, running int
 	succeeded               bool
+	startedAt               time.Time
 }
 
 func (a *auditor) deeds() map[int]deeds {
@@ -126,7 +127,7 @@ func (a *auditor) deeds() map[int]deeds {
 		d := all[f.outcome]
 		for i := range f.records {
 			if r := &f.records[i]; r.Kind == model.RecordStarted && r.Run == 0 {
-				d.starts++
+				d.starts, d.startedAt = d.starts+1, r.At
 			} else if r.Result != nil && r.Result.Cause == model.CauseExit {
 				d.succeeded = true
 			}
@@ -149,7 +150,11 @@ func (a *auditor) check() error {
 	for i, outcome := range a.submitted[:a.disk.last.Job] {
 		j, d := a.disk.jobs[model.JobID(i+1)], deeds[int(outcome)]
 		harmed, cancelled := a.harmed[int(outcome)], a.cancelled[int(outcome)]
+		w := j.Spec.Window
+		missed := w.Timed() && d.starts == j.Attempts && j.Result == nil && !a.time().Before(w.Latest)
 		switch {
+		case d.starts > 0 && (d.startedAt.Before(w.Earliest) || w.Timed() && d.startedAt.After(w.Latest.Add(model.Lateness))):
+			return fmt.Errorf("on time: %s started at %s, outside its window", j.ID, d.startedAt)
 		case d.starts > 1+j.Spec.Retries:
 			return fmt.Errorf("once: %s has started %d times", j.ID, d.starts)
 		case d.starts+d.offers > 1+j.Spec.Retries || d.offers > 1:
@@ -158,7 +163,7 @@ func (a *auditor) check() error {
 			return fmt.Errorf("nothing lost: %s is said to have succeeded, and no pilot says so", j.ID)
 		case j.State == model.JobCancelled && (!cancelled || d.running > 0):
 			return fmt.Errorf("nothing lost: %s is said to be cancelled, and was not or still runs", j.ID)
-		case (j.State == model.JobLost || j.State == model.JobFailed) && !harmed:
+		case (j.State == model.JobLost || j.State == model.JobFailed) && !harmed && !missed:
 			return fmt.Errorf("nothing lost: %s is %s for no reason: %s", j.ID, j.State, j.Reason)
 		}
 	}
@@ -168,7 +173,7 @@ func (a *auditor) check() error {
 			return fmt.Errorf("once: %s was submitted twice", f.tag)
 		case f.submissions > 0 && a.disk.bids[f.bid] == nil:
 			return fmt.Errorf("nothing left behind: %s was submitted before it was recorded", f.tag)
-		case l != nil && l.grant == nil && a.now-l.upAt > maxIdle+idleLook:
+		case l != nil && l.grant == nil && a.now-max(l.upAt, f.purpose.Window.Earliest.Sub(epoch)) > maxIdle+idleLook:
 			return fmt.Errorf("nothing left behind: the pilot of %s has idled for %s", f.tag, a.now-l.upAt)
 		}
 	}
@@ -190,6 +195,11 @@ func (a *auditor) checkEnd() error {
 	for _, j := range a.disk.jobs {
 		if !j.Settled {
 			return fmt.Errorf("nothing lost: %s is stuck, %s", j.ID, j.State)
+		}
+	}
+	for _, s := range a.disk.slots {
+		if !s.State.Final() {
+			return fmt.Errorf("nothing lost: %s is stuck, %s", s.ID, s.State)
 		}
 	}
 	for _, site := range a.sites {
