@@ -29,7 +29,7 @@ func (b *Broker) admit(spec *model.Spec, insist bool) error {
 			continue
 		}
 		if s.desc != nil {
-			for _, m := range b.match(spec, s) {
+			for _, m := range s.match(spec) {
 				if m.Misfit == "" {
 					return nil
 				}

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/forecast"
-	"github.com/berth/berth/internal/match"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/plan"
 )
@@ -61,7 +60,6 @@ type Broker struct {
 	batch  int  // counts outputs, so that a record can tell whether it is in the current one
 
 	// Memory that each placement uses anew.
-	matches    []match.Match
 	verdicts   []model.Verdict
 	candidates []candidate
 	options    []plan.Option

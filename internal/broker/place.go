@@ -11,9 +11,19 @@ import (
 	"github.com/berth/berth/internal/plan"
 )
 
-func (b *Broker) match(spec *model.Spec, s *site) []match.Match {
-	b.matches = match.Queues(b.matches[:0], spec, &s.Site, s.desc)
-	return b.matches
+// matched is a site's answer for the spec that was last asked about, as the next question is often the same.
+type matched struct {
+	spec    *model.Spec
+	desc    *model.Description
+	matches []match.Match
+}
+
+// match returns the answer for each of the site's queues. It is valid until the site is next asked.
+func (s *site) match(spec *model.Spec) []match.Match {
+	if m := &s.matched; m.spec != spec || m.desc != s.desc {
+		*m = matched{spec, s.desc, match.Queues(m.matches[:0], spec, &s.Site, s.desc)}
+	}
+	return s.matched.matches
 }
 
 // candidate is a queue that the job could bid at now.
@@ -81,7 +91,7 @@ func (b *Broker) survey(j *job, policy model.Policy) {
 			b.enlist(j, s)
 			b.verdicts = append(b.verdicts, model.Verdict{Site: s.Name, Decision: model.Deferred, Detail: s.trouble()})
 		default:
-			matches := b.match(j.Spec, s)
+			matches := s.match(j.Spec)
 			for i := range matches {
 				decision, why := b.consider(j, s, &matches[i])
 				if found = found || decision != model.Rejected; decision == model.Spare {

@@ -29,6 +29,7 @@ type site struct {
 
 	desc        *model.Description // nil until it has answered
 	describedAt time.Time
+	matched     matched
 	describing  bool
 	wanted      bool // a description is asked for, whatever the age of the last
 

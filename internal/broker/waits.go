@@ -209,7 +209,7 @@ func (b *Broker) forecastAt(s *site, owner string, spec *model.Spec) (forecasts 
 	if why != "" {
 		return []QueueForecast{{Site: s.Name, Why: why}}
 	}
-	for _, m := range b.match(spec, s) {
+	for _, m := range s.match(spec) {
 		f := QueueForecast{Site: s.Name, Queue: m.Target.Queue.String(), Why: m.Misfit, ListedAt: s.othersAt}
 		if f.Why == "" {
 			f.request = s.request(demandOf(owner, &spec.Request), m.Target.Queue.Partition)
