@@ -30,10 +30,15 @@ func newField(tb testing.TB, n int, tune ...func(*settings)) (u *user, f field) 
 	}
 	u = newUser(tb)
 	u.configure(sites...)
-	testbed.Eventually(tb, "the sites to be up", func() bool {
+	u.awaitSites()
+	return u, f
+}
+
+func (u *user) awaitSites() {
+	u.tb.Helper()
+	testbed.Eventually(u.tb, "the sites to be up", func() bool {
 		return !slices.ContainsFunc(decode[client.SiteList](u, "site", "list").Sites, func(s client.Site) bool { return s.State != client.SiteUp })
 	})
-	return u, f
 }
 
 func briefIdle(s *settings) { s.MaxIdle = "2s" }

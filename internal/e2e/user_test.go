@@ -30,6 +30,7 @@ type user struct {
 	home    string          // BERTH_HOME
 	dir     string          // where commands run
 	env     []string        // on top of the test's own
+	links   []link          // for configure
 	prepare func(*exec.Cmd) // has the last word on each command, if it is set
 }
 
@@ -40,7 +41,7 @@ func newUser(tb testing.TB) *user {
 	u.env = []string{"BERTH_HOME=" + u.home, "HOME=" + tb.TempDir()}
 	tb.Cleanup(func() {
 		u.run("stop")
-		if log, err := os.ReadFile(u.paths().LogFile()); tb.Failed() && err == nil {
+		if log := u.log(); tb.Failed() && log != "" {
 			tb.Logf("the broker's log:\n%s", log)
 		}
 		if socket, err := u.paths().Socket(); err == nil {
@@ -52,6 +53,18 @@ func newUser(tb testing.TB) *user {
 
 func (u *user) paths() home.Home {
 	return home.Home{ConfigFile: filepath.Join(u.home, "config.yaml"), State: u.home}
+}
+
+// log returns the broker's log.
+func (u *user) log() string {
+	log, _ := os.ReadFile(u.paths().LogFile())
+	return string(log)
+}
+
+// link is an entry under links in config.yaml.
+type link struct {
+	Between   []string `json:"between"`
+	Bandwidth string   `json:"bandwidth"`
 }
 
 // settings is a site's entry in config.yaml.
@@ -83,7 +96,10 @@ func over(name string, l *testbed.Login) settings {
 // configure writes config.yaml.
 func (u *user) configure(sites ...settings) {
 	u.tb.Helper()
-	text, err := json.MarshalIndent(map[string][]settings{"sites": sites}, "", "  ")
+	text, err := json.MarshalIndent(struct {
+		Sites []settings `json:"sites"`
+		Links []link     `json:"links,omitempty"`
+	}{sites, u.links}, "", "  ")
 	must(u.tb, err)
 	must(u.tb, os.WriteFile(u.paths().ConfigFile, text, 0o600))
 }
