@@ -26,6 +26,9 @@ type (
 		Fault *model.Fault
 	}
 
+	// SessionEnded says that the session with a site has broken off, perhaps while nothing was using it.
+	SessionEnded struct{ Site string }
+
 	// InputSeen says that the path that a job waits for exists.
 	InputSeen struct{ Job model.JobID }
 

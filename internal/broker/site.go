@@ -2,6 +2,7 @@ package broker
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/berth/berth/internal/forecast"
@@ -32,6 +33,7 @@ type site struct {
 	matched     matched
 	describing  bool
 	wanted      bool // a description is asked for, whatever the age of the last
+	doubted     int  // the count of polls when an idle session last broke off
 
 	bids []*bid // those that are not settled, oldest first
 	live int    // those of them that are not final
@@ -140,6 +142,17 @@ func (ev Described) apply(b *Broker) {
 func (ev LinkLost) apply(b *Broker) {
 	if s := b.sites[ev.Site]; s != nil {
 		b.linkLost(s, ev.Fault)
+	}
+}
+
+// apply finds out whether the site is lost, if a slot counts on it for a later bid. It does so once for each
+// listing, so as not to keep logging in where idle sessions are killed.
+func (ev SessionEnded) apply(b *Broker) {
+	s := b.sites[ev.Site]
+	if s != nil && s.state == model.SiteUp && len(s.bids) == 0 && s.doubted != s.polls &&
+		slices.ContainsFunc(s.backlog, func(j *job) bool { return j.Spec.Window.Timed() }) {
+		s.doubted = s.polls
+		b.refresh(s)
 	}
 }
 

@@ -57,6 +57,9 @@ func (d *Daemon) openSite(t *term, s config.Site) (site.Site, error) {
 			return site.Site{}, err
 		}
 		d.links[s.Name] = &siteLink{link.New(workdir, ssh, d.binaries), s}
+		d.links[s.Name].Broken = func() {
+			_ = d.do(context.Background(), step(broker.SessionEnded{Site: s.Name})) // the next call finds out otherwise
+		}
 	}
 	l := d.links[s.Name].Link
 

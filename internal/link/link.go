@@ -28,6 +28,8 @@ type Link struct {
 	// Now is the broker's clock. A test may set it off before the first call.
 	Now  func() time.Time
 	skew atomic.Pointer[measurement]
+	// Broken, if it is set before the first call, is told when a session ends that nobody here has closed.
+	Broken func()
 
 	workdir  string
 	ssh      *SSH // nil for this machine
@@ -154,6 +156,16 @@ func (l *Link) connect(a *attempt) {
 	}
 	a.at = time.Now()
 	close(a.done)
+	if a.err != nil || l.Here() || l.Broken == nil {
+		return
+	}
+	<-a.conn.Done()
+	l.mu.Lock()
+	broken := l.attempt == a && l.ctx.Err() == nil
+	l.mu.Unlock()
+	if broken {
+		l.Broken()
+	}
 }
 
 func (l *Link) connectHere() (*relay.Conn, relay.Info, error) {
