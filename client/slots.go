@@ -84,14 +84,15 @@ type Terms struct {
 	TimeS *float64 `json:"time_s"`
 	Window
 
-	Probability   float64      `json:"probability" doc:"Of starting in time"`
-	Confidence    *float64     `json:"confidence" doc:"The probability that was asked for; null with no set time"`
-	LittleHistory bool         `json:"little_history" doc:"It rests on few of the queues' own waits"`
-	MayReserve    bool         `json:"may_reserve" doc:"Booking tries for a reservation, which the probability does not count on"`
-	Plan          []PlannedBid `json:"plan"`
-	IdleS         float64      `json:"idle_s" doc:"How long machines are expected to be held before the start, summed over the bids"`
-	IdleCoreHours float64      `json:"idle_core_hours"`
-	AttendFrom    *time.Time   `json:"attend_from" doc:"From when the broker must be running and logged in; null if it need not be"`
+	Probability     float64      `json:"probability" doc:"Of starting in time"`
+	Confidence      *float64     `json:"confidence" doc:"The probability that was asked for; null with no set time"`
+	LittleHistory   bool         `json:"little_history" doc:"It rests on few of the queues' own waits"`
+	MayReserve      bool         `json:"may_reserve" doc:"Booking tries for a reservation, which the probability does not count on"`
+	Plan            []PlannedBid `json:"plan"`
+	IdleS           float64      `json:"idle_s" doc:"How long machines are expected to be held before the start, summed over the bids"`
+	IdleCoreHours   float64      `json:"idle_core_hours"`
+	AttendFrom      *time.Time   `json:"attend_from" doc:"From when the broker must be running and logged in; null if it need not be"`
+	MayGoUnattended bool         `json:"may_go_unattended" doc:"It could be asked for as unattended instead"`
 }
 
 // PlannedBid is a bid that the broker means to make.

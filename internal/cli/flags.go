@@ -62,8 +62,6 @@ func seedValue(seed *uint64) value {
 
 func policyNames() string { return strings.Join(model.PolicyNames(model.Policies), ", ") }
 
-var completePolicies = cobra.FixedCompletions(model.PolicyNames(model.Policies), cobra.ShellCompDirectiveNoFileComp)
-
 // pairsValue reads repeated NAME=VALUE flags.
 func pairsValue(kind string, pairs *map[string]string) value {
 	return value{kind, func(s string) error {

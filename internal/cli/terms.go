@@ -81,10 +81,10 @@ func attendanceText(t client.Terms) string {
 		from = moment(t.AttendFrom)
 	}
 	text := "the broker must be running and logged in from " + from
-	if len(t.Plan) > 0 && t.Plan[len(t.Plan)-1].Part > 1 {
-		return text
+	if t.MayGoUnattended {
+		text += "; --unattended does without it"
 	}
-	return text + "; --unattended does without it"
+	return text
 }
 
 // tellPromise tells what has been promised to a slot, or to the job that it is for.

@@ -122,6 +122,7 @@ func (d *Daemon) slotView(records model.Records, s *model.Slot, statuses []statu
 	}
 	if view.Site = view.Parts[0].Site; s.Promise != nil {
 		view.Promise = new(termsView(order, s.Promise.Quote))
+		view.Promise.MayGoUnattended = view.Promise.MayGoUnattended && s.Tenant == 0
 	}
 	return view
 }
@@ -132,6 +133,7 @@ func termsView(slot model.SlotOrder, q model.Quote) client.Terms {
 		Name: stated(slot.Name), TimeS: limitView(spec.Request.Time), Window: windowView(spec.Window),
 		Probability: chance(q.Probability), Confidence: stated(spec.Confidence), LittleHistory: q.Thin, MayReserve: q.MayReserve,
 		Plan: []client.PlannedBid{}, IdleS: q.Idle.Round(time.Second).Seconds(), IdleCoreHours: share(q.IdleCoreHours), AttendFrom: instant(q.AttendFrom),
+		MayGoUnattended: !q.AttendFrom.IsZero() && len(slot.Parts) == 1 && spec.WaitFor == "",
 	}
 	for _, part := range slot.Parts {
 		view.Cores += part.Request.TotalCores()

@@ -16,26 +16,37 @@ import (
 // field is the sites of a race: alpha, beta and gamma, in order of preference.
 type field []*outpost
 
-// newField returns a user with n sites, each a cluster of one node that no other test uses. tune
-// changes the settings of them all.
-func newField(tb testing.TB, n int, tune ...func(*settings)) (u *user, f field) {
+// newField returns a user with n sites, as newOutposts makes them.
+func newField(tb testing.TB, n int, tune ...func(*settings)) (*user, field) {
 	tb.Helper()
-	var sites []settings
+	f := newOutposts(tb, n, tune...)
+	u := newUser(tb)
+	u.use(f...)
+	return u, f
+}
+
+// newOutposts returns n sites, each a cluster of one node that no other test uses. tune changes the
+// settings of them all.
+func newOutposts(tb testing.TB, n int, tune ...func(*settings)) (f field) {
+	tb.Helper()
 	for _, name := range []string{"alpha", "beta", "gamma"}[:n] {
 		o := newOutpost(tb, name, testbed.LoginOptions{Cluster: smallCluster(tb, name)})
 		for _, change := range tune {
 			change(&o.settings)
 		}
-		f, sites = append(f, o), append(sites, o.settings)
+		f = append(f, o)
 	}
-	u = newUser(tb)
-	u.configure(sites...)
-	u.awaitSites()
-	return u, f
+	return f
 }
 
-func (u *user) awaitSites() {
+// use makes these the user's sites, and waits until they are up.
+func (u *user) use(outposts ...*outpost) {
 	u.tb.Helper()
+	sites := make([]settings, len(outposts))
+	for i, o := range outposts {
+		sites[i] = o.settings
+	}
+	u.configure(sites...)
 	testbed.Eventually(u.tb, "the sites to be up", func() bool {
 		return !slices.ContainsFunc(decode[client.SiteList](u, "site", "list").Sites, func(s client.Site) bool { return s.State != client.SiteUp })
 	})

@@ -25,27 +25,15 @@ const (
 // The tests' user is root, who may reserve.
 func queuesOnly(s *settings) { s.Reserve = new(false) }
 
-// together runs subtests at once however few cores there are, since they mostly wait for the clock.
-func together(t *testing.T, subtests map[string]func(*testing.T)) {
+// together runs subtests, each with a user of its own, at once however few cores there are: they mostly
+// wait for the clock.
+func together(t *testing.T, subtests map[string]func(*user)) {
 	t.Helper()
 	var all sync.WaitGroup
 	for name, subtest := range subtests {
-		all.Go(func() { t.Run(name, subtest) })
+		all.Go(func() { t.Run(name, func(t *testing.T) { subtest(newUser(t)) }) })
 	}
 	all.Wait()
-}
-
-// user returns another user of the same sites, with a broker of their own.
-func (f field) user(tb testing.TB) *user {
-	tb.Helper()
-	u := newUser(tb)
-	sites := make([]settings, len(f))
-	for i, o := range f {
-		sites[i] = o.settings
-	}
-	u.configure(sites...)
-	u.awaitSites()
-	return u
 }
 
 // leftNothing fails the test unless the clusters come to have no job and no reservation.
@@ -108,32 +96,32 @@ func (u *user) release(id string) {
 
 func TestSlotsOnThreeClustersOfWhichTwoAreFull(t *testing.T) {
 	t.Parallel()
-	_, f := newField(t, 3, queuesOnly)
+	f := newOutposts(t, 3, queuesOnly)
 	f[:2].fill()
-	scenarios := map[string]func(*testing.T, *user){
+	scenarios := map[string]func(*user){
 		"jobs in a slot": jobsInASlot, "the broker is killed": slotOutlastsTheBroker, "windows": windows,
 		"an input": slotWaitsForInput, "a series": series, "unattended": unattendedSlot, "missed": missedSlot,
 	}
-	subtests := map[string]func(*testing.T){}
 	var ready sync.WaitGroup // so that no booking competes with the others' logins
 	ready.Add(len(scenarios))
 	for name, scenario := range scenarios {
-		subtests[name] = func(t *testing.T) {
-			t.Helper()
-			u := func() *user { defer ready.Done(); return f.user(t) }()
+		scenarios[name] = func(u *user) {
+			func() {
+				defer ready.Done()
+				u.use(f...)
+			}()
 			ready.Wait()
-			scenario(t, u)
+			scenario(u)
 		}
 	}
-	together(t, subtests)
+	together(t, scenarios)
 	f.leftNothing()
 }
 
-func jobsInASlot(t *testing.T, u *user) {
-	t.Helper()
+func jobsInASlot(u *user) {
 	slot := u.book("--at", ahead, "--cores", "4", "--time", "5m")
 	if plan := slot.Promise.Plan; *slot.Probability < 0.95 || len(plan) != 1 || plan[0].Site != "gamma" {
-		t.Errorf("want 95%% from one bid at gamma, got %+v", slot.Promise)
+		u.tb.Errorf("want 95%% from one bid at gamma, got %+v", slot.Promise)
 	}
 	// Each of these ends only once the other has started.
 	left := u.submit(timing("echo >"+u.dir+"/left; "+u.untilWritten("right"), "--slot", slot.ID, "--cores", "2")...)
@@ -143,15 +131,14 @@ func jobsInASlot(t *testing.T, u *user) {
 	u.startedOnTime(left, *slot.Start)
 	u.startedOnTime(right, *slot.Start)
 	if start := u.startOf(whole); start.Before(u.startOf(left)) || start.Before(u.startOf(right)) {
-		t.Error("the job that needs the whole slot did not wait its turn")
+		u.tb.Error("the job that needs the whole slot did not wait its turn")
 	}
-	contains(t, u.ok("logs", whole), slot.ID+" gamma 4\n")
+	contains(u.tb, u.ok("logs", whole), slot.ID+" gamma 4\n")
 	u.exits(7, "run", "--slot", slot.ID, u.write("job.sbatch", "#!/bin/sh\n#SBATCH -n 3\n[ $(srun hostname | wc -l) = 3 ] && exit 7\n"))
 	u.release(slot.ID)
 }
 
-func slotOutlastsTheBroker(t *testing.T, u *user) {
-	t.Helper()
+func slotOutlastsTheBroker(u *user) {
 	slot := u.book("--at", ahead, "--cores", "1", "--time", "5m")
 	u.killBroker() // as it makes the bid
 	id := u.submit(timing("", "--slot", slot.ID)...)
@@ -161,62 +148,57 @@ func slotOutlastsTheBroker(t *testing.T, u *user) {
 	u.release(slot.ID)
 }
 
-func windows(t *testing.T, u *user) {
-	t.Helper()
+func windows(u *user) {
 	by := u.submit(timing("", "--by", "+10m", "--time", "1m")...)
 	later := u.submit(timing("", "--not-before", "+12s", "--time", "1m", "--site", "gamma")...)
 	if start, job := u.startOf(by), u.job(by); start.After(*job.LatestStart) || *job.Site != "gamma" {
-		t.Errorf("it started at %s:\n%s", start, u.ok("explain", by))
+		u.tb.Errorf("it started at %s:\n%s", start, u.ok("explain", by))
 	}
 	if start, earliest := u.startOf(later), *u.job(later).EarliestStart; start.Before(earliest) {
-		t.Errorf("it started at %s, before %s", start, earliest)
+		u.tb.Errorf("it started at %s, before %s", start, earliest)
 	}
 }
 
-func slotWaitsForInput(t *testing.T, u *user) {
-	t.Helper()
+func slotWaitsForInput(u *user) {
 	script := u.write("fit.sbatch", "#!/bin/sh\n#SBATCH -t 5 --signal=B:USR1@60\ncat obs.txt\n")
 	run := u.start("run", "--at", ahead, "--wait-for", "obs.txt", "--in", "obs.txt", script)
-	testbed.Eventually(t, "the slot to begin", func() bool { return strings.Contains(u.ok("list"), "active") })
+	testbed.Eventually(u.tb, "the slot to begin", func() bool { return strings.Contains(u.ok("list"), "active") })
 	u.write("obs.txt", "fresh observations")
 	if r := run.wait(); r.code != 0 || r.stdout != "fresh observations" {
-		t.Errorf("got %s", r)
+		u.tb.Errorf("got %s", r)
 	}
 }
 
-func series(t *testing.T, u *user) {
-	t.Helper()
+func series(u *user) {
 	first := u.job(u.submit(timing("", "--at", ahead, "--every", "1m", "--time", "20s")...))
 	u.startedOnTime(first.ID, *first.EarliestStart)
 	next := decode[client.Slot](u, "wait", *decode[client.Slot](u, "show", first.Slot).Next)
 	if got := next.Start.Sub(*first.EarliestStart); got != time.Minute {
-		t.Errorf("the next is %s later", got)
+		u.tb.Errorf("the next is %s later", got)
 	}
 	u.ok("cancel", first.ID)
 	u.exits(125, "wait", *next.Job)
 	if jobs := decode[client.JobList](u, "list").Jobs; len(jobs) != 2 {
-		t.Errorf("the series went on: %+v", jobs)
+		u.tb.Errorf("the series went on: %+v", jobs)
 	}
 }
 
-func unattendedSlot(t *testing.T, u *user) {
-	t.Helper()
+func unattendedSlot(u *user) {
 	job := u.job(u.submit(timing("echo >"+u.dir+"/ran", "--at", ahead, "--time", "1m", "--unattended")...))
 	if r := u.exits(0, "stop"); r.stderr != "" {
-		t.Errorf("stop warned: %s", r.stderr)
+		u.tb.Errorf("stop warned: %s", r.stderr)
 	}
 	u.awaitFile("ran")
 	u.startedOnTime(job.ID, *job.EarliestStart)
 }
 
-func missedSlot(t *testing.T, u *user) {
-	t.Helper()
+func missedSlot(u *user) {
 	flags := []string{"--at", "+12s", "--time", "1m", "--site", "alpha", "--site", "beta"}
-	contains(t, u.exits(125, append([]string{"book"}, flags...)...).stderr, "95% was asked for", "--best-effort")
+	contains(u.tb, u.exits(125, append([]string{"book"}, flags...)...).stderr, "95% was asked for", "--best-effort")
 	slot := u.book(append(flags, "--best-effort")...)
 	id := u.submit(u.stamping("", "--slot", slot.ID)...)
-	contains(t, u.exits(125, "wait", slot.ID).stderr, "no bid was ready in time")
-	contains(t, u.exits(125, "wait", id).stderr, "the slot was missed")
+	contains(u.tb, u.exits(125, "wait", slot.ID).stderr, "no bid was ready in time")
+	contains(u.tb, u.exits(125, "wait", id).stderr, "the slot was missed")
 	u.stamped()
 }
 
@@ -267,25 +249,25 @@ func TestASlotWarnsAtOnceWhenItsOnlySiteIsLost(t *testing.T) {
 
 func TestReservations(t *testing.T) {
 	t.Parallel()
-	_, f := newField(t, 3)
+	f := newOutposts(t, 3)
 	full, idle, plain := f[0], f[1], f[2]
 	full.cluster.Fill(t)
 	queuesOnly(&plain.settings)
-	together(t, map[string]func(*testing.T){
-		"one is made": func(t *testing.T) {
-			u := field{idle}.user(t)
+	together(t, map[string]func(*user){
+		"one is made": func(u *user) {
+			u.use(idle)
 			// The queue alone can't promise so much, so the slot stands or falls with its reservation.
 			r := u.exits(0, "book", "--at", ahead, "--cores", "4", "--time", "5m", "--confidence", "99.9%")
-			contains(t, r.stderr, "it is reserved at beta/batch")
-			contains(t, idle.reservations(), "ReservationName=berth-")
+			contains(u.tb, r.stderr, "it is reserved at beta/batch")
+			contains(u.tb, idle.reservations(), "ReservationName=berth-")
 			slot := u.acquired(client.Slot{ID: strings.TrimSpace(r.stdout)}, "beta")
 			u.startedOnTime(u.submit(timing("", "--slot", slot.ID)...), *slot.Start)
 			u.release(slot.ID)
 		},
-		"none can be had": func(t *testing.T) {
-			u := field{full, plain}.user(t)
+		"none can be had": func(u *user) {
+			u.use(full, plain)
 			r := u.exits(125, "book", "--at", ahead, "--cores", "4", "--time", "5m", "--site", "alpha")
-			contains(t, r.stderr, "95% was asked for")
+			contains(u.tb, r.stderr, "95% was asked for")
 			slot := u.acquired(u.book("--at", ahead, "--cores", "4", "--time", "5m"), "gamma")
 			u.startedOnTime(u.submit(timing("", "--slot", slot.ID)...), *slot.Start)
 			u.release(slot.ID)
@@ -305,7 +287,8 @@ func TestASlotInAReservationThatExists(t *testing.T) {
 	}
 	reserve("elsewhere", "debug", "c1n1")
 	reserve("class", "batch", "c1n2")
-	u := field{alpha}.user(t)
+	u := newUser(t)
+	u.use(alpha)
 
 	flags := []string{"--at", "+10s", "--time", "1m", "--reservation"}
 	contains(t, u.exits(125, slices.Concat([]string{"book"}, flags, []string{"elsewhere"})...).stderr, "is on the partition debug")
@@ -329,46 +312,45 @@ const (
 `
 )
 
-// linked returns a user of two clusters with a fast link, and with these processors.
-func linked(t *testing.T, processors ...string) (*user, field) {
-	t.Helper()
-	u, f := newField(t, 2, queuesOnly, func(s *settings) {
-		s.Attributes, processors = map[string]string{"Processor": processors[0]}, processors[1:]
-	})
+// linked gives the user two clusters with a fast link, and with these processors.
+func (u *user) linked(alpha, beta string) field {
+	u.tb.Helper()
+	f := newOutposts(u.tb, 2, queuesOnly)
+	f[0].Attributes, f[1].Attributes = map[string]string{"Processor": alpha}, map[string]string{"Processor": beta}
 	u.links = []link{{Between: []string{"alpha", "beta"}, Bandwidth: "10Gbit/s"}}
-	u.configure(f[0].settings, f[1].settings)
-	return u, f
+	u.use(f...)
+	return f
 }
 
 func clause(t time.Time) string { return t.Format("1/2/2006@15:4:5") }
 
 func TestThePapersExamples(t *testing.T) {
 	t.Parallel()
-	together(t, map[string]func(*testing.T){
-		"a producer and a consumer": func(t *testing.T) {
-			u, f := linked(t, "Opteron", "Itanium 2")
+	together(t, map[string]func(*user){
+		"a producer and a consumer": func(u *user) {
+			f := u.linked("Opteron", "Itanium 2")
 			start := time.Now().Add(25 * time.Second).Truncate(time.Second)
 			then := start.Add(8 * time.Second)
 			ids := strings.Fields(u.ok("book", u.write("a.vgdl", fmt.Sprintf(twoSlots, clause(start), clause(then)))))
 			if len(ids) != 2 {
-				t.Fatalf("booked %q", ids)
+				u.tb.Fatalf("booked %q", ids)
 			}
 			producer := u.submit(timing("echo $BERTH_CORES from $BERTH_SITE >made", "--slot", ids[0], "--cores", "16", "--out", "made")...)
 			consumer := u.submit(timing("echo $(cat made) to $BERTH_SITE", "--slot", ids[1], "--cores", "4", "--wait-for", "made", "--in", "made")...)
 			u.startedOnTime(producer, start)
 			u.startedOnTime(consumer, then)
-			contains(t, u.ok("logs", consumer), "16 from beta to alpha")
+			contains(u.tb, u.ok("logs", consumer), "16 from beta to alpha")
 			f[1].awaitEmptyQueue() // the first slot ends by itself
 			u.release(ids[1])
 			f.leftNothing()
 		},
-		"co-allocation": func(t *testing.T) {
-			u, f := linked(t, "Opteron", "Opteron")
+		"co-allocation": func(u *user) {
+			f := u.linked("Opteron", "Opteron")
 			slot := u.book(u.write("b.vgdl", fmt.Sprintf(singleSlot, clause(time.Now().Add(25*time.Second)))))
 			a := u.submit(timing("echo >"+u.dir+"/a; "+u.untilWritten("b"), "--slot", slot.ID+"/1", "--cores", "16")...)
 			b := u.submit(timing("echo >"+u.dir+"/b; "+u.untilWritten("a"), "--slot", slot.ID+"/clr.2", "--cores", "16")...)
 			if slot = u.acquired(slot, ""); slot.Cores != 32 || *slot.Parts[0].Site == *slot.Parts[1].Site {
-				t.Errorf("want 16 cores at each site:\n%s", u.ok("show", slot.ID))
+				u.tb.Errorf("want 16 cores at each site:\n%s", u.ok("show", slot.ID))
 			}
 			u.startedOnTime(a, *slot.Start)
 			u.startedOnTime(b, *slot.Start)

@@ -12,9 +12,11 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
@@ -173,6 +175,9 @@ func TestProblemsHaveTypes(t *testing.T) {
 		{second(b.Wait(ctx, "j9")), client.Error{Type: client.ProblemNotFound, Status: 404}, "job j9"},
 		{second(b.Logs(ctx, "j9", io.Discard, client.LogOptions{})), client.Error{Type: client.ProblemNotFound, Status: 404}, "job j9"},
 		{second(b.Slot(ctx, "s9")), client.Error{Type: client.ProblemNotFound, Status: 404}, "slot s9"},
+		{second(b.WaitSlot(ctx, "s9")), client.Error{Type: client.ProblemNotFound, Status: 404}, "slot s9"},
+		{second(b.Accept(ctx, "q9")), client.Error{Type: client.ProblemNotFound, Status: 404}, "quote q9"},
+		{second(b.Book(ctx, client.JobSpec{SubmitDir: "/", At: time.Unix(1, 0), TimeS: 1})), client.Error{Type: client.ProblemInvalid, Status: 400}, "in the past"},
 		{second(b.Reconnect(ctx, "gamma")), client.Error{Type: client.ProblemNotFound, Status: 404}, "site gamma"},
 	} {
 		got, ok := errors.AsType[*client.Error](tt.err)
@@ -213,32 +218,44 @@ func TestRepliesFollowTheOpenAPIDocument(t *testing.T) {
 	b.wait(t, b.submit(t, b.shell("true")))
 	defer b.wait(t, b.submit(t, b.shell("await")))
 
+	timed := `{"at": "2036-01-05T10:00:00Z", "time_s": 60, "submit_dir": "/", `
 	bodies := map[string]string{
+		"/jobs":               timed + `"command": ["true"], "best_effort": true}`,
+		"/slots":              timed + `"confidence": 0.9999999}`,
+		"/quotes":             timed + `"best_effort": true}`,
 		"/forecasts":          `{"cores": 8, "submit_dir": "/"}`,
 		"/sites/desk/history": "1 0 5 60 1 -1 -1 1 600 -1 1 1 1 1 1 1 -1 -1\n",
 	}
-	request := func(method, path string) any {
+	request := func(method, path string) (status string, body any) {
 		reply := httptest.NewRecorder()
 		b.handler.ServeHTTP(reply, httptest.NewRequest(method, "/api/v1"+path, strings.NewReader(bodies[path])))
 		body, err := jsonschema.UnmarshalJSON(reply.Body)
 		must(t, err)
-		return body
+		return strconv.Itoa(reply.Code), body
 	}
 	document := jsonschema.NewCompiler()
 	document.AssertFormat()
-	must(t, document.AddResource("openapi.json", request(http.MethodGet, "/openapi.json")))
+	_, openAPI := request(http.MethodGet, "/openapi.json")
+	must(t, document.AddResource("openapi.json", openAPI))
 	for _, call := range []string{
-		"GET /jobs", "GET /jobs/{id}", "GET /jobs/{id}/explanation", "GET /slots/{id}", "GET /sites", "GET /broker",
-		"POST /sites/{name}/reconnect", "POST /forecasts", "POST /sites/{name}/import", "PUT /sites/{name}/history",
-		"POST /jobs/{id}/cancel",
+		"POST /jobs 201", "POST /quotes 201", "POST /quotes/{id}/accept 200", "POST /slots 409",
+		"GET /jobs 200", "GET /jobs/{id} 200", "GET /jobs/{id}/explanation 200", "GET /sites 200", "GET /broker 200",
+		"GET /slots 200", "GET /slots/{id} 200", "GET /slots/{id}/explanation 200", "POST /slots/{id}/cancel 200",
+		"POST /sites/{name}/reconnect 200", "POST /forecasts 200", "POST /sites/{name}/import 200", "PUT /sites/{name}/history 200",
+		"POST /jobs/{id}/cancel 200",
 	} {
-		method, path, _ := strings.Cut(call, " ")
-		schema, err := document.Compile(fmt.Sprintf("openapi.json#/paths/%s/%s/responses/200/content/application~1json/schema",
-			strings.ReplaceAll(path, "/", "~1"), strings.ToLower(method)))
+		words := strings.Fields(call)
+		method, path, want := words[0], words[1], words[2]
+		response := want + "/content/application~1json"
+		if want >= "400" {
+			response = "default/content/application~1problem+json"
+		}
+		schema, err := document.Compile(fmt.Sprintf("openapi.json#/paths/%s/%s/responses/%s/schema",
+			strings.ReplaceAll(path, "/", "~1"), strings.ToLower(method), response))
 		must(t, err)
-		path = strings.NewReplacer("/jobs/{id}", "/jobs/j2", "{id}", "s1", "{name}", "desk").Replace(path)
-		if err := schema.Validate(request(method, path)); err != nil {
-			t.Errorf("%s: %v", call, err)
+		status, body := request(method, strings.NewReplacer("/jobs/{id}", "/jobs/j2", "/quotes/{id}", "/quotes/q1", "{id}", "s1", "{name}", "desk").Replace(path))
+		if err := schema.Validate(body); err != nil || status != want {
+			t.Errorf("%s: got %s, %v", call, status, err)
 		}
 	}
 }
