@@ -100,6 +100,7 @@ func (b *Broker) takeRecord(d *bid, life *model.Life, r *model.Record) {
 	case model.RecordStarted:
 		life.IdleUntil = r.At
 		b.jobStarted(d, r)
+	case model.RecordTasks:
 	case model.RecordEnding:
 		if g := d.held(); g != nil && g.ID == r.Grant && r.Run == g.Run {
 			g.Ending = r.Cause

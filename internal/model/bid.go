@@ -97,6 +97,7 @@ type Bid struct {
 
 	Lives []Life   `json:"lives,omitzero"`
 	Nodes []string `json:"nodes,omitzero"`
+	Lanes int      `json:"lanes,omitzero"` // of a runner that is up
 
 	CreatedAt time.Time `json:"created_at"`
 	EndedAt   time.Time `json:"ended_at,omitzero"`

@@ -34,6 +34,8 @@ type Grant struct {
 	// Standing is set for a grant that was made before its pilot was ready.
 	Standing bool `json:"standing,omitzero"`
 
+	Range *Range `json:"range,omitzero"` // of a runner
+
 	// Run counts the lives that the grant has passed to after a requeue.
 	Run int `json:"run,omitzero"`
 	// Files are the script's own output files, which come back like results.

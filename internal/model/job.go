@@ -28,6 +28,9 @@ type Job struct {
 	Slot  SlotID   `json:"slot"`
 	State JobState `json:"state"`
 	Part  Part     `json:"part,omitzero"`
+	Tally *Tally   `json:"tally,omitzero"` // of an array
+	// Awaits lists the jobs that have yet to succeed before it may start.
+	Awaits []JobID `json:"awaits,omitzero"`
 	// InputAt is when the file that it waits for appeared.
 	InputAt time.Time `json:"input_at,omitzero"`
 
@@ -102,19 +105,20 @@ const (
 
 // Records is a set of records that are stored, or loaded, together.
 type Records struct {
-	Jobs   []*Job
-	Slots  []*Slot
-	Bids   []*Bid
-	Grants []*Grant
-	Events []Event
+	Jobs    []*Job
+	Slots   []*Slot
+	Bids    []*Bid
+	Grants  []*Grant
+	Events  []Event
+	Batches []Batch
 }
 
 // Empty reports whether there is nothing to store.
 func (r *Records) Empty() bool {
-	return len(r.Jobs)+len(r.Slots)+len(r.Bids)+len(r.Grants)+len(r.Events) == 0
+	return len(r.Jobs)+len(r.Slots)+len(r.Bids)+len(r.Grants)+len(r.Events)+len(r.Batches) == 0
 }
 
 // Reset empties r and keeps its memory.
 func (r *Records) Reset() {
-	*r = Records{r.Jobs[:0], r.Slots[:0], r.Bids[:0], r.Grants[:0], r.Events[:0]}
+	*r = Records{r.Jobs[:0], r.Slots[:0], r.Bids[:0], r.Grants[:0], r.Events[:0], r.Batches[:0]}
 }

@@ -10,6 +10,7 @@ const (
 	RecordUp      RecordKind = "up"
 	RecordReady   RecordKind = "ready"
 	RecordStarted RecordKind = "started"
+	RecordTasks   RecordKind = "tasks"  // a runner's progress
 	RecordEnding  RecordKind = "ending" // the scheduler has begun to end the allocation
 	RecordEnded   RecordKind = "ended"
 	RecordLeft    RecordKind = "left"
@@ -39,8 +40,11 @@ type Record struct {
 
 	NativeID string   `json:"native_id,omitzero"` // up
 	Nodes    []string `json:"nodes,omitzero"`     // up
+	Lanes    int      `json:"lanes,omitzero"`     // up: those that a runner has room for
 
-	Grant GrantID  `json:"grant,omitzero"` // started, ending, ended
+	Progress *Progress `json:"progress,omitzero"` // tasks
+
+	Grant GrantID  `json:"grant,omitzero"` // started, tasks, ending, ended
 	Run   int      `json:"run,omitzero"`   // started, ending, ended
 	Files []string `json:"files,omitzero"` // started
 

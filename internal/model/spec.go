@@ -49,7 +49,21 @@ type Spec struct {
 	// Slot is set for a guest: the booked slot that it runs in, and the part, from 1, if it names one.
 	Slot SlotID `json:"slot,omitzero"`
 	Part int    `json:"part,omitzero"`
+	// Pool names pilots that the owner's jobs share, and that the broker gets and gives back as needed.
+	Pool string `json:"pool,omitzero"`
+	// After lists the jobs that must succeed first.
+	After []JobID `json:"after,omitzero"`
+
+	Array *Array `json:"array,omitzero"`
+	// Parent is set for a child of an array, whose spec it otherwise has. It is a runner with at most so
+	// many Lanes, each of the size of the request; or with none, it is the one task at the position Task.
+	Parent JobID `json:"parent,omitzero"`
+	Lanes  int   `json:"lanes,omitzero"`
+	Task   int   `json:"task,omitzero"`
 }
+
+// Hidden reports whether the job is one of the broker's own making: a holder, or a child of an array.
+func (s *Spec) Hidden() bool { return s.Hold || s.Parent != 0 }
 
 // Limit returns the job's time limit, or 0 if it has none of its own.
 func (s *Spec) Limit() time.Duration {

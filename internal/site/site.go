@@ -80,6 +80,16 @@ type Lodger interface {
 	Lodge(ctx context.Context, bid *model.Bid, spec *model.Spec) error
 }
 
+// Dispatcher is a courier whose pilots can run ranges of tasks. Both methods are safe to repeat.
+type Dispatcher interface {
+	// GrantRange stands in for Grant, for a runner. A repeat may list fewer tasks, and changes nothing.
+	GrantRange(ctx context.Context, bid *model.Bid, grant model.GrantID, tasks *model.Range, spec *model.Spec) error
+
+	// Recall asks a runner to hand back the tasks from a position on, or as many of them as it has not
+	// started. It answers with a record that has a Limit.
+	Recall(ctx context.Context, bid *model.Bid, grant model.GrantID, from int) error
+}
+
 // Site is a driver and its courier.
 type Site struct {
 	Driver
