@@ -172,6 +172,10 @@ func (a *app) warnOfStop(slots []client.Slot) {
 		if slot.AttendFrom.After(time.Now()) {
 			from = "from " + moment(slot.AttendFrom)
 		}
-		a.notef("%s needs the broker %s; berth list starts it again", id, from)
+		if slot.Job == nil && slot.Series == nil && (slot.State != client.SlotBound || unattended(slot)) {
+			a.notef("%s runs the jobs that it has, but to be kept while it is idle it needs the broker %s; berth list starts it again", id, from)
+		} else {
+			a.notef("%s needs the broker %s; berth list starts it again", id, from)
+		}
 	}
 }

@@ -92,7 +92,7 @@ and cancels the rest. With no sites configured, it runs jobs on this machine.`,
 			a.runCommand(), a.submitCommand(), a.waitCommand(), a.listCommand(), a.showCommand(),
 			a.logsCommand(), a.explainCommand(), a.cancelCommand(), a.inspectCommand(),
 		}},
-		{"Slots, which wait, list, show, logs, explain and cancel take too:", []*cobra.Command{a.bookCommand(), a.quoteCommand(), a.acceptCommand()}},
+		{"Slots:", []*cobra.Command{a.bookCommand(), a.quoteCommand(), a.acceptCommand()}},
 		{"Sites and the broker:", []*cobra.Command{a.siteCommand(), a.serveCommand(), a.stopCommand()}},
 		{"Forecasts and simulation:", []*cobra.Command{a.forecastCommand(), a.simCommand()}},
 	} {

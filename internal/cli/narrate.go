@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -73,8 +74,11 @@ func (n *narrator) tell(job client.Job) {
 		return
 	}
 	if job.State == client.Pending {
-		n.say(job.ID, waitingText(job))
-		n.tellBids(job.Bids, job.Queues)
+		if n.told[job.ID] == "" {
+			n.say(job.ID, waitingText(job))
+		}
+		// Of a slot that a job waits in, that line has said enough.
+		n.tellBids(job.Bids, slices.DeleteFunc(slices.Clone(job.Queues), func(v client.Verdict) bool { return v.Site == job.Slot }))
 		if job.SlotState == client.SlotAcquired {
 			n.say(job.Slot, job.Slot+" is acquired")
 		}
@@ -94,6 +98,8 @@ func waitingText(job client.Job) string {
 	text := job.ID + " is waiting"
 	if job.WaitsFor != nil {
 		text += " for " + *job.WaitsFor + ", and"
+	} else if inUnacquiredSlot(job) {
+		text += " for " + job.Slot + " to be acquired, and"
 	}
 	earliest, latest := orZero(job.EarliestStart), orZero(job.LatestStart)
 	if earliest.After(time.Now()) {
@@ -105,6 +111,10 @@ func waitingText(job client.Job) string {
 		text += "; it must start by " + moment(&latest)
 	}
 	return text
+}
+
+func inUnacquiredSlot(job client.Job) bool {
+	return job.SlotState == client.SlotBound && slices.ContainsFunc(job.Queues, func(v client.Verdict) bool { return v.Site == job.Slot })
 }
 
 // tellWarning says when a job or a slot comes to be at risk, and again if its odds change.

@@ -219,9 +219,13 @@ func (a *app) awaitPlaced(ctx context.Context, id string, attended bool) client.
 		}
 	}
 	n.tellNotices(job)
-	if job.WaitsFor != nil {
+	switch {
+	case job.WaitsFor != nil:
 		n.notef("%s waits for %s, which the broker must be running to see", id, *job.WaitsFor)
-	} else if !safe && !attended {
+	case safe || attended:
+	case inUnacquiredSlot(job):
+		n.notef("%s waits for %s to be acquired, and needs the broker until then", id, job.Slot)
+	default:
 		n.tellBids(job.Bids, job.Queues)
 		n.notef("no site holds %s yet, so it starts only while the broker runs; berth explain %[1]s says why", id)
 	}
