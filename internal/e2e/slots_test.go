@@ -264,6 +264,15 @@ func TestReservations(t *testing.T) {
 			u.startedOnTime(u.submit(timing("", "--slot", slot.ID)...), *slot.Start)
 			u.release(slot.ID)
 		},
+		"one slot of two gets none": func(u *user) {
+			u.use(full, idle)
+			const two = `two = ClusterOf (a) [4] <%s, 5m> { a = [Site == "beta"] } LowBW ClusterOf (b) [4] <%s, 5m> { b = [Site == "alpha"] }`
+			file := u.write("two.vgdl", fmt.Sprintf(two, clause(time.Now().Add(2*time.Hour)), clause(time.Now().Add(time.Minute))))
+			if r := u.exits(125, "book", file); r.stdout != "" || !strings.Contains(r.stderr, "two.2: the chance of starting in time is") {
+				u.tb.Errorf("got %s", r)
+			}
+			u.exits(125, "wait", "s1")
+		},
 		"none can be had": func(u *user) {
 			u.use(full, plain)
 			r := u.exits(125, "book", "--at", ahead, "--cores", "4", "--time", "5m", "--site", "alpha")
