@@ -2,10 +2,12 @@
 package courier
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/link"
@@ -55,6 +57,11 @@ func box(bid *model.Bid) mailbox.Box { return mailbox.Box(bid.Place.Folder) }
 
 // Grant implements [site.Courier].
 func (c *Courier) Grant(ctx context.Context, bid *model.Bid, id model.GrantID, spec *model.Spec) error {
+	return c.GrantRange(ctx, bid, id, &model.Range{Tasks: model.Tasks{{From: spec.Task, To: spec.Task + 1}}}, spec)
+}
+
+// GrantRange implements [site.Dispatcher]. The range counts only for a child of an array.
+func (c *Courier) GrantRange(ctx context.Context, bid *model.Bid, id model.GrantID, tasks *model.Range, spec *model.Spec) error {
 	g := wire.Grant{ID: id, Name: spec.Name, Command: c.command(bid, spec, spec.Command), Time: spec.Limit()}
 	if s := spec.Script; s != nil && !spec.Hold {
 		g.Command.Argv = slices.Concat([]string{box(bid).Path(mailbox.Script)}, spec.Command[1:])
@@ -63,7 +70,16 @@ func (c *Courier) Grant(ctx context.Context, bid *model.Bid, id model.GrantID, s
 			g.Signal = batchSignal(s)
 		}
 	}
+	if a := spec.Array; a != nil && !spec.Hold {
+		g.Array = &wire.Array{Job: spec.Parent, IDs: a.IDs, Lines: a.Lines != "", Tasks: tasks.Tasks, Lanes: tasks.Lanes}
+	}
 	_, err := relay.Grant.Call(ctx, c.link, relay.Granting{Box: box(bid), Grant: wire.Encode(g)})
+	return err
+}
+
+// Recall implements [site.Dispatcher].
+func (c *Courier) Recall(ctx context.Context, bid *model.Bid, id model.GrantID, from int) error {
+	_, err := relay.Recall.Call(ctx, c.link, relay.Recalling{Box: box(bid), ID: id, From: from})
 	return err
 }
 
@@ -84,13 +100,22 @@ func (c *Courier) Dismiss(ctx context.Context, bid *model.Bid) error {
 	return nil
 }
 
-// Look implements [site.Courier].
+// Look implements [site.Courier]. Of a long journal it returns the last page, once the observer has
+// had the others.
 func (c *Courier) Look(ctx context.Context, bid *model.Bid) (model.Report, error) {
-	changes, err := relay.Look.Call(ctx, c.link, box(bid))
-	if err != nil {
-		return model.Report{}, err
+	for seen := (relay.Watched{Box: box(bid)}); ; {
+		changes, err := relay.Look.Call(ctx, c.link, seen)
+		if err != nil {
+			return model.Report{}, err
+		}
+		change := &changes.Changes[0]
+		page := report(bid.ID, change, c.link.Now().Sub(changes.Now))
+		if !change.More {
+			return page, nil
+		}
+		c.Observer.Reported(page)
+		seen = change.Watched
 	}
-	return report(bid.ID, &changes.Changes[0], c.link.Now().Sub(changes.Now)), nil
 }
 
 // Collect implements [site.Courier].
@@ -99,6 +124,13 @@ func (c *Courier) Collect(ctx context.Context, bid *model.Bid, spec *model.Spec,
 		return model.Delivery{}, fmt.Errorf("fetch the output: %w", err)
 	}
 
+	if spec.Lanes > 0 && spec.Script != nil && bid.Place.Made {
+		named, err := c.namedByTasks(ctx, bid)
+		if err != nil {
+			return model.Delivery{}, fmt.Errorf("list the tasks' output files: %w", err)
+		}
+		harvest.Files = slices.Concat(harvest.Files, named)
+	}
 	// A script's own output files come back only from a folder that its user does not know.
 	harvest.Files = slices.DeleteFunc(slices.Clone(harvest.Files), func(name string) bool {
 		return !bid.Place.Made || !filepath.IsLocal(name)
@@ -111,8 +143,20 @@ func (c *Courier) Collect(ctx context.Context, bid *model.Bid, spec *model.Spec,
 	}
 	progress := c.progress(bid)
 	defer progress(0, 0)
-	fetch := stage.Fetch{Site: c.link, From: bid.Place.Dir, To: spec.SubmitDir, Job: bid.Job, Harvest: harvest, Progress: progress}
+	fetch := stage.Fetch{Site: c.link, From: bid.Place.Dir, To: spec.SubmitDir, Job: cmp.Or(spec.Parent, bid.Job), Harvest: harvest, Progress: progress}
 	return fetch.Run(ctx)
+}
+
+// namedByTasks returns the output files of a runner's tasks, which are too many for its records.
+func (c *Courier) namedByTasks(ctx context.Context, bid *model.Bid) ([]string, error) {
+	var list []byte
+	for {
+		data, err := relay.Read.Call(ctx, c.link, relay.Span{Path: box(bid).Path(mailbox.Files), Offset: int64(len(list))})
+		if list = append(list, data...); err != nil || len(data) < relay.ChunkSize {
+			names := strings.Split(string(list), "\x00")
+			return names[:len(names)-1], err
+		}
+	}
 }
 
 // Tidy implements [site.Courier].

@@ -18,6 +18,9 @@ const renewCheck = 250 * time.Millisecond
 // Lodge implements [site.Lodger].
 func (c *Courier) Lodge(ctx context.Context, bid *model.Bid, spec *model.Spec) error {
 	g := wire.Guest{Bid: bid.ID, Folder: bid.Place.Folder, Dir: bid.Place.Dir, Request: spec.Request, Time: spec.Limit()}
+	if g.Lanes = spec.Lanes; g.Lanes > 0 {
+		g.Request.Nodes, g.Request.MaxNodes = 1, 0 // a lane is on one node, however many processes a task has
+	}
 	if c.link.Here() && len(spec.SubmitEnv) > 0 {
 		g.Env = platform.Env(spec.SubmitEnv).With(c.site.Environ()...)
 	}

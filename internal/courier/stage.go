@@ -1,6 +1,7 @@
 package courier
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -66,7 +67,9 @@ func (c *Courier) Stage(ctx context.Context, bid *model.Bid, spec *model.Spec) (
 	if err := c.sender.Send(ctx, append(pilots, inputs.Sources...), progress); err != nil {
 		return model.Place{}, err
 	}
-	_, err = relay.Furnish.Call(ctx, c.link, relay.Furnishing{Box: box(bid), Dir: bid.Place.Dir, Make: bid.Place.Made, Inputs: inputs.Files})
+	_, err = relay.Furnish.Call(ctx, c.link, relay.Furnishing{
+		Box: box(bid), Dir: bid.Place.Dir, Make: bid.Place.Made, Inputs: inputs.Files, Lines: inputs.Lines,
+	})
 	return bid.Place, err
 }
 
@@ -101,7 +104,7 @@ func (c *Courier) place(info relay.Info, bid *model.Bid, spec *model.Spec) model
 }
 
 func (c *Courier) command(bid *model.Bid, spec *model.Spec, argv []string) wire.Command {
-	env := []string{"BERTH_JOB_ID=" + bid.Job.String(), "BERTH_SITE=" + bid.Site, "BERTH_SLOT_ID=" + bid.Slot.String()}
+	env := []string{"BERTH_JOB_ID=" + cmp.Or(spec.Parent, bid.Job).String(), "BERTH_SITE=" + bid.Site, "BERTH_SLOT_ID=" + bid.Slot.String()}
 	for _, name := range spec.Needs {
 		env = append(env, name+"="+c.site.Paths[name])
 	}

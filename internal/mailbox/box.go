@@ -25,6 +25,14 @@
 //	share           what it has of the slot; task-hosts and task-prolog keep srun to that
 //	exited          its pilot has exited, or will never be started
 //
+// and that of a child of an array
+//
+//	lines           a link to the array's lines, in the site's cache
+//	recall-7.500    asks a runner to hand back the tasks of grant 7 from position 500 on
+//	busy            the lanes that a runner has not given back to its holder
+//	files           the output files that its tasks' script named, each ended by a NUL
+//	scratch         a link to its folder on the compute node, for the holder to remove if it is killed
+//
 // Files are always read by opening them anew, which is what makes NFS fetch another host's writes.
 package mailbox
 
@@ -52,6 +60,9 @@ const (
 	Hosts       = "hosts"
 	TaskHosts   = "task-hosts"
 	TaskProlog  = "task-prolog"
+	Lines       = "lines"
+	Files       = "files"
+	Scratch     = "scratch"
 )
 
 const (
@@ -69,6 +80,9 @@ const (
 	admissionFile = "admission"
 	shareFile     = "share"
 	exitedFile    = "exited"
+
+	recallPrefix = "recall-"
+	busyFile     = "busy"
 )
 
 // ErrVanished means that the folder is gone, or is not the one that was made for the bid.

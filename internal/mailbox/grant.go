@@ -25,13 +25,16 @@ type Offer struct {
 	Claims int
 }
 
-// Grant writes a grant, unless the folder has vanished.
+// Grant writes a grant, unless the folder has vanished. A range stays as it was first written.
 func (b Box) Grant(g wire.Grant) error {
 	if _, err := b.Bid(); err != nil {
 		return err
 	}
-	if err := platform.WriteFile(b.Path(grantPrefix+number(g.ID)), wire.Encode(g), 0o600); err != nil {
-		return err
+	path := b.Path(grantPrefix + number(g.ID))
+	if _, err := read[wire.Grant](path); err != nil || g.Array == nil {
+		if err := platform.WriteFile(path, wire.Encode(g), 0o600); err != nil {
+			return err
+		}
 	}
 	return platform.SyncDir(string(b))
 }

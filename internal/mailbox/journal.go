@@ -1,6 +1,7 @@
 package mailbox
 
 import (
+	"bufio"
 	"errors"
 	"io"
 	"io/fs"
@@ -34,14 +35,19 @@ func (b Box) OpenJournal(life string) (*Journal, error) {
 	return &Journal{life: life, file: f}, platform.SyncDir(string(b))
 }
 
-// Append numbers and dates the records, and makes them durable. After an error, such as a full
-// disk, they are kept, and written by the next call that succeeds.
-func (j *Journal) Append(now time.Time, records ...model.Record) error {
+// Add numbers and dates records, for the next Append to write along with its own.
+func (j *Journal) Add(now time.Time, records ...model.Record) {
 	for _, r := range records {
 		j.seq++
 		r.Life, r.Seq, r.At = j.life, j.seq, now.UTC()
 		j.pending = append(j.pending, wire.Encode(r)...)
 	}
+}
+
+// Append adds records, and makes them durable. After an error, such as a full disk, they are kept, and
+// written by the next call that succeeds.
+func (j *Journal) Append(now time.Time, records ...model.Record) error {
+	j.Add(now, records...)
 	if _, err := j.file.WriteAt(j.pending, j.size); err != nil {
 		return err
 	}
@@ -77,10 +83,14 @@ type Cursor struct {
 type News struct {
 	Records []model.Record
 	Cursor  Cursor
+	More    bool // there may be others after them already
 }
 
+// pageSize is about how much of a journal is read at once. A runner's can have megabytes.
+const pageSize = 256 << 10
+
 // Read returns the whole records that follow the cursor, life by life, oldest first. It stops before
-// a record that is only partly there.
+// a record that is only partly there, and after a page of a long journal.
 func (b Box) Read(after Cursor) (News, error) {
 	names, err := b.list("")
 	if errors.Is(err, fs.ErrNotExist) || err == nil && !slices.Contains(names, bidFile) {
@@ -94,6 +104,7 @@ func (b Box) Read(after Cursor) (News, error) {
 	next.Journals = map[string]int64{}
 	maps.Copy(next.Journals, after.Journals)
 	var lives [][]model.Record
+	more := false
 	for _, name := range names {
 		switch life, isJournal := strings.CutPrefix(name, lifePrefix); {
 		case isJournal:
@@ -104,6 +115,7 @@ func (b Box) Read(after Cursor) (News, error) {
 			if next.Journals[life] += n; n > 0 {
 				lives = append(lives, records)
 			}
+			more = more || n >= pageSize
 		case name == beatFile:
 			if beat, err := read[wire.Beat](b.Path(name)); err == nil {
 				next.Beat = beat.Count
@@ -117,7 +129,8 @@ func (b Box) Read(after Cursor) (News, error) {
 		}
 	}
 	slices.SortFunc(lives, func(x, y []model.Record) int { return x[0].At.Compare(y[0].At) })
-	return News{slices.Concat(lives...), next}, nil
+	next.Exited = next.Exited && !more
+	return News{slices.Concat(lives...), next, more}, nil
 }
 
 func readJournal(path string, offset int64) (records []model.Record, n int64, err error) {
@@ -128,18 +141,20 @@ func readJournal(path string, offset int64) (records []model.Record, n int64, er
 		return nil, 0, err
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.NewSectionReader(f, offset, 1<<62))
-	for err == nil {
-		var r model.Record
-		var length int
-		if r, length, err = wire.Decode[model.Record](data[n:]); err == nil {
-			records, n = append(records, r), n+int64(length)
+	for lines := bufio.NewReader(io.NewSectionReader(f, offset, 1<<62)); n < pageSize; {
+		line, err := lines.ReadBytes('\n')
+		if err != nil && !errors.Is(err, io.EOF) {
+			return nil, 0, err
 		}
+		r, length, err := wire.Decode[model.Record](line)
+		if errors.Is(err, wire.ErrPartial) {
+			break
+		} else if err != nil {
+			return nil, 0, err
+		}
+		records, n = append(records, r), n+int64(length)
 	}
-	if errors.Is(err, wire.ErrPartial) {
-		err = nil
-	}
-	return records, n, err
+	return records, n, nil
 }
 
 func size(path string) int64 {

@@ -22,6 +22,15 @@ type Running struct {
 type Waiting struct {
 	Request model.Request
 	Limit   time.Duration // or Forever
+	// Lanes is set for a runner, whose share has a portion for each of at most so many lanes.
+	Lanes int
+}
+
+func (w *Waiting) place(free rooms) Share {
+	if w.Lanes > 0 {
+		return free.lanes(&w.Request, w.Lanes)
+	}
+	return free.place(&w.Request)
 }
 
 // Next returns a share for each waiting guest that may start now, and nil for the others. Both lists
@@ -36,7 +45,7 @@ func Next(nodes []Node, running []Running, waiting []Waiting, left time.Duration
 	var first *turn
 	for i := range waiting {
 		w := &waiting[i]
-		share := free.place(&w.Request)
+		share := w.place(free)
 		if share == nil && first == nil {
 			first = turnOf(w, nodes, running, left)
 		}

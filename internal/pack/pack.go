@@ -128,6 +128,25 @@ func (free rooms) place(r *model.Request) Share {
 	return nil
 }
 
+// lanes returns as many portions for a request as the roomiest node has, up to most, or nil for none.
+func (free rooms) lanes(r *model.Request, most int) (best Share) {
+	for _, m := range free {
+		var lanes Share
+		for len(lanes) < most {
+			p, fits := m.portion(r, r.TotalTasks(), r.GPUs.Count)
+			if !fits {
+				break
+			}
+			lanes = append(lanes, p)
+			m.cores, m.memory, m.gpus = m.cores-p.Cores, m.memory-p.Memory, m.gpus[len(p.GPUs):]
+		}
+		if len(lanes) > len(best) {
+			best = lanes
+		}
+	}
+	return best
+}
+
 // candidate is a room, and the most tasks of a request that it can take.
 type candidate struct {
 	room

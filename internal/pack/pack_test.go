@@ -62,9 +62,30 @@ func TestARequestGetsItsLayoutOrTheReasonWhyNot(t *testing.T) {
 	}
 }
 
+func TestARunnerGetsTheLanesOfTheRoomiestNode(t *testing.T) {
+	taken := Share{{Node: "b", Cores: 3, GPUs: []int{0}}}
+	for _, c := range []struct {
+		model.Request
+		most int
+		want string
+	}{
+		{model.Request{}, 2, "a:1/1 a:1/1"},
+		{model.Request{CoresPerTask: 3}, 9, "c:1/3 c:1/3"},
+		{model.Request{Tasks: 2, CoresPerTask: 2}, 9, "c:2/4 c:2/4"},
+		{model.Request{Memory: model.Memory{Bytes: 5 * model.GiB, Per: model.PerNode}}, 9, "b:1/1 b:1/1 b:1/1"},
+		{model.Request{GPUs: model.GPUs{Count: 1, Per: model.PerJob}}, 9, "b:1/1[1]"},
+		{model.Request{Exclusive: true}, 9, "a:1/4"},
+		{model.Request{GPUs: model.GPUs{Count: 2, Per: model.PerJob}}, 9, ""},
+	} {
+		if got := show(vacant(slot, taken).lanes(&c.Request, c.most)); got != c.want {
+			t.Errorf("%+v:\n got %s\nwant %s", c.Request, got, c.want)
+		}
+	}
+}
+
 func TestAGuestPassesOnlyIfItDelaysNobody(t *testing.T) {
 	wait := func(cores int, limit time.Duration) Waiting {
-		return Waiting{model.Request{CoresPerTask: cores}, limit}
+		return Waiting{Request: model.Request{CoresPerTask: cores}, Limit: limit}
 	}
 	for name, c := range map[string]struct {
 		left    time.Duration // of a guest that has 2 of the 4 cores, in a slot with an hour to go
@@ -91,11 +112,15 @@ func TestAGuestPassesOnlyIfItDelaysNobody(t *testing.T) {
 func TestNothingIsGivenTwiceAndEveryGuestRuns(t *testing.T) {
 	guest := rapid.Custom(func(t *rapid.T) Waiting {
 		upTo := func(n int) int { return rapid.IntRange(0, n).Draw(t, "count") }
-		return Waiting{model.Request{
+		w := Waiting{Request: model.Request{
 			Nodes: upTo(2), Tasks: upTo(9), CoresPerTask: upTo(3),
 			Memory: model.Memory{Bytes: int64(upTo(4)) * model.GiB, Per: rapid.SampledFrom([]model.Per{"", model.PerNode, model.PerCore}).Draw(t, "per")},
 			GPUs:   model.GPUs{Count: upTo(2), Per: rapid.SampledFrom([]model.Per{model.PerJob, model.PerNode, model.PerTask}).Draw(t, "per")},
-		}, rapid.SampledFrom([]time.Duration{time.Minute, time.Hour, Forever}).Draw(t, "limit")}
+		}, Limit: rapid.SampledFrom([]time.Duration{time.Minute, time.Hour, Forever}).Draw(t, "limit")}
+		if w.Request.Nodes == 1 {
+			w.Lanes = upTo(9)
+		}
+		return w
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		waiting := slices.DeleteFunc(rapid.SliceOf(guest).Draw(t, "guests"), func(w Waiting) bool { return Misfit(slot, w.Request) != "" })

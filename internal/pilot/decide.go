@@ -112,6 +112,19 @@ func Overstays(limit, left time.Duration) string {
 		model.FormatDuration(limit), model.FormatDuration(left.Truncate(time.Second)))
 }
 
+// TaskOverstays says why no task may start in what is left of a slot, or returns "". One that has no
+// time limit is taken to need twice as long as the longest so far.
+func TaskOverstays(limit, longest, left time.Duration) string {
+	has := func() string { return model.FormatDuration(max(left, 0).Truncate(time.Second)) }
+	switch {
+	case limit > left:
+		return fmt.Sprintf("a task asks for %s, and the slot has %s left", model.FormatDuration(limit), has())
+	case limit == 0 && 2*longest > left:
+		return fmt.Sprintf("a task has taken %s, and the slot has %s left", model.FormatDuration(longest.Round(time.Second)), has())
+	}
+	return ""
+}
+
 type answer int
 
 const (

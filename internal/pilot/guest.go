@@ -53,24 +53,29 @@ func (l *lodging) Fate(ctx context.Context) (model.Cause, error) {
 	return fate, err
 }
 
-// warning returns the signal that a guest's script asks for before its time is up, and when to send it.
-func (a *attempt) warning() (syscall.Signal, <-chan time.Time) {
-	g := a.grant
+// left returns what remains of the slot's time.
+func (l *lodging) left() time.Duration {
+	if l.share.End.IsZero() {
+		return pack.Forever
+	}
+	return time.Until(l.share.End)
+}
+
+// warning returns the signal that a guest's script asks for before its time is up, or 0, and how long
+// from now to send it.
+func (l *lodging) warning(g *wire.Grant) (syscall.Signal, time.Duration) {
+	if l == nil || g.Signal == "" || g.Warning == nil {
+		return 0, pack.Forever
+	}
 	number, _ := strconv.Atoi(g.Signal)
 	signal := cmp.Or(syscall.Signal(number), unix.SignalNum("SIG"+g.Signal))
-	if a.lodging == nil || signal == 0 || g.Warning == nil {
-		return 0, nil
-	}
-	left := cmp.Or(g.Time, pack.Forever)
-	if end := a.lodging.share.End; !end.IsZero() {
-		left = min(left, time.Until(end))
-	}
-	return signal, time.After(max(left-*g.Warning, time.Second)) // it needs a moment to set its trap
+	left := min(cmp.Or(g.Time, pack.Forever), l.left())
+	return signal, max(left-*g.Warning, time.Second) // it needs a moment to set its trap
 }
 
 // over returns why the slot is over, or "".
 func (l *lodging) over() model.Cause {
-	if end := l.share.End; !end.IsZero() && !time.Now().Before(end) {
+	if l.left() <= 0 {
 		return model.CauseTimeLimit
 	}
 	return mailbox.Box(l.share.Host).Vacated()

@@ -22,8 +22,9 @@ const resultGrace = 5 * time.Second
 // holder is a pilot that holds a slot, and is the scheduler of its guests.
 type holder struct {
 	*pilot
-	end  time.Time // by the broker's clock; zero for none
-	used time.Time // when the slot began, or last had a guest running
+	end     time.Time // by the broker's clock; zero for none
+	used    time.Time // when the slot began, or last had a guest running
+	stirred time.Time // when it began, or a guest last came or went
 
 	known            map[model.BidID]bool
 	waiting, running []*lodger
@@ -35,16 +36,40 @@ type holder struct {
 type lodger struct {
 	wire.Guest
 	share pack.Share
+	busy  []int // the lanes that a runner has kept, once it has given any back
 	began time.Time
 	pid   int
 }
 
 func (l *lodger) box() mailbox.Box { return mailbox.Box(l.Folder) }
 
+// limit returns for how long the guest may run. A runner's time limit is that of each task.
+func (l *lodger) limit() time.Duration {
+	if l.Lanes > 0 || l.Time == 0 {
+		return pack.Forever
+	}
+	return l.Time
+}
+
+// held returns its share, without the lanes that it has given back.
+func (l *lodger) held() (held pack.Share) {
+	if l.Lanes > 0 {
+		if busy, ok := l.box().Busy(); ok {
+			l.busy = busy
+		}
+	}
+	for i, p := range l.share {
+		if l.busy == nil || slices.Contains(l.busy, i) {
+			held = append(held, p)
+		}
+	}
+	return held
+}
+
 // hold holds the machines from the claim until the slot is over.
 func (p *pilot) hold(g *wire.Grant, run int) model.Result {
 	h := &holder{
-		pilot: p, end: SlotEnd(p.bid.Window, g.Time, p.now()), used: time.Now(),
+		pilot: p, end: SlotEnd(p.bid.Window, g.Time, p.now()), used: time.Now(), stirred: time.Now(),
 		known: map[model.BidID]bool{}, exits: make(chan *lodger),
 	}
 	_ = p.record(model.Record{Kind: model.RecordStarted, Grant: g.ID, Run: run}) // as for a job
@@ -78,7 +103,7 @@ func (h *holder) serve() (model.Result, model.Cause) {
 		select {
 		case l := <-h.exits:
 			h.exited(l)
-		case <-time.After(min(watchInterval, h.left())):
+		case <-time.After(min(pollInterval(time.Since(h.stirred)), h.left())):
 		case sig := <-h.signals:
 			if sig == syscall.SIGTERM {
 				return h.revoked()
@@ -112,7 +137,7 @@ func (h *holder) left() time.Duration {
 // receive takes in new guests, turns away those that can't run, and starts those that have room.
 func (h *holder) receive() {
 	for _, g := range h.box.Guests(func(id model.BidID) bool { return h.known[id] }) {
-		h.known[g.Bid] = true
+		h.known[g.Bid], h.stirred = true, time.Now()
 		if l, why := (&lodger{Guest: g}), pack.Misfit(h.nodes, g.Request); why != "" {
 			h.turnAway(l, model.CauseUnfit, why)
 		} else {
@@ -125,17 +150,23 @@ func (h *holder) receive() {
 	var waiting []pack.Waiting
 	h.waiting = slices.DeleteFunc(h.waiting, func(l *lodger) bool {
 		why := Overstays(l.Time, left)
+		if l.Lanes > 0 {
+			why = TaskOverstays(l.Time, 0, left)
+		}
 		// Only the first can hold others up. The rest are looked at when their turn comes.
 		if why != "" || len(waiting) == 0 && l.box().Closed() {
 			h.turnAway(l, model.CauseUnfit, why)
 			return true
 		}
-		waiting = append(waiting, pack.Waiting{Request: l.Request, Limit: cmp.Or(l.Time, pack.Forever)})
+		waiting = append(waiting, pack.Waiting{Request: l.Request, Limit: l.limit(), Lanes: l.Lanes})
 		return false
 	})
+	if len(waiting) == 0 {
+		return
+	}
 	running := make([]pack.Running, len(h.running))
 	for i, l := range h.running {
-		if running[i] = (pack.Running{Share: l.share, Left: pack.Forever}); l.Time > 0 {
+		if running[i] = (pack.Running{Share: l.held(), Left: pack.Forever}); l.limit() != pack.Forever {
 			running[i].Left = l.Time - time.Since(l.began)
 		}
 	}
@@ -151,6 +182,9 @@ func (h *holder) receive() {
 func (h *holder) admit(l *lodger, share pack.Share) {
 	l.share, l.began = share, time.Now()
 	given := wire.Share{Host: string(h.box), ID: h.alloc.ID() + "-" + l.Bid.String(), Request: l.Request, Nodes: share}
+	if l.Lanes > 0 {
+		given.Nodes, given.Lanes = share[:1], share
+	}
 	if !h.end.IsZero() {
 		given.End = h.end.Add(h.skew)
 	}
@@ -188,6 +222,7 @@ func (h *holder) launch(l *lodger) error {
 	go func() {
 		_ = cmd.Wait() // its records tell how it ended
 		l.sweep()
+		removeScratch(l.box())
 		h.exits <- l
 	}()
 	return nil
@@ -214,7 +249,7 @@ func (l *lodger) sweep() {
 }
 
 func (h *holder) exited(l *lodger) {
-	h.used = time.Now()
+	h.used, h.stirred = time.Now(), time.Now()
 	h.running = slices.DeleteFunc(h.running, func(r *lodger) bool { return r == l })
 	h.discharge(l)
 }

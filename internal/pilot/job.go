@@ -1,8 +1,10 @@
 package pilot
 
 import (
+	"cmp"
 	"context"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
@@ -23,6 +25,7 @@ type attempt struct {
 	grant  *wire.Grant
 	run    int
 	proc   *process
+	reaper *reaper // of a task
 	began  time.Time
 	ending Ending
 	kill   <-chan time.Time // fires when a job that was stopped has had its grace
@@ -31,11 +34,21 @@ type attempt struct {
 // runJob runs a job that the pilot has claimed, and sees it through whatever becomes of the broker.
 func (p *pilot) runJob(g *wire.Grant, run int) model.Result {
 	a := &attempt{pilot: p, grant: g, run: run, began: time.Now()}
-	streams, err := p.openStreams(g)
+	names := p.patternValues(g)
+	var tasks *array
+	if g.Array != nil {
+		tasks, a.reaper = p.openArray(g), newReaper()
+		defer tasks.close()
+		defer a.reaper.close()
+		names = tasks.patternValues(names, g.Array.Tasks.Nth(0))
+	}
+	streams, err := p.openStreams(g, names)
 	defer streams.close()
 	// The claim already says that the job may have run, so a failure here need not stop it.
 	_ = p.record(model.Record{Kind: model.RecordStarted, Grant: g.ID, Run: run, Files: streams.files})
-	if err == nil {
+	if err == nil && tasks != nil {
+		err = a.startTask(tasks, streams)
+	} else if err == nil {
 		a.proc, err = p.start(&g.Command, g, streams.stdin, streams.stdout, streams.stderr)
 	}
 	if err != nil {
@@ -47,8 +60,26 @@ func (p *pilot) runJob(g *wire.Grant, run int) model.Result {
 	a.ending.Elapsed = time.Since(a.began)
 	a.ending.ExitCode, a.ending.Detail = a.proc.status()
 	a.proc.signalAll(syscall.SIGKILL) // as Slurm ends what a script leaves behind
+	a.reaper.end(a.proc.cmd.Process.Pid)
 	a.askWhy()
 	return Judge(g, a.ending)
+}
+
+// startTask starts a task that has the pilot to itself.
+func (a *attempt) startTask(tasks *array, s *streams) error {
+	t := tasks.task(a.grant.Array.Tasks.Nth(0))
+	if err := cmp.Or(t.err, tasks.scratchErr); err != nil {
+		return err
+	}
+	c := a.grant.Command
+	c.Argv, c.Env = tasks.argv(t), slices.Concat(c.Env, tasks.variables(nil, t, tasks.scratch))
+	_, err := a.reaper.start(t.mark(), func() (pid int, err error) {
+		if a.proc, err = a.start(&c, a.grant, s.stdin, s.stdout, s.stderr); err != nil {
+			return 0, err
+		}
+		return a.proc.cmd.Process.Pid, nil
+	})
+	return err
 }
 
 func (a *attempt) watch(streams *streams) {
@@ -59,13 +90,15 @@ func (a *attempt) watch(streams *streams) {
 		timeUp = time.After(t)
 		defer a.shorten()()
 	}
-	warning, warn := a.warning()
+	warning, due := a.lodging.warning(a.grant)
+	warn := time.After(due)
 	for tick := time.Tick(watchInterval); ; {
 		select {
 		case <-a.proc.done:
 			return
 		case <-tick:
 			streams.mirror(mirrorBurst)
+			a.reaper.sweep()
 			if why := a.dismissal(); why != "" {
 				a.stop(why)
 			}

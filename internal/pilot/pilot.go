@@ -3,6 +3,7 @@
 // a network nor a broker that is awake.
 //
 // The job of a holder is to keep its machines for a slot, and to start the pilots of its guests there.
+// That of a runner, which is a guest, is to start a range of an array's tasks in its lanes.
 package pilot
 
 import (
@@ -98,7 +99,7 @@ func Run(box mailbox.Box, alloc Allocation) (int, error) {
 		if p.lodging.share, err = box.Share(); err != nil {
 			return 1, err
 		}
-		p.alloc, up.NativeID = p.lodging, ""
+		p.alloc, up.NativeID, up.Lanes = p.lodging, "", len(p.lodging.share.Lanes)
 	}
 	if p.journal, err = box.OpenJournal(p.life); err != nil {
 		return 1, err
@@ -125,6 +126,8 @@ func Run(box mailbox.Box, alloc Allocation) (int, error) {
 	work := p.runJob
 	if p.bid.Hold {
 		work = p.hold
+	} else if up.Lanes > 0 && grant.Array != nil {
+		work = p.runRange
 	}
 	result := work(grant, run)
 	ended := model.Record{Kind: model.RecordEnded, Grant: grant.ID, Run: run, Result: &result}
@@ -265,7 +268,7 @@ func (p *pilot) record(records ...model.Record) error {
 	return nil
 }
 
-// insist writes the job's result, and keeps trying for as long as it may idle: a disk that the job
+// insist writes results, and keeps trying for as long as it may idle: a disk that the job
 // filled may be freed.
 func (p *pilot) insist(records ...model.Record) error {
 	err := p.record(records...)

@@ -27,7 +27,7 @@ type process struct {
 
 // start starts a command. g is nil for the check.
 func (p *pilot) start(c *wire.Command, g *wire.Grant, stdin, stdout, stderr *os.File) (*process, error) {
-	env, err := p.environment(c, g)
+	env, err := p.environment(c, g, p.lodging, p.box)
 	if err != nil {
 		return nil, err
 	}
@@ -35,17 +35,13 @@ func (p *pilot) start(c *wire.Command, g *wire.Grant, stdin, stdout, stderr *os.
 	if err != nil {
 		return nil, err
 	}
-	launch := func(path string, argv []string) (*exec.Cmd, error) {
+	cmd, err := launch(path, c.Argv, func(path string, argv []string) (*exec.Cmd, error) {
 		cmd := &exec.Cmd{Path: path, Args: argv, Dir: c.Dir, Env: env, Stdout: stdout, Stderr: stderr, SysProcAttr: platform.Dependent()}
 		if stdin != nil {
 			cmd.Stdin = stdin
 		}
 		return cmd, cmd.Start()
-	}
-	cmd, err := launch(path, c.Argv)
-	if errors.Is(err, syscall.ENOEXEC) { // a script with no #! line, which shells run all the same
-		cmd, err = launch("/bin/sh", append([]string{"/bin/sh", path}, c.Argv[1:]...))
-	}
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -57,9 +53,18 @@ func (p *pilot) start(c *wire.Command, g *wire.Grant, stdin, stdout, stderr *os.
 	return proc, nil
 }
 
+// launch starts a program, or a script with no #! line, which shells run all the same.
+func launch[Process any](path string, argv []string, start func(path string, argv []string) (Process, error)) (Process, error) {
+	proc, err := start(path, argv)
+	if errors.Is(err, syscall.ENOEXEC) {
+		return start("/bin/sh", append([]string{"/bin/sh", path}, argv[1:]...))
+	}
+	return proc, err
+}
+
 // environment returns the pilot's own, which the site's setup has been through, with Berth's
-// variables and then the user's on top.
-func (p *pilot) environment(c *wire.Command, g *wire.Grant) (platform.Env, error) {
+// variables and then the user's on top. A guest's is confined to l, with the help of a folder for files.
+func (p *pilot) environment(c *wire.Command, g *wire.Grant, l *lodging, files mailbox.Box) (platform.Env, error) {
 	names, cores := p.alloc.Nodes()
 	var hosts strings.Builder
 	total := 0
@@ -73,9 +78,9 @@ func (p *pilot) environment(c *wire.Command, g *wire.Grant) (platform.Env, error
 	}
 	given := platform.Env{"BERTH_CORES=" + strconv.Itoa(total), hostfileVariable + "=" + hostfile}.With(c.Env...)
 	env := platform.Env(os.Environ()).With("PWD=" + c.Dir).With(p.alloc.Env(given, g)...)
-	if l := p.lodging; l != nil {
+	if l != nil {
 		var err error
-		if env, err = l.Confine(env, p.box, &l.share, g); err != nil {
+		if env, err = l.Confine(env, files, &l.share, g); err != nil {
 			return nil, err
 		}
 	}
@@ -90,10 +95,15 @@ func (p *process) signalAll(sig syscall.Signal) { _ = syscall.Kill(-p.cmd.Proces
 
 // status returns the exit code of a process that is done, as a shell would have it.
 func (p *process) status() (code int, detail string) {
-	if ws, ok := p.cmd.ProcessState.Sys().(syscall.WaitStatus); ok && ws.Signaled() {
+	ws, _ := p.cmd.ProcessState.Sys().(syscall.WaitStatus)
+	return exitStatus(ws)
+}
+
+func exitStatus(ws syscall.WaitStatus) (code int, detail string) {
+	if ws.Signaled() {
 		return 128 + int(ws.Signal()), "killed by " + unix.SignalName(ws.Signal())
 	}
-	return p.cmd.ProcessState.ExitCode(), ""
+	return ws.ExitStatus(), ""
 }
 
 // startFailure returns the exit code that a shell gives a command that it can't start.

@@ -30,15 +30,11 @@ type streams struct {
 
 type mirror struct{ from, to *os.File }
 
+const appending = os.O_WRONLY | os.O_CREATE | os.O_APPEND
+
 // openStreams returns streams that must be closed, even with an error.
-func (p *pilot) openStreams(g *wire.Grant) (*streams, error) {
+func (p *pilot) openStreams(g *wire.Grant, names patternValues) (*streams, error) {
 	s := &streams{}
-	host, _ := os.Hostname() // which Slurm takes for %N, and not its own name for the node
-	host, _, _ = strings.Cut(host, ".")
-	names := patternValues{
-		job: p.alloc.ID(), name: g.Name, host: host,
-		user: cmp.Or(os.Getenv("SLURM_JOB_USER"), os.Getenv("USER")),
-	}
 	in, out, errs := names.expand(g.Streams.Stdin), names.expand(g.Streams.Stdout), names.expand(g.Streams.Stderr)
 
 	var err error
@@ -58,33 +54,39 @@ func (p *pilot) openStreams(g *wire.Grant) (*streams, error) {
 
 // output opens one output stream: the file that the script named, if any, and otherwise the log.
 func (s *streams) output(logPath, named string, g *wire.Grant) (*os.File, error) {
-	const appending = os.O_WRONLY | os.O_CREATE | os.O_APPEND
 	log, err := s.open(logPath, appending)
 	if err != nil || named == "" {
 		return log, err
 	}
 
+	f, from, err := s.openNamed(named, g)
+	if from != nil {
+		s.mirrors = append(s.mirrors, mirror{from, log})
+	}
+	return f, err
+}
+
+// openNamed opens an output file that the script named. If it is a plain one, from reads what is added.
+func (s *streams) openNamed(named string, g *wire.Grant) (f, from *os.File, err error) {
 	path, flags := within(g.Command.Dir, named), appending
 	if !g.Streams.Append {
 		flags |= os.O_TRUNC
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	f, err := s.open(path, flags)
-	if err != nil {
-		return nil, err
+	if f, err = s.open(path, flags); err != nil {
+		return nil, nil, err
 	}
 	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
-		return f, err
+		return f, nil, err
 	}
-	from, err := s.open(path, os.O_RDONLY)
-	if err != nil {
-		return nil, err
+	if from, err = s.open(path, os.O_RDONLY); err != nil {
+		return nil, nil, err
 	}
-	s.files, s.mirrors = append(s.files, named), append(s.mirrors, mirror{from, log})
+	s.files = append(s.files, named)
 	_, err = from.Seek(0, io.SeekEnd)
-	return f, err
+	return f, from, err
 }
 
 func (s *streams) open(path string, flags int) (*os.File, error) {
@@ -119,7 +121,16 @@ func within(dir, path string) string {
 }
 
 // patternValues is what the symbols of Slurm's file name patterns stand for.
-type patternValues struct{ job, name, host, user string }
+type patternValues struct {
+	job, name, host, user string
+	array, task           string // empty outside an array
+}
+
+func (p *pilot) patternValues(g *wire.Grant) patternValues {
+	host, _ := os.Hostname() // which Slurm takes for %N, and not its own name for the node
+	host, _, _ = strings.Cut(host, ".")
+	return patternValues{job: p.alloc.ID(), name: g.Name, host: host, user: cmp.Or(os.Getenv("SLURM_JOB_USER"), os.Getenv("USER"))}
+}
 
 var patternSymbol = regexp.MustCompile(`%(\d*)([%AabJjNnstux])`)
 
@@ -133,16 +144,19 @@ func (v patternValues) expand(pattern string) string {
 	if strings.Contains(pattern, `\`) { // a backslash turns the symbols off
 		return strings.ReplaceAll(pattern, `\`, "")
 	}
+	task := cmp.Or(v.task, noArrayTask)
 	return patternSymbol.ReplaceAllStringFunc(pattern, func(symbol string) string {
 		width, _ := strconv.Atoi(symbol[1 : len(symbol)-1])
 		number := func(n string) string { return fmt.Sprintf("%0*s", min(width, 10), n) }
 		switch symbol[len(symbol)-1] {
-		case 'A', 'J', 'j':
+		case 'J', 'j':
 			return number(v.job)
+		case 'A':
+			return number(cmp.Or(v.array, v.job))
 		case 'a':
-			return noArrayTask
+			return number(task)
 		case 'b':
-			return number(noArrayTask[len(noArrayTask)-1:])
+			return number(task[len(task)-1:])
 		case 'n', 't':
 			return number("0")
 		case 'N':

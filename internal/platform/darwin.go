@@ -3,6 +3,8 @@
 package platform
 
 import (
+	"errors"
+	"os"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -47,3 +49,21 @@ func Family(session int, _ string) []int {
 	}
 	return family
 }
+
+// Environ returns nothing, since macOS hides the environments of other processes.
+func Environ(int) Env { return nil }
+
+// Orphanage is what macOS lacks: its orphans all go to launchd.
+type Orphanage struct{}
+
+// OpenOrphanage returns nil.
+func OpenOrphanage() *Orphanage { return nil }
+
+// Children returns none.
+func (*Orphanage) Children() []int { return nil }
+
+// Close does nothing.
+func (*Orphanage) Close() {}
+
+// Punch would free the space of a part of a file.
+func Punch(*os.File, int64, int64) error { return errors.ErrUnsupported }

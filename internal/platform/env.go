@@ -34,6 +34,18 @@ func (e Env) Without(prefixes ...string) Env {
 	})
 }
 
+// Distinct returns a copy of e without the entries that later ones override.
+func (e Env) Distinct() (distinct Env) {
+	seen := make(map[string]bool, len(e))
+	for _, entry := range slices.Backward(e) {
+		if name, _, _ := strings.Cut(entry, "="); !seen[name] {
+			seen[name], distinct = true, append(distinct, entry)
+		}
+	}
+	slices.Reverse(distinct)
+	return distinct
+}
+
 // LookPath finds a program as a shell in dir would with this PATH. exec.LookPath can only use the
 // PATH of the calling process.
 func LookPath(name, path, dir string) (string, error) {

@@ -75,12 +75,61 @@ func Family(session int, mark string) []int {
 		if err != nil {
 			continue
 		}
-		env, _ := os.ReadFile("/proc/" + e.Name() + "/environ") // another user's can't be read
-		if sid, _ := unix.Getsid(pid); sid == session && !dead(pid) || slices.Contains(strings.Split(string(env), "\x00"), mark) {
+		if sid, _ := unix.Getsid(pid); sid == session && !dead(pid) || slices.Contains(Environ(pid), mark) {
 			family = append(family, pid)
 		}
 	}
 	return family
+}
+
+// Environ returns the environment that a process began with. Another user's can't be read.
+func Environ(pid int) Env {
+	env, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
+	return strings.Split(string(env), "\x00")
+}
+
+// Orphanage makes this process the parent of its descendants that lose theirs.
+type Orphanage struct{ children *os.File }
+
+// OpenOrphanage returns an orphanage, or nil if the kernel can't list a process's children.
+func OpenOrphanage() *Orphanage {
+	// Orphans go to the first thread.
+	children, err := os.Open("/proc/self/task/" + strconv.Itoa(os.Getpid()) + "/children")
+	if err != nil {
+		return nil
+	}
+	if unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) != nil {
+		children.Close()
+		return nil
+	}
+	return &Orphanage{children}
+}
+
+// Children returns the orphans, living or dead, and perhaps children that this process started itself.
+// It is one system call when there are none.
+func (o *Orphanage) Children() (pids []int) {
+	var first [1]byte
+	if n, _ := o.children.ReadAt(first[:], 0); n == 0 {
+		return nil
+	}
+	list, _ := os.ReadFile(o.children.Name())
+	for field := range strings.FieldsSeq(string(list)) {
+		if pid, err := strconv.Atoi(field); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+// Close takes in no more orphans.
+func (o *Orphanage) Close() {
+	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0) // it could be set
+	o.children.Close()
+}
+
+// Punch frees the space of a part of a file, which keeps its size.
+func Punch(f *os.File, offset, length int64) error {
+	return unix.Fallocate(int(f.Fd()), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, offset, length)
 }
 
 func dead(pid int) bool {

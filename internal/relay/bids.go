@@ -47,6 +47,18 @@ var Withdraw = define("withdraw", fileTimeout, func(_ context.Context, _ *Relay,
 	return g.Box.Withdraw(g.ID)
 })
 
+// Recalling is the tasks of a grant from a position on.
+type Recalling struct {
+	Box  mailbox.Box
+	ID   model.GrantID
+	From int
+}
+
+// Recall asks a runner to hand tasks back.
+var Recall = define("recall", fileTimeout, func(_ context.Context, _ *Relay, r Recalling) (None, error) {
+	return false, r.Box.Recall(r.ID, r.From)
+})
+
 // Dismiss closes a bid's folder. It gives up early, because cancelling at the scheduler waits for it.
 var Dismiss = define("dismiss", 5*time.Second, func(_ context.Context, _ *Relay, box mailbox.Box) (None, error) {
 	return false, box.Close()

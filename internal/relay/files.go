@@ -35,6 +35,7 @@ type Furnishing struct {
 	Dir    string
 	Make   bool   // otherwise it must exist
 	Inputs []File // folders before what is in them
+	Lines  string // the hash of an array's lines, if it has any
 }
 
 // inputsFile lists, in a bid's folder, the inputs as they were when they had been put in place.
@@ -48,6 +49,12 @@ var Furnish = define("furnish", 0, func(ctx context.Context, r *Relay, f Furnish
 		}
 	} else if info, err := os.Stat(f.Dir); errors.Is(err, fs.ErrNotExist) || err == nil && !info.IsDir() {
 		return false, model.Faultf(model.FaultImpossible, "has no folder %s", f.Dir)
+	}
+	if f.Lines != "" {
+		err := os.Symlink(filepath.Join(r.info.Workdir, CacheDir, f.Lines), f.Box.Path(mailbox.Lines))
+		if err != nil && !errors.Is(err, fs.ErrExist) {
+			return false, err
+		}
 	}
 	if len(f.Inputs) == 0 {
 		return false, nil

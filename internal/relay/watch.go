@@ -2,6 +2,7 @@ package relay
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"sync"
 	"time"
@@ -21,9 +22,19 @@ type Watched struct {
 // Change is what is new in a folder.
 type Change struct {
 	Watched // as it is now
-	Records []model.Record
+	Records Records
+	More    bool   // the records are a page of a long journal
 	Log     string // the end of the pilot's; from Look only
 }
+
+// Records travel as JSON, since gob would not keep a limit of zero apart from none.
+type Records []model.Record
+
+// GobEncode implements [gob.GobEncoder].
+func (r Records) GobEncode() ([]byte, error) { return json.Marshal(r) }
+
+// GobDecode implements [gob.GobDecoder].
+func (r *Records) GobDecode(data []byte) error { return json.Unmarshal(data, r) }
 
 // Changes is the result of a look at some folders.
 type Changes struct {
@@ -31,10 +42,10 @@ type Changes struct {
 	Now     time.Time // by the site's clock, which dates the records
 }
 
-// Look reads all of one folder.
-var Look = define("look", fileTimeout, func(_ context.Context, _ *Relay, box mailbox.Box) (Changes, error) {
-	change, err := read(Watched{Box: box})
-	change.Log = platform.Tail(box.Path(mailbox.PilotLog), 1024)
+// Look reads one folder, at once.
+var Look = define("look", fileTimeout, func(_ context.Context, _ *Relay, w Watched) (Changes, error) {
+	change, err := read(w)
+	change.Log = platform.Tail(w.Box.Path(mailbox.PilotLog), 1024)
 	return Changes{[]Change{change}, time.Now()}, err
 })
 
@@ -89,7 +100,7 @@ func read(w Watched) (Change, error) {
 	if errors.Is(err, mailbox.ErrVanished) {
 		return Change{Watched: Watched{w.Box, w.Cursor, true}}, nil
 	}
-	return Change{Watched: Watched{Box: w.Box, Cursor: news.Cursor}, Records: news.Records}, err
+	return Change{Watched: Watched{Box: w.Box, Cursor: news.Cursor}, Records: news.Records, More: news.More}, err
 }
 
 // pace keeps scanning to a tenth of the time, so that many bids or a slow file server make it rarer.

@@ -36,6 +36,7 @@ func Locate(dir, input string) (source, name string) {
 type Inputs struct {
 	Files   []relay.File
 	Sources []Source
+	Lines   string // the hash of an array's lines, which are among the sources and not among the files
 }
 
 // Scanner lists and hashes inputs. It remembers hashes, so that bidding at three sites, or for thirty
@@ -66,6 +67,15 @@ func (s *Scanner) Scan(ctx context.Context, spec *model.Spec) (*Inputs, error) {
 		} else if err != nil {
 			return nil, model.Faultf(model.FaultImpossible, "--in %s: %v", input, err)
 		}
+	}
+	if a := spec.Array; a != nil && a.Lines != "" && !spec.Hold {
+		var lines Inputs
+		if err := s.add(ctx, &lines, a.Lines, "", nil); ctx.Err() != nil {
+			return nil, ctx.Err()
+		} else if err != nil || len(lines.Sources) != 1 {
+			return nil, model.Faultf(model.FaultImpossible, "the copy of the array's lines, %s, can't be read; submit it again", a.Lines)
+		}
+		in.Sources, in.Lines = append(in.Sources, lines.Sources[0]), lines.Sources[0].Hash
 	}
 	return &in, nil
 }

@@ -26,7 +26,7 @@ var ErrPartial = errors.New("incomplete message")
 
 // Message is what can be sent.
 type Message interface {
-	Bid | Grant | Mark | Beat | Renewal | Guest | Share | Notice | model.Record
+	Bid | Grant | Mark | Beat | Renewal | Guest | Share | Busy | Notice | model.Record
 }
 
 // Bid tells a pilot what it is there for.
@@ -65,6 +65,8 @@ type Guest struct {
 	Request model.Request `json:"request"`
 	Time    time.Duration `json:"time_ns,omitzero"`
 	Env     []string      `json:"env,omitzero"` // in place of the holder's, if the submitter's travels
+	// Lanes is set for a runner: the most that it wants. Request and Time are then those of each task.
+	Lanes int `json:"lanes,omitzero"`
 }
 
 // Share tells a guest's pilot what its holder has given it.
@@ -74,6 +76,13 @@ type Share struct {
 	Request model.Request `json:"request"`
 	Nodes   pack.Share    `json:"nodes"`
 	End     time.Time     `json:"end,omitzero"` // of the slot, by the site's clock
+	// Lanes has a portion for each lane of a runner, all on one node. Nodes is then the first of them.
+	Lanes pack.Share `json:"lanes,omitzero"`
+}
+
+// Busy lists, by index, the lanes that a runner still needs. The others are its holder's again.
+type Busy struct {
+	Lanes []int `json:"lanes"`
 }
 
 // Notice says why a slot is over.
@@ -96,6 +105,18 @@ type Grant struct {
 	Warning     *time.Duration `json:"warning_ns,omitzero"`
 	// Signal is the warning, by name or number, where no scheduler sends it and the pilot must.
 	Signal string `json:"signal,omitzero"`
+
+	// Array is set for a child of an array. All of the above then describes each task.
+	Array *Array `json:"array,omitzero"`
+}
+
+// Array is the part of an array that a grant covers.
+type Array struct {
+	Job   model.JobID     `json:"job"`
+	IDs   []model.IDRange `json:"ids"`
+	Lines bool            `json:"lines,omitzero"` // the folder has a line for each position
+	Tasks model.Tasks     `json:"tasks"`          // just one, unless the pilot is a runner
+	Lanes int             `json:"lanes,omitzero"` // the most that may run at once; 0 for any number
 }
 
 // Command is a program to run.

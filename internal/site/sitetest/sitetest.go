@@ -45,6 +45,8 @@ func Run(t *testing.T, open Open) {
 		{"guests are killed, dismissed and revoked", stopsGuests},
 		{"a slot lasts while the broker renews it", keepsALease},
 		{"a bid that begins later holds up no other", defersABid},
+		{"a runner runs its range", runsARange},
+		{"a runner hands back tasks and lanes", handsTasksBack},
 	})
 }
 

@@ -34,7 +34,7 @@ type trial struct {
 
 func newTrial(t *testing.T, open Open) *trial {
 	t.Helper()
-	tr := &trial{T: t, open: open, heard: &listener{}, lastBid: new(model.BidID)}
+	tr := &trial{T: t, open: open, heard: &listener{journals: map[model.BidID][]model.Record{}}, lastBid: new(model.BidID)}
 	tr = tr.with(Broker{Now: time.Now, MaxIdle: time.Minute, Shared: courier.Shared{
 		Binaries: link.FindBinaries(testbed.Berth(t), "devel"), Scanner: &stage.Scanner{},
 		Logs: logs.Dir(t.TempDir()), Observer: tr.heard,
@@ -81,7 +81,19 @@ func (t *trial) snapshot() model.Snapshot {
 }
 
 // listener keeps what the courier reports.
-type listener struct{ records, exited sync.Map }
+type listener struct {
+	records, exited sync.Map
+
+	mu       sync.Mutex
+	journals map[model.BidID][]model.Record // of the first life, as far as they have come in order
+	largest  int                            // the most results in one report
+}
+
+func (l *listener) journal(id model.BidID) []model.Record {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.journals[id]
+}
 
 type recordKey struct {
 	bid  model.BidID
@@ -89,7 +101,17 @@ type recordKey struct {
 }
 
 func (l *listener) Reported(report model.Report) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	results := 0
 	for _, r := range report.Records {
+		if journal := l.journals[report.Bid]; r.Seq == len(journal)+1 {
+			l.journals[report.Bid] = append(journal, r)
+		}
+		if r.Progress != nil {
+			results += len(r.Progress.Done)
+		}
+		l.largest = max(l.largest, results)
 		l.records.LoadOrStore(recordKey{report.Bid, r.Kind}, r)
 	}
 	if report.Exited {
