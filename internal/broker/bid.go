@@ -86,6 +86,8 @@ func (b *Broker) addBid(j *job, s *site, d *bid) {
 	d.job, d.site = j, s
 	d.demand = demandOf(j.Owner, &j.Spec.Request)
 	d.demand.Time = cmp.Or(d.Time, d.demand.Time)
+	d.demand.Cores *= max(d.Lanes, 1)
+	j.lodgedAt = d.Host.Bid
 	b.bids[d.ID], b.tags[d.Tag] = d, d
 	j.bids = append(j.bids, d)
 	s.bids = append(s.bids, d)
@@ -295,9 +297,10 @@ func (b *Broker) endBid(d *bid) {
 	d.job.replan = true
 	b.count(d, -1)
 	b.agenda.touch(d.site)
-	if d.guestCores > 0 {
-		for _, guest := range d.job.slot.guests {
-			b.agenda.touch(guest)
+	b.touchGuests(d)
+	if d.Hosted() { // it has made room
+		for _, array := range d.job.slot.arrays {
+			b.agenda.touch(array)
 		}
 	}
 }

@@ -39,11 +39,11 @@ func (b *Broker) Book(now time.Time, bookings ...Booking) ([]model.SlotID, error
 	return ids, nil
 }
 
-// bookingFor returns the slot that a job asks for. One that is to wait for its input at a fixed time is
+// bookingFor returns the slot that a job asks for. One that is to wait for something at a fixed time is
 // the tenant of a booked slot, whose holder keeps the machines meanwhile.
 func bookingFor(sub Submission) Booking {
 	booking := Booking{Owner: sub.Owner, Key: sub.Key, Parts: []*model.Spec{sub.Spec}, Insist: sub.Insist}
-	if spec := sub.Spec; spec.WaitFor != "" && spec.Window.Fixed() {
+	if spec := sub.Spec; (spec.WaitFor != "" || len(spec.After) > 0) && spec.Window.Fixed() {
 		tenant := *spec
 		tenant.Window, tenant.Repeat, tenant.Check, tenant.Request.Time = model.Window{}, nil, "", 0
 		booking.Name, booking.Parts[0], booking.tenant = spec.Name, spec.Holder(), &tenant
@@ -110,7 +110,7 @@ func (b *Broker) bind(booking *Booking, promise *model.Promise) *slot {
 		s.Tenant = s.tenant.ID
 	}
 	s.job().Key = booking.Key
-	b.slots[s.ID] = s
+	b.addSlot(s)
 	b.saveSlot(s)
 	return s
 }

@@ -46,13 +46,15 @@ type Broker struct {
 	record  plan.Record
 	wokeAt  time.Time // since when it has been running without a break
 
-	jobs     map[model.JobID]*job
-	awaiting map[model.JobID]*job   // those that may be waiting for their input
-	slots    map[model.SlotID]*slot // those that are not final
-	bids     map[model.BidID]*bid
-	tags     map[string]*bid
-	sites    map[string]*site
-	ranked   []*site // those in the settings, in order of preference
+	jobs       map[model.JobID]*job
+	awaiting   map[model.JobID]*job   // those that may be waiting for their input
+	slots      map[model.SlotID]*slot // those that are not final
+	pools      map[poolName]*slot     // those of them that are pools with names
+	dependents map[model.JobID][]*job // by the job that they wait for
+	bids       map[model.BidID]*bid
+	tags       map[string]*bid
+	sites      map[string]*site
+	ranked     []*site // those in the settings, in order of preference
 
 	agenda agenda
 	out    Output
@@ -71,13 +73,15 @@ type Broker struct {
 func New(now time.Time, state State, settings Settings, random *rand.Rand) *Broker {
 	b := &Broker{
 		now: now, wokeAt: now, rand: random, last: state.Last, batch: 1,
-		planner:  plan.Planner{Strategy: settings.Strategy, Rand: random},
-		jobs:     map[model.JobID]*job{},
-		awaiting: map[model.JobID]*job{},
-		slots:    map[model.SlotID]*slot{},
-		bids:     map[model.BidID]*bid{},
-		tags:     map[string]*bid{},
-		sites:    map[string]*site{},
+		planner:    plan.Planner{Strategy: settings.Strategy, Rand: random},
+		jobs:       map[model.JobID]*job{},
+		awaiting:   map[model.JobID]*job{},
+		slots:      map[model.SlotID]*slot{},
+		pools:      map[poolName]*slot{},
+		dependents: map[model.JobID][]*job{},
+		bids:       map[model.BidID]*bid{},
+		tags:       map[string]*bid{},
+		sites:      map[string]*site{},
 	}
 	for _, configured := range settings.Sites {
 		s := b.site(configured.Name)

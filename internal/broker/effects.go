@@ -67,6 +67,14 @@ type (
 	SendGrant struct {
 		OnBid
 		Grant model.GrantID
+		Range *model.Range // for a runner
+	}
+
+	// RecallTasks asks a runner for the tasks from a position on. The answer is [Recalled].
+	RecallTasks struct {
+		OnBid
+		Grant model.GrantID
+		From  int
 	}
 
 	// WithdrawGrant races the pilot for a grant. The answer is [Withdrawal].

@@ -89,6 +89,14 @@ type (
 		Fault *model.Fault
 	}
 
+	// Recalled answers [RecallTasks]. It says only that the runner has been asked.
+	Recalled struct {
+		Bid   model.BidID
+		Grant model.GrantID
+		From  int
+		Fault *model.Fault
+	}
+
 	// Withdrawal answers [WithdrawGrant].
 	Withdrawal struct {
 		Bid     model.BidID

@@ -10,8 +10,9 @@ import (
 // one is issued only after the last was withdrawn, or after its attempt ended with a retry allowed.
 type grant struct {
 	model.Grant
-	holder *bid
-	call   call
+	holder   *bid
+	call     call
+	recalled bool // the runner has been sent the range's recall
 
 	saved int
 }
@@ -21,6 +22,10 @@ func (b *Broker) setGrant(g *grant, state model.GrantState) {
 	b.saveGrant(g)
 	j := g.holder.job
 	if state.Final() {
+		if g.Range != nil {
+			j.reached = g.Range.Reach > 0
+			b.closeRange(g)
+		}
 		j.grant, j.replan = nil, true
 	}
 	b.agenda.touch(j)
@@ -29,9 +34,14 @@ func (b *Broker) setGrant(g *grant, state model.GrantState) {
 func (b *Broker) advanceGrant(j *job) {
 	g := j.grant
 	if g == nil {
-		if d := favourite(j); d != nil {
+		d := favourite(j)
+		var tasks *model.Range
+		if d != nil && j.isRunner() {
+			tasks = b.allot(d)
+		}
+		if d != nil && (tasks != nil || !j.isRunner()) {
 			b.last.Grant++
-			b.issue(d, b.last.Grant)
+			b.issue(d, b.last.Grant).Range = tasks
 		}
 		return
 	}
@@ -43,13 +53,17 @@ func (b *Broker) advanceGrant(j *job) {
 	switch g.State {
 	case model.GrantIssued:
 		if !d.vanished && b.dial(&g.call, d) {
-			b.emit(&SendGrant{d.subject(), g.ID})
+			b.emit(&SendGrant{d.subject(), g.ID, g.Range.Clone()})
 		}
 	case model.GrantWithdrawing:
 		if !d.Submitted {
 			b.withdrawn(g) // the bid was refused, so there is no pilot to race
 		} else if !d.vanished && b.dial(&g.call, d) {
 			b.emit(&WithdrawGrant{d.subject(), g.ID})
+		}
+	case model.GrantClaimed:
+		if g.Range != nil {
+			b.advanceRange(g)
 		}
 	case model.GrantEnded:
 		if b.dial(&g.call, d) {

@@ -55,6 +55,7 @@ func (h *rig) restart(restored bool) {
 	}
 	state.Jobs = slices.DeleteFunc(state.Jobs, func(j *model.Job) bool { return j.Settled })
 	state.Bids = slices.DeleteFunc(state.Bids, func(b *model.Bid) bool { return h.job(b.Job).Settled })
+	state.Grants = slices.DeleteFunc(state.Grants, func(g *model.Grant) bool { return h.job(g.Job).Settled })
 	h.held = nil
 	h.broker = New(h.now, state, h.settings, rand.New(rand.NewPCG(uint64(len(h.effects)), 0)))
 	h.flush()

@@ -28,11 +28,20 @@ type job struct {
 	consulted bool      // the sites have had their chance to show their load
 	waitsAt   []*site   // the sites whose backlog it is in
 
+	parent    *job        // of a child that has not ended
+	children  []*job      // of an array: those that have not ended
+	lodgedAt  model.BidID // the host of a runner
+	reached   bool        // a runner has claimed a task
+	inLine    bool        // it waits in its pool's line
+	idleSince time.Time   // of a pool's holder that has no guest
+	served    bool        // it has run one
+
 	// Of a timed part.
 	listedBy time.Time // until when it waits for listings; zero while it does not
 	chance   float64   // of being ready in time, once it is reckoned
 	reckoned bool
 	hosting  *bid // the host that the slot's guests last heard of
+	hostUp   bool
 
 	saved int
 }
@@ -50,6 +59,8 @@ type Submission struct {
 	Owner string
 	Key   string
 	Spec  *model.Spec
+	// Outcomes has those of the jobs in Spec.After that have ended. They must all be the owner's.
+	Outcomes Outcomes
 	// Insist takes the job even while it is undecided whether any queue fits.
 	Insist bool
 }
@@ -59,20 +70,49 @@ type Submission struct {
 func (b *Broker) Submit(now time.Time, sub Submission) (model.JobID, error) {
 	b.begin(now)
 	defer b.settle()
-	if sub.Spec.Slot != 0 {
-		return b.submitGuest(sub)
+	if err := b.knowsAll(sub.Spec, sub.Outcomes); err != nil {
+		return 0, err
 	}
-	booking := bookingFor(sub)
-	promise, err := b.promise(&booking)
+	s, err := b.homeFor(sub)
 	if err != nil {
 		return 0, err
 	}
-	return b.bind(&booking, promise).job().ID, nil
+	var j *job
+	if s != nil {
+		j = b.newJob(s, sub.Owner, sub.Spec)
+		j.Key = sub.Key
+	} else {
+		booking := bookingFor(sub)
+		promise, err := b.promise(&booking)
+		if err != nil {
+			return 0, err
+		}
+		j = b.bind(&booking, promise).job()
+	}
+	b.await(j, sub.Outcomes)
+	return j.ID, nil
+}
+
+// homeFor returns the slot that a job is to be a guest in, or nil if it needs one of its own.
+func (b *Broker) homeFor(sub Submission) (*slot, error) {
+	switch spec := sub.Spec; {
+	case spec.Slot != 0:
+		return b.admitGuest(sub)
+	case spec.Pool == "" && spec.Array == nil:
+		return nil, nil
+	}
+	if err := b.admit(sub.Spec, sub.Insist); err != nil {
+		return nil, err
+	}
+	return b.poolFor(sub.Owner, sub.Spec.Pool), nil
 }
 
 func (b *Broker) newJob(s *slot, owner string, spec *model.Spec) *job {
 	b.last.Job++
 	j := &job{Job: model.Job{ID: b.last.Job, Owner: owner, Spec: spec, Slot: s.ID, State: model.JobPending, SubmittedAt: b.now}}
+	if spec.Array != nil && spec.Parent == 0 {
+		j.Tally = newTally(spec.Array)
+	}
 	b.addJob(s, j)
 	b.saveJob(j)
 	b.note(j, model.EventSubmitted, 0, "")
@@ -81,13 +121,26 @@ func (b *Broker) newJob(s *slot, owner string, spec *model.Spec) *job {
 
 func (b *Broker) addJob(s *slot, j *job) {
 	j.slot, j.replan = s, true
-	if b.jobs[j.ID] = j; j.isGuest() {
+	b.jobs[j.ID] = j
+	if b.agenda.touch(j); j.State.Final() {
+		return
+	}
+	switch {
+	case !j.isGuest():
+	case s.Elastic:
+		s.members++
+	default:
 		s.guests = append(s.guests, j)
+	}
+	if j.isArray() {
+		s.arrays = append(s.arrays, j)
+	}
+	if j.parent = b.jobs[j.Spec.Parent]; j.parent != nil {
+		j.parent.children = append(j.parent.children, j)
 	}
 	if j.awaitsInput() {
 		b.awaiting[j.ID] = j
 	}
-	b.agenda.touch(j)
 }
 
 // Cancel asks for a job to be ended. It does nothing to one that has ended.
@@ -115,6 +168,8 @@ func (j *job) advance(b *Broker) {
 
 	// 1. Take back the bids that the job no longer needs, or make the ones that it lacks.
 	switch {
+	case j.isArray() && !j.State.Final():
+		b.advanceArray(j)
 	case j.State == model.JobCancelling:
 		b.closeBids(j, nil, j.noun()+" was cancelled")
 	case j.State == model.JobPending && j.Doubtful:
@@ -135,12 +190,17 @@ func (j *job) advance(b *Broker) {
 
 	// 3. Get the grant to where the job will start first, and follow it to its end.
 	b.advanceGrant(j)
-	if j.State == model.JobCancelling && j.grant == nil {
-		b.endJob(j, model.JobCancelled, "")
+	if j.State == model.JobCancelling && j.grant == nil && !j.isArray() {
+		b.endJob(j, model.JobCancelled, j.Reason)
 	}
 
 	// 4. Let the slot follow, and forget what is over.
-	if !j.isGuest() || j == j.slot.tenant {
+	if j.parent != nil {
+		b.agenda.touch(j.parent)
+	}
+	if j.slot.Elastic {
+		b.agenda.touch(j.slot)
+	} else if !j.isGuest() || j == j.slot.tenant {
 		b.advanceSlot(j.slot)
 	}
 	j.bids = slices.DeleteFunc(j.bids, b.forgetBid)
@@ -164,7 +224,13 @@ func (b *Broker) startAttempt(j *job, winner *bid) {
 	j.Part.Winner = winner.ID
 	b.saveJob(j)
 	b.closeBids(j, winner, j.noun()+" started at "+winner.where())
-	if !j.isGuest() { // at once, since the job may have ended before it is next looked at
+	if host := b.bids[winner.Host.Bid]; host != nil {
+		host.job.served = true
+	}
+	if j.parent != nil {
+		b.childStarted(j)
+	}
+	if !j.isGuest() && !j.slot.Elastic { // at once, since the job may have ended before it is next looked at
 		b.advanceSlot(j.slot)
 	}
 }
@@ -183,7 +249,7 @@ func (b *Broker) endAttempt(j *job, g *grant) {
 	if reason == "" {
 		reason = fmt.Sprintf("exit code %d", g.Result.ExitCode)
 	}
-	b.note(j, model.EventRetrying, g.Bid, fmt.Sprintf("attempt %d of %d: %s", j.Attempts+1, j.Spec.Retries+1, reason))
+	b.note(j, model.EventRetrying, g.Bid, fmt.Sprintf("attempt %d of %d: %s", j.Attempts-j.Forgiven+1, j.Spec.Retries+1, reason))
 	j.State, j.Result, j.EndedAt, j.replan = model.JobPending, nil, time.Time{}, true
 	j.Part.Winner = 0
 	b.saveJob(j)
@@ -193,7 +259,7 @@ func (b *Broker) endAttempt(j *job, g *grant) {
 // willRetry reports whether the attempt that has ended is to be followed by another.
 func (j *job) willRetry(g *grant, now time.Time) bool {
 	tooLate := j.Spec.Window.Timed() && !now.Before(j.Spec.Window.Latest) || j.slot.over()
-	if j.Attempts > j.Spec.Retries || j.State == model.JobCancelling || j.Doubtful || tooLate {
+	if j.Attempts-j.Forgiven > j.Spec.Retries || j.State == model.JobCancelling || j.Doubtful || tooLate {
 		return false
 	}
 	state, _ := outcome(g, false)
@@ -228,6 +294,16 @@ func (b *Broker) endJob(j *job, state model.JobState, reason string) {
 	b.saveJob(j)
 	b.note(j, model.EventEnded, 0, string(state))
 	b.agenda.touch(j)
+	if s := j.slot; j.isGuest() {
+		if s.arrays = slices.DeleteFunc(s.arrays, func(a *job) bool { return a == j }); s.Elastic {
+			s.members--
+		}
+	}
+	if j.parent != nil {
+		b.childEnded(j)
+		j.parent = nil
+	}
+	b.tellDependents(j)
 }
 
 // abandon takes back a pending job's bids, and fails it once none of them can start it.

@@ -17,9 +17,10 @@ type limits struct {
 
 	cooling []cooldown
 
-	backlog []*job // jobs that would bid here if they could
-	review  bool   // something has changed that the whole backlog should hear of
-	crowded bool   // some of the backlog waits only for room
+	backlog []*job  // jobs that would bid here if they could
+	pools   []*slot // those that would
+	review  bool    // something has changed that the whole backlog should hear of
+	crowded bool    // some of the backlog waits only for room
 }
 
 type cooldown struct {
@@ -133,6 +134,12 @@ func (b *Broker) serveBacklog(s *site) {
 	if s.review = false; !all && !s.crowded {
 		return
 	}
+	if all || s.live < s.MaxBids {
+		for _, pool := range s.pools {
+			b.agenda.touch(pool)
+		}
+		s.pools = nil
+	}
 	waiting := len(s.backlog)
 	for ; waiting > 0 && (all || s.live < s.MaxBids); waiting-- {
 		j := s.backlog[0]
@@ -143,5 +150,5 @@ func (b *Broker) serveBacklog(s *site) {
 		}
 		b.agenda.touch(j)
 	}
-	s.crowded = len(s.backlog) > 0 && s.live >= s.MaxBids
+	s.crowded = len(s.backlog)+len(s.pools) > 0 && s.live >= s.MaxBids
 }

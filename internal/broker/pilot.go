@@ -101,6 +101,7 @@ func (b *Broker) takeRecord(d *bid, life *model.Life, r *model.Record) {
 		life.IdleUntil = r.At
 		b.jobStarted(d, r)
 	case model.RecordTasks:
+		b.takeProgress(d, r)
 	case model.RecordEnding:
 		if g := d.held(); g != nil && g.ID == r.Grant && r.Run == g.Run {
 			g.Ending = r.Cause
@@ -118,6 +119,12 @@ func (b *Broker) takeRecord(d *bid, life *model.Life, r *model.Record) {
 
 func (b *Broker) pilotUp(d *bid, r *model.Record) {
 	d.Nodes = r.Nodes
+	if d.job.isRunner() && d.Lanes == 0 && !d.State.Final() {
+		b.count(d, -1)
+		d.Lanes = max(r.Lanes, 1)
+		d.demand.Cores *= d.Lanes
+		b.count(d, +1)
+	}
 	if waits := d.site.waits; waits != nil && d.competes() {
 		waits.Started(b.clamp(r.At, d.CreatedAt), d.key())
 	}

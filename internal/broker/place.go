@@ -44,7 +44,7 @@ func (b *Broker) place(j *job) {
 	case timed && j.slot.Promise.Refused:
 		b.abandon(j, "the slot was refused: its odds are short, and no site made a reservation")
 		return
-	case j.awaitsInput():
+	case j.blocked():
 		return
 	case timed:
 		b.survey(j, b.timedPolicy(j.Spec))

@@ -87,7 +87,7 @@ func (b *Broker) calibrated(spec *model.Spec, chance, ease float64) float64 {
 func (b *Broker) judge(s *slot, kept bool) {
 	p, j := s.Promise, s.parts[0]
 	if p == nil || p.Kept != nil || p.Refused || b.timedPolicy(j.Spec) != model.Planned || j.Spec.Unattended ||
-		len(j.Part.Reservations) > 0 || j.awaitsInput() || b.missedTime(j) {
+		len(j.Part.Reservations) > 0 || j.blocked() || b.missedTime(j) {
 		return
 	}
 	p.Kept = &kept

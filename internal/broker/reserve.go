@@ -50,7 +50,7 @@ func (b *Broker) reserve(j *job, g *plan.Goal, c *candidate) {
 	d := b.bidAt(j, g, c, at)
 	d.Chance = 1
 	if d.Reserve = d.Target.Reservation == ""; d.Reserve { // it must last to the end of the latest run
-		d.Time = min(j.Spec.End().Sub(at), cmp.Or(c.maxTime(), model.MaxDuration))
+		d.Time = min(j.Spec.End().Sub(at), cmp.Or(c.partition().MaxTime, model.MaxDuration))
 	}
 	j.Part.Reservations = append(j.Part.Reservations, c.site.Name)
 	b.saveJob(j)

@@ -11,7 +11,7 @@ func (b *Broker) restore(state State) {
 	for _, record := range state.Slots {
 		s := &slot{Slot: *record}
 		if slots[s.ID] = s; !s.State.Final() {
-			b.slots[s.ID] = s
+			b.addSlot(s)
 		}
 	}
 	for _, record := range state.Jobs {
@@ -24,6 +24,9 @@ func (b *Broker) restore(state State) {
 			s.tenant = j
 		} else if !j.isGuest() {
 			s.parts = append(s.parts, j)
+		}
+		for _, id := range j.Awaits {
+			b.dependents[id] = append(b.dependents[id], j)
 		}
 	}
 	for _, record := range state.Bids {
@@ -74,7 +77,7 @@ func (b *Broker) investigate(j *job) {
 // record shows it claimed. It returns nil for a job that is in no such doubt.
 func (b *Broker) adoptGrant(d *bid, id model.GrantID) *grant {
 	j := d.job
-	if !j.Doubtful || j.State != model.JobPending || d.State.Final() {
+	if !j.Doubtful || j.isRunner() || j.State != model.JobPending || d.State.Final() {
 		return nil
 	}
 	if j.grant != nil {

@@ -111,7 +111,7 @@ func (s *site) advance(b *Broker) {
 
 // describe contacts a site that is needed, if it is new, in trouble or long unseen.
 func (b *Broker) describe(s *site) {
-	if s.describing || s.halted || !s.wanted && len(s.bids)+len(s.backlog) == 0 {
+	if s.describing || s.halted || !s.wanted && len(s.bids)+len(s.backlog)+len(s.pools) == 0 {
 		return
 	}
 	due := s.retryAt

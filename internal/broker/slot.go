@@ -12,11 +12,30 @@ import (
 // slot is a slot with a job that is not settled. Its state follows from those of its parts.
 type slot struct {
 	model.Slot
+	agendaEntry // only a pool is a subject of its own
+	pooling
 	parts  []*job // all of them, until the slot is being given up
-	guests []*job // those that have not ended
+	guests []*job // those that have not ended, unless it is a pool
+	arrays []*job // those of them that are arrays
 	tenant *job
 
 	saved int
+}
+
+func (b *Broker) addSlot(s *slot) {
+	if b.slots[s.ID] = s; s.Elastic && s.Name != "" {
+		b.pools[poolName{s.Owner, s.Name}] = s
+	}
+}
+
+func (b *Broker) dropSlot(s *slot) {
+	delete(b.slots, s.ID)
+	if name := (poolName{s.Owner, s.Name}); b.pools[name] == s {
+		delete(b.pools, name)
+	}
+	for i := 0; i < len(b.ranked) && s.Elastic; i++ {
+		b.ranked[i].pools = slices.DeleteFunc(b.ranked[i].pools, func(pool *slot) bool { return pool == s })
+	}
 }
 
 // over reports whether the slot has ended, or is being given up.
@@ -45,8 +64,15 @@ func (b *Broker) EndSeries(now time.Time, series, first model.SlotID) {
 }
 
 func (b *Broker) release(s *slot) {
-	for _, j := range slices.Concat(s.guests, s.parts) {
-		b.cancel(j)
+	jobs := slices.Concat(s.guests, s.parts)
+	if s.Elastic {
+		s.Fate, jobs = model.SlotReleased, slices.SortedFunc(maps.Values(b.jobs), func(x, y *job) int { return cmp.Compare(x.ID, y.ID) })
+		b.saveSlot(s)
+	}
+	for _, j := range jobs {
+		if j.slot == s {
+			b.cancel(j)
+		}
 	}
 }
 
@@ -153,5 +179,5 @@ func (b *Broker) endSlot(s *slot) {
 		s.End = b.now
 	}
 	b.saveSlot(s)
-	delete(b.slots, s.ID)
+	b.dropSlot(s)
 }

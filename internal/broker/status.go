@@ -81,6 +81,10 @@ func (b *Broker) Placing(id model.JobID) bool {
 	if j == nil || j.State != model.JobPending {
 		return false
 	}
+	placing := func(j *job) bool { return b.Placing(j.ID) }
+	if slices.ContainsFunc(j.children, placing) || j.slot.Elastic && j.isGuest() && slices.ContainsFunc(j.slot.parts, placing) {
+		return true
+	}
 	if g := j.grant; g != nil && g.call.busy || j.awaitsSites() {
 		return true
 	}

@@ -36,16 +36,18 @@ func (b *Broker) blame(d *bid, why string) {
 func (b *Broker) bar(d *bid, why string) { b.addStrike(d, why).Barred = true }
 
 func (b *Broker) addStrike(d *bid, why string) *model.Strike {
-	j := d.job
-	strike := j.strike(d.Site, d.Target.Queue, d.Host.Bid)
+	b.saveJob(d.job)
+	return d.job.addStrike(d.Site, d.Target.Queue, d.Host.Bid, why)
+}
+
+func (j *job) addStrike(site string, queue model.Queue, host model.BidID, why string) *model.Strike {
+	strike := j.strike(site, queue, host)
 	if strike == nil {
-		part := &j.Part
-		part.Strikes = append(part.Strikes, model.Strike{Site: d.Site, Queue: d.Target.Queue.String(), Host: d.Host.Bid})
-		strike = &part.Strikes[len(part.Strikes)-1]
+		j.Part.Strikes = append(j.Part.Strikes, model.Strike{Site: site, Queue: queue.String(), Host: host})
+		strike = &j.Part.Strikes[len(j.Part.Strikes)-1]
 	}
 	strike.Count++
 	strike.Detail = cmp.Or(why, strike.Detail)
 	j.replan = true
-	b.saveJob(j)
 	return strike
 }

@@ -64,14 +64,13 @@ func (b *Broker) forecastFor(j *job, c *candidate, more time.Duration) forecast.
 	return b.forecaster(c.site).Forecast(b.now, c.site.request(d, c.match.Target.Queue.Partition))
 }
 
-// maxTime returns the queue's time limit, or 0.
-func (c *candidate) maxTime() time.Duration {
+func (c *candidate) partition() *model.Partition {
 	i := slices.IndexFunc(c.site.desc.Partitions, func(p model.Partition) bool { return p.Name == c.match.Target.Queue.Partition })
-	return c.site.desc.Partitions[i].MaxTime
+	return &c.site.desc.Partitions[i]
 }
 
 func (c *candidate) maxEarly(spec *model.Spec) time.Duration {
-	return max(cmp.Or(c.maxTime(), model.MaxDuration)-spec.Limit(), overrun)
+	return max(cmp.Or(c.partition().MaxTime, model.MaxDuration)-spec.Limit(), overrun)
 }
 
 // schedule makes the bids of a timed part that are due, and notes its odds.
@@ -133,7 +132,7 @@ func (b *Broker) bidAt(j *job, g *plan.Goal, c *candidate, at time.Time) *bid {
 		d.Begin = at
 	}
 	if early := g.Early(at); early > 0 {
-		d.Time = min(j.Spec.Limit()+early, cmp.Or(c.maxTime(), model.MaxDuration))
+		d.Time = min(j.Spec.Limit()+early, cmp.Or(c.partition().MaxTime, model.MaxDuration))
 		d.demand.Time = d.Time
 	}
 	b.verdicts[c.verdict].Decision, b.verdicts[c.verdict].Detail = model.Chosen, ""
@@ -257,6 +256,8 @@ func (b *Broker) lastCall(j *job) {
 	switch {
 	case j.awaitsInput():
 		why = j.Spec.WaitFor + " did not appear in time"
+	case j.blocked():
+		why = j.Awaits[0].String() + " did not end in time"
 	case b.missedTime(j):
 		why = "the broker was not running in time; --unattended does without it"
 	}

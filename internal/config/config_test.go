@@ -76,7 +76,7 @@ func TestParse(t *testing.T) {
 	equal(t, parse(t, "\uFEFF"+strings.ReplaceAll(example, "\n", "\r\n")).Sites, want)
 	equal(t, c.Sites[0].Model(), model.Site{
 		Name: "alpha", Kind: "slurm", Queues: want[0].Queues, Paths: want[0].Paths,
-		Plugins: []string{"container-image"}, Poll: 2 * time.Minute, MaxBids: 20,
+		Plugins: []string{"container-image"}, Poll: 2 * time.Minute, MaxIdle: 10 * time.Minute, MaxBids: 20,
 	})
 
 	desk, ok := c.Site("desk")

@@ -82,6 +82,7 @@ func (s Site) Model() model.Site {
 		Plugins:    s.PluginOptions,
 		Attributes: s.Attributes,
 		Poll:       s.Poll,
+		MaxIdle:    s.MaxIdle,
 		MaxBids:    s.MaxBids,
 	}
 }

@@ -41,8 +41,11 @@ func callFor(effect broker.Effect) Call {
 			return broker.Tidied{Bid: e.Bid.ID, Fault: model.AsFault(tidy(ctx, s, e.Bid, e.KeepFiles))}
 
 		case *broker.SendGrant:
-			err := s.Grant(ctx, e.Bid, e.Grant, e.Spec)
-			return broker.GrantSent{Bid: e.Bid.ID, Grant: e.Grant, Fault: model.AsFault(err)}
+			return broker.GrantSent{Bid: e.Bid.ID, Grant: e.Grant, Fault: model.AsFault(grant(ctx, s, e))}
+
+		case *broker.RecallTasks:
+			err := s.Courier.(site.Dispatcher).Recall(ctx, e.Bid, e.Grant, e.From) // it has sent the range
+			return broker.Recalled{Bid: e.Bid.ID, Grant: e.Grant, From: e.From, Fault: model.AsFault(err)}
 
 		case *broker.WithdrawGrant:
 			claimed, err := s.Withdraw(ctx, e.Bid, e.Grant)
@@ -65,6 +68,16 @@ func submit(ctx context.Context, s site.Site, bid *model.Bid, spec *model.Spec) 
 		return model.Handle{}, lodger.Lodge(ctx, bid, spec)
 	}
 	return model.Handle{}, model.Faultf(model.FaultImpossible, "the pilots of %s run no guests", bid.Site)
+}
+
+func grant(ctx context.Context, s site.Site, e *broker.SendGrant) error {
+	if e.Range == nil {
+		return s.Grant(ctx, e.Bid, e.Grant, e.Spec)
+	}
+	if dispatcher, ok := s.Courier.(site.Dispatcher); ok {
+		return dispatcher.GrantRange(ctx, e.Bid, e.Grant, e.Range, e.Spec)
+	}
+	return model.Faultf(model.FaultImpossible, "the pilots of %s run no ranges of tasks", e.Bid.Site)
 }
 
 // cancel tells the pilot first, so that it knows why the scheduler is ending it. Where the bid's

@@ -64,7 +64,7 @@ func usable(r *model.Request, most int, shapes []model.Shape) ([]model.Shape, st
 	}{
 		{
 			gpusOnNode(r, tasks, 1), gpusOnNode(r, fullest, model.CeilDiv(r.GPUs.Count, most)),
-			func(s *model.Shape) int64 { return int64(gpus(s, r.GPUs.Type)) },
+			func(s *model.Shape) int64 { return int64(s.GPUsOf(r.GPUs.Type)) },
 			func(need, has int64) string {
 				return fmt.Sprintf("needs %s on a node, has %d", model.Count(int(need), gpuNoun(r)), has)
 			},
@@ -101,7 +101,7 @@ func shortfall(r *model.Request, most int, shapes []model.Shape) string {
 		n := min(shapes[i].Count, most)
 		nodes += shapes[i].Count
 		cores += n * shapes[i].Cores
-		cards += n * gpus(&shapes[i], r.GPUs.Type)
+		cards += n * shapes[i].GPUsOf(r.GPUs.Type)
 	}
 	switch {
 	case nodes < r.MinNodes():
@@ -149,17 +149,6 @@ func memoryOnNode(r *model.Request, tasks int) int64 {
 	default:
 	}
 	return int64(min(float64(r.Memory.Bytes)*float64(units), 1<<62))
-}
-
-// gpus counts a node's GPUs of a type, or of any for "".
-func gpus(s *model.Shape, kind string) int {
-	n := 0
-	for name, count := range s.GPUs {
-		if kind == "" || strings.EqualFold(name, kind) {
-			n += count
-		}
-	}
-	return n
 }
 
 func gpuNoun(r *model.Request) string { return strings.TrimSpace(r.GPUs.Type + " GPU") }

@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // MaxTasks is the most tasks that an array may have.
 const MaxTasks = 100_000_000
@@ -71,10 +74,54 @@ type Tally struct {
 	Running   int     `json:"running,omitzero"`
 
 	// Timed counts the tasks whose run times have been seen, and Took is their sum.
-	Timed int           `json:"timed,omitzero"`
-	Took  time.Duration `json:"took_ns,omitzero"`
+	Timed   int           `json:"timed,omitzero"`
+	Took    time.Duration `json:"took_ns,omitzero"`
+	Longest time.Duration `json:"longest_ns,omitzero"`
 	// Culprit is the failed task with the lowest position.
 	Culprit *TaskResult `json:"culprit,omitzero"`
+}
+
+// Waiting returns how many tasks wait in the broker.
+func (t *Tally) Waiting() (n int) {
+	for _, tasks := range t.Pending {
+		n += tasks.Len()
+	}
+	return n
+}
+
+// Wait has tasks wait that have been started so often before.
+func (t *Tally) Wait(attempt int, tasks Tasks) {
+	for len(t.Pending) <= attempt {
+		t.Pending = append(t.Pending, nil)
+	}
+	if len(tasks) == 1 {
+		t.Pending[attempt].Add(tasks...)
+	} else if len(tasks) > 1 {
+		t.Pending[attempt] = t.Pending[attempt].Union(tasks)
+	}
+}
+
+// Count takes in the last result that a task will have.
+func (t *Tally) Count(r *TaskResult) {
+	if r.Cause == "" { // one that was cut short says little of the others
+		took := time.Duration(r.Millis) * time.Millisecond
+		t.Timed, t.Took, t.Longest = t.Timed+1, t.Took+took, max(t.Longest, took)
+	}
+	if r.Succeeded() {
+		t.Succeeded++
+		return
+	}
+	if t.Failed.Add(Span{r.Task, r.Task + 1}); t.Culprit == nil || r.Task < t.Culprit.Task {
+		t.Culprit = new(*r)
+	}
+}
+
+// Mean returns how long a task has run on average, or 0 before any has ended.
+func (t *Tally) Mean() time.Duration {
+	if t.Timed == 0 {
+		return 0
+	}
+	return max(t.Took/time.Duration(t.Timed), time.Millisecond)
 }
 
 // TaskResult is how one start of a task ended. There are millions, so its JSON is terse.
@@ -128,4 +175,14 @@ type Range struct {
 	Reach int `json:"reach,omitzero"`
 	// Recall is the position from which the runner is asked to hand tasks back, until it has answered.
 	Recall *int `json:"recall,omitzero"`
+}
+
+// Clone returns a copy that later results do not change, or nil for nil.
+func (r *Range) Clone() *Range {
+	if r == nil {
+		return nil
+	}
+	c := *r
+	c.Tasks = slices.Clone(r.Tasks)
+	return &c
 }

@@ -36,6 +36,8 @@ type Job struct {
 
 	// Attempts counts the grants that were claimed, or may have been.
 	Attempts int `json:"attempts,omitzero"`
+	// Forgiven counts those that were made before its owner last asked for it to be retried.
+	Forgiven int `json:"forgiven,omitzero"`
 	// Doubtful is set when the store was restored from a backup, so that the job may have run
 	// without its knowing. It gets no new grant.
 	Doubtful bool `json:"doubtful,omitzero"`

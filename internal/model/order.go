@@ -60,6 +60,7 @@ type QuotedOrder struct {
 func (s *Spec) Holder() *Spec {
 	h := *s
 	h.Hold, h.Command, h.WaitFor, h.Retries = true, nil, "", 0
+	h.Pool, h.After, h.Array, h.Parent, h.Task = "", nil, nil, 0, 0
 	h.Inputs, h.InputBytes, h.Outputs = nil, 0, nil
 	if script := s.Script; script != nil {
 		// A signal or a requeue is for the script, and would end the slot.

@@ -99,6 +99,12 @@ func (r Request) TotalMemory() int64 {
 	return int64(min(float64(r.Memory.Bytes)*float64(units), 1<<62))
 }
 
+// Packs reports whether many such requests can share nodes: each is on one node, and leaves room there.
+func (r Request) Packs() bool {
+	wholeMemory := r.Memory.Per == PerNode && r.Memory.Bytes == 0
+	return max(r.MinNodes(), r.MaxNodes) == 1 && r.TotalTasks() == 1 && !r.Exclusive && !wholeMemory
+}
+
 // Narrowed returns the request with so many eighths of its width, if that is one number that can be cut.
 func (r Request) Narrowed(eighths int) Request {
 	width := &r.CoresPerTask

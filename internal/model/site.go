@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Site is what the broker knows of a site from its settings.
 type Site struct {
@@ -14,6 +17,7 @@ type Site struct {
 	Attributes []Declaration
 
 	Poll    time.Duration // the least time between two listings
+	MaxIdle time.Duration // the longest that a pilot waits for work
 	MaxBids int           // the most bids that are live at once
 	// Retired is set for a site that has left the settings while bids are still there.
 	Retired bool
@@ -74,6 +78,8 @@ type Description struct {
 	// Owner is the [Other.Owner] of the user's own jobs; 0 when that is not known.
 	Owner uint64
 
+	// Endless is set where an allocation that states no time has none assumed for it.
+	Endless bool
 	// MayReserve is set when the user is allowed to make reservations, and the settings do not forbid it.
 	MayReserve bool
 
@@ -117,6 +123,16 @@ type Shape struct {
 	Features []string
 	// These are empty where the site does not show them.
 	Arch, OS, Processor string
+}
+
+// GPUsOf counts a node's GPUs of a type, or of any for "".
+func (s *Shape) GPUsOf(kind string) (n int) {
+	for name, count := range s.GPUs {
+		if kind == "" || strings.EqualFold(name, kind) {
+			n += count
+		}
+	}
+	return n
 }
 
 // Reservation is a named reservation at a site.

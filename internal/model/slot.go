@@ -30,6 +30,9 @@ type Slot struct {
 	Jobs  []JobID `json:"jobs"` // of its parts
 	// Booked is set when those are holders.
 	Booked bool `json:"booked,omitzero"`
+	// Elastic is set for a pool, whose holders come and go with its backlog. It has a name unless it is
+	// one array's own.
+	Elastic bool `json:"elastic,omitzero"`
 
 	State  SlotState `json:"state"`
 	Fate   SlotState `json:"fate,omitzero"`   // the final state of a slot that is being given up

@@ -43,6 +43,23 @@ func (t Tasks) after(position int) int {
 	return i
 }
 
+// Before returns how many of the tasks come before a position.
+func (t Tasks) Before(position int) int {
+	i := t.after(position)
+	if i < len(t) {
+		return t[:i].Len() + max(position-t[i].From, 0)
+	}
+	return t.Len()
+}
+
+// Union returns the tasks that are in either set.
+func (t Tasks) Union(other Tasks) (union Tasks) {
+	spans := slices.Concat(t, other)
+	slices.SortFunc(spans, func(x, y Span) int { return cmp.Compare(x.From, y.From) })
+	union.Add(spans...)
+	return union
+}
+
 // Has reports whether a position is in the set.
 func (t Tasks) Has(position int) bool {
 	i := t.after(position)

@@ -31,6 +31,7 @@ func TestTasksAgreeWithAPlainSet(t *testing.T) {
 		text, _ := set.MarshalText()
 		var read Tasks
 		if err := read.UnmarshalText(text); err != nil || !slices.Equal(read, set) || set.Len() != len(want) ||
+			set.Before(set.Nth(n)) != n || !slices.Equal(rest.Union(before), set) ||
 			!slices.Equal(slices.Collect(before.All()), want[:n]) || !slices.Equal(slices.Collect(rest.All()), want[n:]) {
 			t.Fatalf("%v split after %d gives %v and %v, and reads back as %v (%v); want %v", set, n, before, rest, read, err, want)
 		}

@@ -14,7 +14,7 @@ import (
 
 // Job returns one of an owner's jobs with its slot, bids and grants.
 func (s *Store) Job(ctx context.Context, owner string, id model.JobID) (model.Records, error) {
-	records, err := s.read(ctx, `SELECT id FROM jobs WHERE owner = $1 AND id = $2 AND NOT holder`, owner, id)
+	records, err := s.read(ctx, `SELECT id FROM jobs WHERE owner = $1 AND id = $2 AND NOT holder AND parent = 0`, owner, id)
 	if err == nil && len(records.Jobs) == 0 {
 		err = fmt.Errorf("job %s: %w; berth list shows the jobs", id, model.ErrNotFound)
 	}
@@ -34,7 +34,7 @@ func (s *Store) Jobs(ctx context.Context, f Filter) (model.Records, error) {
 	if f.Before == 0 {
 		f.Before = 1<<63 - 1
 	}
-	return s.read(ctx, `SELECT id FROM jobs WHERE owner = $1 AND NOT holder AND $2 IN ('', state) AND id < $3 ORDER BY id DESC LIMIT $4`,
+	return s.read(ctx, `SELECT id FROM jobs WHERE owner = $1 AND NOT holder AND parent = 0 AND $2 IN ('', state) AND id < $3 ORDER BY id DESC LIMIT $4`,
 		f.Owner, f.State, f.Before, f.Limit)
 }
 

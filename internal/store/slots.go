@@ -44,7 +44,7 @@ func (s *Store) LiveSlots(ctx context.Context, owner string) (model.Records, err
 
 // JobsIn returns the user's jobs in a slot, oldest first.
 func (s *Store) JobsIn(ctx context.Context, id model.SlotID) ([]*model.JobID, error) {
-	return records[model.JobID](ctx, s.reader, `SELECT CAST(id AS TEXT) FROM jobs WHERE slot = $1 AND NOT holder ORDER BY id`, id)
+	return records[model.JobID](ctx, s.reader, `SELECT CAST(id AS TEXT) FROM jobs WHERE slot = $1 AND NOT holder AND parent = 0 ORDER BY id`, id)
 }
 
 // SlotEvents returns the histories of a slot's parts and guests, oldest first.

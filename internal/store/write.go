@@ -20,18 +20,19 @@ var ErrDeposed = errors.New("another broker has taken over this database")
 
 const (
 	advance   = `UPDATE broker SET commits = $1, last_job = $2, last_slot = $3, last_bid = $4, last_grant = $5 WHERE epoch = $6`
-	updateJob = `UPDATE jobs SET state = $1, settled = $2, record = $3 WHERE id = $4`
-	insertJob = `INSERT INTO jobs (id, owner, idempotency_key, slot, holder, state, settled, record) VALUES ($1, $2, NULLIF($3, ''), $4, $5, $6, $7, $8)`
+	updateJob = `UPDATE jobs SET state = $1, settled = $2, slot = $3, record = $4 WHERE id = $5`
+	insertJob = `INSERT INTO jobs (id, owner, idempotency_key, slot, holder, parent, state, settled, record) VALUES ($1, $2, NULLIF($3, ''), $4, $5, $6, $7, $8, $9)`
 	putSpec   = `INSERT INTO specs (job, record) VALUES ($1, $2)`
 	putSlot   = `INSERT INTO slots (id, owner, booked, timed, state, record) VALUES ($1, $2, $3, $4, $5, $6)` + orUpdate + `, state = excluded.state`
 	putBid    = `INSERT INTO bids (id, owner, job, record) VALUES ($1, $2, $3, $4)` + orUpdate
 	putGrant  = `INSERT INTO grants (id, owner, job, record) VALUES ($1, $2, $3, $4)` + orUpdate
 	putEvent  = `INSERT INTO events (owner, job, record) VALUES ($1, $2, $3)`
+	putBatch  = `INSERT INTO batches (job, first_task, last_task, record) VALUES ($1, $2, $3, $4)`
 	putSite   = `INSERT INTO sites (name, epoch, record) VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET epoch = excluded.epoch, record = excluded.record`
 	orUpdate  = ` ON CONFLICT (id) DO UPDATE SET record = excluded.record`
 )
 
-var writes = []string{advance, updateJob, insertJob, putSpec, putSlot, putBid, putGrant, putEvent, putSite, putForecaster, dropForecasters}
+var writes = []string{advance, updateJob, insertJob, putSpec, putSlot, putBid, putGrant, putEvent, putBatch, putSite, putForecaster, dropForecasters}
 
 // Lead makes this store the only one that may commit, remembers the sites' settings, and returns
 // what a broker needs to carry on.
@@ -84,8 +85,8 @@ func (s *Store) Commit(ctx context.Context, changed *model.Records, last model.L
 			return ErrDeposed
 		}
 		for _, j := range changed.Jobs {
-			if record := encode(w, j); !w.exec(updateJob, j.State, j.Settled, record, j.ID) {
-				w.exec(insertJob, j.ID, j.Owner, j.Key, j.Slot, j.Spec.Hold, j.State, j.Settled, record)
+			if record := encode(w, j); !w.exec(updateJob, j.State, j.Settled, j.Slot, record, j.ID) {
+				w.exec(insertJob, j.ID, j.Owner, j.Key, j.Slot, j.Spec.Hold, j.Spec.Parent, j.State, j.Settled, record)
 				w.exec(putSpec, j.ID, encode(w, j.Spec))
 			}
 		}
@@ -97,6 +98,10 @@ func (s *Store) Commit(ctx context.Context, changed *model.Records, last model.L
 		}
 		for _, r := range changed.Grants {
 			w.exec(putGrant, r.ID, r.Owner, r.Job, encode(w, r))
+		}
+		for _, batch := range changed.Batches {
+			byTask := func(x, y model.TaskResult) int { return x.Task - y.Task }
+			w.exec(putBatch, batch.Job, slices.MinFunc(batch.Results, byTask).Task, slices.MaxFunc(batch.Results, byTask).Task, encode(w, batch))
 		}
 		for _, e := range changed.Events {
 			w.exec(putEvent, e.Owner, e.Job, encode(w, e))

@@ -48,7 +48,7 @@ func (d *Driver) Describe(ctx context.Context) (model.Description, error) {
 	shape.Arch, shape.OS = platform.System()
 	snapshot, err := d.Snapshot(ctx, nil)
 	return model.Description{
-		Scheduler: "this machine",
+		Scheduler: "this machine", Endless: true,
 		Partitions: []model.Partition{{
 			Name: partition, Default: true,
 			Shapes: []model.Shape{shape},

@@ -19,12 +19,14 @@ CREATE TABLE jobs (
     idempotency_key TEXT,
     slot            BIGINT NOT NULL,
     holder          BOOLEAN NOT NULL, -- it holds a part of a booked slot, and is no job of the user's
+    parent          BIGINT NOT NULL,  -- the array that it is a child of, or 0
     state           TEXT NOT NULL,
     settled         BOOLEAN NOT NULL,
     record          TEXT NOT NULL
 );
 CREATE UNIQUE INDEX jobs_by_key ON jobs (owner, idempotency_key) WHERE idempotency_key IS NOT NULL;
 CREATE INDEX jobs_by_slot ON jobs (slot);
+CREATE INDEX jobs_by_parent ON jobs (parent) WHERE parent != 0;
 CREATE INDEX jobs_unsettled ON jobs (id) WHERE NOT settled;
 
 -- Specs are large and never change, so they are not rewritten along with their jobs.
@@ -58,6 +60,16 @@ CREATE TABLE grants (
     record TEXT NOT NULL
 );
 CREATE INDEX grants_by_job ON grants (job);
+
+-- The results of an array's tasks, in the order in which they arrived. A batch lies within its positions.
+CREATE TABLE batches (
+    id         INTEGER PRIMARY KEY,
+    job        BIGINT REFERENCES jobs,
+    first_task BIGINT NOT NULL,
+    last_task  BIGINT NOT NULL,
+    record     TEXT NOT NULL
+);
+CREATE INDEX batches_by_job ON batches (job, id, first_task, last_task);
 
 -- Events are committed with the changes that they tell of, in order.
 CREATE TABLE events (
