@@ -14,6 +14,14 @@ import (
 // maxApart is how many tasks that need pilots of their own are out at once. The others wait in the tally.
 const maxApart = 256
 
+// family ties an array to its children, for as long as they have not ended.
+type family struct {
+	parent   *job
+	children []*job
+	lodgedAt model.BidID // the host of a runner
+	reached  bool        // a runner has claimed a task
+}
+
 func (j *job) isArray() bool  { return j.Tally != nil }
 func (j *job) isRunner() bool { return j.Spec.Lanes > 0 }
 

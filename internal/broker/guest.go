@@ -14,6 +14,14 @@ import (
 // A guest is a job in a booked slot. Its queues are the slot's parts, and their pilots its schedulers. In
 // all else it is a job like any other, with a pilot and a grant of its own.
 
+// holding is what a slot remembers of one of its holders.
+type holding struct {
+	hosting   *bid // the host that its guests last heard of
+	hostUp    bool
+	served    bool      // it has run a guest
+	idleSince time.Time // in a pool, while it has none
+}
+
 func (j *job) isGuest() bool { return j.slot.Booked && !j.Spec.Hold }
 
 // admitGuest returns the slot that a job names, unless no part of that can ever run it.

@@ -52,6 +52,7 @@ func alike(x, y *model.Spec) bool {
 	return x.Request == y.Request && slices.Equal(x.Sites, y.Sites) && slices.Equal(x.Needs, y.Needs)
 }
 
+// resize asks for the pilots that the claims lack, and gives back those that none of them wants.
 func (b *Broker) resize(s *slot, claims []claim) {
 	serves := func(part *job, c claim) bool {
 		return part.State != model.JobCancelling && b.guestMisfit(c.job, part, part.host()) == ""
@@ -87,7 +88,10 @@ func (b *Broker) resize(s *slot, claims []claim) {
 			b.grow(s, j, &backlog, wanted)
 		}
 	}
+	b.shrink(s, wanted, len(claims) == 0)
+}
 
+func (b *Broker) shrink(s *slot, wanted map[*job]bool, quiet bool) {
 	for _, part := range s.parts {
 		host := part.hosting
 		if host != nil && host.guestCores > 0 {
@@ -96,7 +100,7 @@ func (b *Broker) resize(s *slot, claims []claim) {
 		}
 		part.idleSince = cmp.Or(part.idleSince, b.now)
 		// A pilot that is up stays a while for the next job of a named pool, or for tasks that may be shared yet.
-		lingers := part.State == model.JobRunning && host != nil && (wanted[part] || !s.private() && len(claims) == 0)
+		lingers := part.State == model.JobRunning && host != nil && (wanted[part] || !s.private() && quiet)
 		if lingers && !b.reached(s, part.idleSince.Add(host.site.MaxIdle)) || part.State == model.JobPending && wanted[part] {
 			continue
 		}

@@ -20,6 +20,13 @@ const (
 	overrun = 20 * time.Second
 )
 
+// timing is how a timed part's plan stands.
+type timing struct {
+	listedBy time.Time // until when it waits for listings; zero while it does not
+	chance   float64   // of being ready in time, once it is reckoned
+	reckoned bool
+}
+
 // pace is how long a site's bids have lately taken besides their waits, as moving means.
 type pace struct {
 	handIn  time.Duration // from the making of a bid until the scheduler has it

@@ -19,11 +19,12 @@ func TestTasksAgreeWithAPlainSet(t *testing.T) {
 				for set.Add(s); p < s.To; p++ {
 					plain[p] = true
 				}
-			} else if set.Remove(p) != plain[p] {
-				t.Fatalf("removing %d from %v", p, set)
-			} else {
-				delete(plain, p)
+				continue
 			}
+			if set.Remove(p) != plain[p] {
+				t.Fatalf("removing %d from %v", p, set)
+			}
+			delete(plain, p)
 		}
 
 		want, n := slices.Sorted(maps.Keys(plain)), dice.IntN(len(plain)+1)

@@ -86,7 +86,7 @@ func planned(g *Goal, live []Prospect, options []Bid) (bids []Bid) {
 		return alone(g, options)
 	}
 
-	for i := len(bids) - 1; i >= 0; i-- {
+	for i := range slices.Backward(bids) {
 		if rest := slices.Delete(slices.Clone(bids), i, i+1); failure(rest) <= allowed {
 			bids = rest
 		}
