@@ -15,7 +15,8 @@ type subject interface {
 // agendaEntry is a subject's place in the agenda.
 type agendaEntry struct {
 	touched bool
-	due     time.Time // of its earliest alarm; zero for none
+	due     int // the serial of its earliest alarm; 0 for none
+	dueAt   time.Time
 }
 
 func (e *agendaEntry) entry() *agendaEntry { return e }
@@ -39,20 +40,21 @@ func (a *agenda) touch(s subject) {
 // alarm has s looked at no later than at. Only the earliest alarm is kept: s sets the others again
 // when it advances.
 func (a *agenda) alarm(s subject, at time.Time) {
-	if e := s.entry(); e.due.IsZero() || at.Before(e.due) {
-		e.due = at
+	if e := s.entry(); e.due == 0 || at.Before(e.dueAt) {
 		a.serial++
-		a.alarms = append(a.alarms, alarm{at, a.serial, s}) // heap.Push would allocate
+		e.due, e.dueAt = a.serial, at
+		a.alarms = append(a.alarms, alarm{at, a.serial, s, e}) // heap.Push would allocate
 		heap.Fix(&a.alarms, len(a.alarms)-1)
 	}
 }
 
 // pop returns the next subject that is touched or due, or nil.
 func (a *agenda) pop(now time.Time) subject {
-	for at := a.next(); !at.IsZero() && !at.After(now); at = a.next() {
-		s := a.alarms[0].subject
-		s.entry().due = time.Time{}
-		a.touch(s)
+	if a.head == len(a.touched) {
+		for at := a.next(); !at.IsZero() && !at.After(now); at = a.next() {
+			a.alarms[0].entry.due = 0
+			a.touch(a.alarms[0].subject)
+		}
 	}
 	if a.head == len(a.touched) {
 		clear(a.touched)
@@ -68,7 +70,7 @@ func (a *agenda) pop(now time.Time) subject {
 // next returns the time of the earliest alarm that still counts, or zero.
 func (a *agenda) next() time.Time {
 	for len(a.alarms) > 0 {
-		if first := a.alarms[0]; first.subject.entry().due.Equal(first.at) {
+		if first := &a.alarms[0]; first.entry.due == first.serial {
 			return first.at
 		}
 		heap.Pop(&a.alarms)
@@ -89,6 +91,7 @@ type alarm struct {
 	at      time.Time
 	serial  int // breaks ties, so that a run can be replayed
 	subject subject
+	entry   *agendaEntry
 }
 
 // alarms is a heap, earliest first.

@@ -112,7 +112,7 @@ func (b *Broker) Output() *Output {
 }
 
 func (b *Broker) begin(now time.Time) {
-	if wake := b.out.Wake; b.taken && !wake.IsZero() && now.Sub(wake) > time.Minute { // as on a laptop that was closed
+	if wake := b.out.Wake; b.taken && now.After(wake) && !wake.IsZero() && now.Sub(wake) > time.Minute { // as on a laptop that was closed
 		b.wokeAt = now
 	}
 	b.now = now

@@ -138,7 +138,7 @@ func (j *job) advance(b *Broker) {
 	j.bids = slices.DeleteFunc(j.bids, b.forgetBid)
 	if j.State.Final() && len(j.bids) == 0 {
 		j.Settled = true
-		j.due = time.Time{}
+		j.due = 0
 		b.saveJob(j)
 		delete(b.jobs, j.ID)
 		if j.Spec.Window.Timed() { // others leave as the backlogs are served

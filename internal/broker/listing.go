@@ -78,13 +78,7 @@ func (ev Polled) apply(b *Broker) {
 	awaited := func(d *bid) bool { return d.listed != s.polls && d.since < s.polls && d.site == s && b.listable(d) }
 	for i := range ev.Snapshot.Entries {
 		e := &ev.Snapshot.Entries[i]
-		d := b.tags[e.Tag]
-		if e.Tag == "" { // some sites overwrite the comment
-			if at := slices.IndexFunc(s.bids, func(d *bid) bool { return d.Handle == e.Handle }); at >= 0 {
-				d = s.bids[at]
-			}
-		}
-		if d != nil && awaited(d) {
+		if d := b.listedAs(s, e); d != nil && awaited(d) {
 			d.listed = s.polls
 			// The tag is surer than the id, which a site's wrapper may have printed a number in place of.
 			confirms := func(o model.Entry) bool { return o.Tag == e.Tag && o.Handle.ID == d.Handle.ID }
@@ -104,6 +98,18 @@ func (ev Polled) apply(b *Broker) {
 			b.miss(d)
 		}
 	}
+}
+
+// listedAs returns the bid that an entry shows, if any.
+func (b *Broker) listedAs(s *site, e *model.Entry) *bid {
+	if e.Tag != "" {
+		return b.tags[e.Tag]
+	}
+	// Some sites overwrite the comment.
+	if at := slices.IndexFunc(s.bids, func(d *bid) bool { return d.Handle == e.Handle }); at >= 0 {
+		return s.bids[at]
+	}
+	return nil
 }
 
 // miss notes that the scheduler no longer runs a bid.
