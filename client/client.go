@@ -149,7 +149,7 @@ func sitePath(name string) string { return "/sites/" + url.PathEscape(name) }
 // body is what a request carries.
 type body struct {
 	mediaType string
-	data      []byte
+	content   io.Reader
 }
 
 func post[Result any](ctx context.Context, c *Client, path string, spec JobSpec) (result Result, err error) {
@@ -157,7 +157,7 @@ func post[Result any](ctx context.Context, c *Client, path string, spec JobSpec)
 	if err != nil {
 		return result, err
 	}
-	return call[Result](ctx, c, http.MethodPost, path, &body{"application/json", data})
+	return call[Result](ctx, c, http.MethodPost, path, &body{"application/json", bytes.NewReader(data)})
 }
 
 func call[Result any](ctx context.Context, c *Client, method, path string, sent *body) (result Result, err error) {
@@ -177,7 +177,7 @@ func call[Result any](ctx context.Context, c *Client, method, path string, sent 
 func (c *Client) open(ctx context.Context, method, path string, sent *body) (io.ReadCloser, error) {
 	var content io.Reader
 	if sent != nil {
-		content = bytes.NewReader(sent.data)
+		content = sent.content
 	}
 	req, err := http.NewRequestWithContext(ctx, method, "http://berth/api/v1"+path, content)
 	if err != nil {

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"net/http"
 	"net/url"
@@ -113,5 +114,5 @@ func (c *Client) Import(ctx context.Context, h History) (Import, error) {
 		return call[Import](ctx, c, http.MethodPost, sitePath(h.Site)+"/import?"+query.Encode(), nil)
 	}
 	query.Set("file", h.LogName)
-	return call[Import](ctx, c, http.MethodPut, sitePath(h.Site)+"/history?"+query.Encode(), &body{"application/octet-stream", h.Log})
+	return call[Import](ctx, c, http.MethodPut, sitePath(h.Site)+"/history?"+query.Encode(), &body{"application/octet-stream", bytes.NewReader(h.Log)})
 }

@@ -53,6 +53,13 @@ type JobSpec struct {
 	Reservation string  `json:"reservation,omitempty" doc:"An existing reservation to run in"`
 	Slot        string  `json:"slot,omitempty" doc:"A booked slot to run in: s3, or a part of it, as s3/2 or s3/NAME"`
 
+	// With Array or Lines, the other fields describe one task.
+	Array string   `json:"array,omitempty" doc:"The ids of its tasks and how many may run at once, as in 1-100:2,200%10; with lines, only the latter"`
+	Lines string   `json:"lines,omitempty" doc:"The id of lines that have been sent: a task for each"`
+	Pack  bool     `json:"pack,omitempty" doc:"Run the tasks in shared pilots although the script calls srun or scontrol, or may be requeued"`
+	Pool  string   `json:"pool,omitempty" doc:"Share pilots with the other jobs that name this pool"`
+	After []string `json:"after,omitempty" doc:"The jobs that must succeed first"`
+
 	// Key makes submitting safe to repeat: a second submission with the same key returns the first job.
 	Key string `json:"idempotency_key,omitempty" maxLength:"200"`
 }
@@ -111,13 +118,16 @@ type Job struct {
 
 	Window
 	WaitsFor    *string   `json:"waits_for" doc:"The path that has yet to appear"`
+	Awaits      []string  `json:"awaits" doc:"The jobs that have yet to succeed before it starts"`
+	Pool        *string   `json:"pool"`
 	SlotState   SlotState `json:"slot_state" enum:"bound,acquired,active,released,missed,cancelled"`
 	Probability *float64  `json:"probability" doc:"That its slot starts in time; null where no odds were quoted"`
 	Warning     *string   `json:"warning" doc:"Set while those odds are below the slot's promise"`
 	Series      *string   `json:"series" doc:"The slot of the first occurrence, if the job repeats"`
 
 	Tasks  map[JobState]int `json:"tasks" doc:"How many of its tasks are in each state"`
-	Bids   []Bid            `json:"bids"`
+	Array  *Array           `json:"array,omitempty"`
+	Bids   []Bid            `json:"bids" doc:"Of an array, the latest that were made for it; of a job that waits in a pool, the pool's too"`
 	Queues []Verdict        `json:"queues" doc:"Why each queue was or was not chosen"`
 
 	Placing           bool     `json:"placing" doc:"The broker is still submitting its bids"`

@@ -83,12 +83,16 @@ type LogOptions struct {
 	Stream Stream // empty for Stdout
 	Offset int64  // how many bytes to skip
 	Follow bool   // carry on until the job has ended
+	Task   *int   // only this one of an array's
 }
 
 // Logs copies a job's output to w, and returns how many bytes that was, also with an error: add them
 // to the offset to carry on.
 func (c *Client) Logs(ctx context.Context, id string, w io.Writer, opts LogOptions) (int64, error) {
 	path := fmt.Sprintf("%s/logs?stream=%s&offset=%d&follow=%t", jobPath(id), cmp.Or(opts.Stream, Stdout), opts.Offset, opts.Follow)
+	if opts.Task != nil {
+		path += fmt.Sprint("&task=", *opts.Task)
+	}
 	output, err := c.open(ctx, http.MethodGet, path, nil)
 	if err != nil {
 		return 0, err

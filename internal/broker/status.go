@@ -57,6 +57,14 @@ func (b *Broker) SlotOf(id model.JobID) model.SlotID {
 	return 0
 }
 
+// ParentOf returns the array of a child that is not settled, or 0.
+func (b *Broker) ParentOf(id model.JobID) model.JobID {
+	if j := b.jobs[id]; j != nil {
+		return j.Spec.Parent
+	}
+	return 0
+}
+
 // Holdup says what keeps a job from moving on, when that is a site out of reach. Otherwise it
 // returns "".
 func (b *Broker) Holdup(id model.JobID) string {

@@ -24,7 +24,8 @@ const maxScript = 4<<20 + 1
 type request struct {
 	client.JobSpec
 	timing
-	time time.Duration
+	time     time.Duration
+	eachLine string
 }
 
 func (a *app) requestFlags(cmd *cobra.Command) *request {

@@ -35,6 +35,7 @@ func (a *app) timedFlags(cmd *cobra.Command) *request {
 	f.Var(textValue("NAME", &r.Reservation), "reservation", "use this existing reservation")
 	f.Var(textValue("ID[/PART]", &r.Slot), "slot", "run in this booked slot, or in one part of it")
 	_ = cmd.RegisterFlagCompletionFunc("slot", a.completeSlots)
+	a.arrayFlags(cmd, r)
 	return r
 }
 

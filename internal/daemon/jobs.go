@@ -2,12 +2,10 @@ package daemon
 
 import (
 	"context"
-	"io"
 	"slices"
 	"time"
 
 	"github.com/berth/berth/client"
-	"github.com/berth/berth/internal/logs"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/store"
 )
@@ -39,7 +37,8 @@ func (d *Daemon) Job(ctx context.Context, owner string, id model.JobID) (client.
 	if err != nil {
 		return client.Job{}, err
 	}
-	return d.jobView(records, records.Jobs[0], status), nil
+	view := d.jobView(records, records.Jobs[0], status)
+	return view, d.addPilots(ctx, &view, records.Jobs[0], records.Slots[0])
 }
 
 // statuses returns what only the engine knows of the jobs. While the store is failing, that is all
@@ -97,7 +96,9 @@ func (d *Daemon) Watch(ctx context.Context, owner string, id model.JobID, change
 	if err != nil {
 		return err
 	}
-	return d.follow(ctx, subject{jobs: []model.JobID{id}, slot: records.Jobs[0].Slot}, func() (bool, error) {
+	j := records.Jobs[0]
+	of := subject{jobs: []model.JobID{id}, slot: j.Slot, pilots: records.Slots[0].Elastic, paced: j.Tally != nil}
+	return d.follow(ctx, of, func() (bool, error) {
 		job, err := d.Job(ctx, owner, id)
 		if err != nil {
 			return false, err
@@ -106,33 +107,26 @@ func (d *Daemon) Watch(ctx context.Context, owner string, id model.JobID, change
 	})
 }
 
-// Logs copies a job's output to w from offset on, and with follow, until the job has ended.
-func (d *Daemon) Logs(ctx context.Context, owner string, id model.JobID, w io.Writer, stream logs.Stream, offset int64, follow bool) error {
-	return d.follow(ctx, subject{jobs: []model.JobID{id}, output: true}, func() (bool, error) {
-		// A job ends only after the last of its output has been copied here.
-		records, err := d.store.Job(ctx, owner, id)
-		if err != nil {
-			return false, err
-		}
-		var attempts []model.BidID
-		for _, g := range records.Grants {
-			if !g.State.Open() && g.State != model.GrantWithdrawn {
-				attempts = append(attempts, g.Bid)
-			}
-		}
-		n, err := d.logs.Copy(w, id, attempts, stream, offset)
-		offset += n
-		return !follow || records.Jobs[0].State.Final(), err
-	})
-}
+// lookPace is the least time between two looks at an array, but for the last.
+const lookPace = 200 * time.Millisecond
 
 // follow calls look now, and after each change to the subject, until look is done.
 func (d *Daemon) follow(ctx context.Context, of subject, look func() (done bool, err error)) error {
 	changed, cancel := d.watchers.subscribe(of)
 	defer cancel()
 	for {
+		var ended <-chan struct{}
+		if of.paced {
+			ended = d.watchers.ending(of.jobs[0])
+		}
 		if done, err := look(); done || err != nil {
 			return err
+		}
+		if of.paced {
+			select {
+			case <-time.After(lookPace):
+			case <-ended:
+			}
 		}
 		select {
 		case <-changed:

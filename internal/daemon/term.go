@@ -124,7 +124,7 @@ func (t *term) Commit(ctx context.Context, changed *model.Records, last model.La
 		return err
 	}
 	clear(t.keys)
-	t.daemon.watchers.committed(changed)
+	t.daemon.watchers.committed(changed, t.ParentOf)
 	for _, e := range changed.Events {
 		level, of := slog.LevelInfo, slog.Any("job", e.Job)
 		if e.Kind == model.EventAtRisk {

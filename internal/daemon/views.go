@@ -51,7 +51,13 @@ func (d *Daemon) jobView(records model.Records, j *model.Job, s status) client.J
 	if j.State.Final() {
 		view.EndedAt = instant(j.EndedAt)
 	}
-	view.Queues = verdictViews(j.Part.Verdicts)
+	if j.Tally != nil {
+		arrayView(&view, j)
+	}
+	view.Queues, view.Pool, view.Awaits = verdictViews(j.Part.Verdicts), stated(j.Spec.Pool), []string{}
+	for i := 0; i < len(j.Awaits) && !j.State.Final(); i++ {
+		view.Awaits = append(view.Awaits, j.Awaits[i].String())
+	}
 	slot := slotOf(records, j)
 	if view.SlotState, view.Window = client.SlotState(slot.State), windowView(j.Spec.Window); j.Spec.Slot != 0 {
 		view.EarliestStart = instant(slot.Start)
@@ -68,9 +74,7 @@ func (d *Daemon) jobView(records model.Records, j *model.Job, s status) client.J
 		if b.Job == j.ID {
 			bid := bidView(b)
 			bid.Copy = d.watchers.copy(b.ID)
-			bid.Standing = (b.Handle.ID != "" || b.Hosted() && b.State == model.BidQueued) && slices.ContainsFunc(records.Grants, func(g *model.Grant) bool {
-				return g.Bid == b.ID && g.State == model.GrantWritten
-			})
+			bid.Standing = standing(b, records.Grants)
 			if i := slices.IndexFunc(s.outlooks, func(o broker.Outlook) bool { return o.Bid == b.ID }); i >= 0 && j.State == model.JobPending {
 				bid.Forecast = outlookView(s.outlooks[i], wallTime())
 				view.Forecast = soonest(view.Forecast, bid.Forecast)
@@ -81,20 +85,30 @@ func (d *Daemon) jobView(records model.Records, j *model.Job, s status) client.J
 	return view
 }
 
+// standing reports whether a bid will run its job with no broker present.
+func standing(b *model.Bid, grants []*model.Grant) bool {
+	return (b.Handle.ID != "" || b.Hosted() && b.State == model.BidQueued) &&
+		slices.ContainsFunc(grants, func(g *model.Grant) bool { return g.Bid == b.ID && g.State == model.GrantWritten })
+}
+
 // exitTerminated is the exit code of a process that SIGTERM ended.
 const exitTerminated = 128 + 15
 
 func exitCode(j *model.Job) *int {
-	switch r := j.Result; {
-	case r == nil || j.State != model.JobSucceeded && j.State != model.JobFailed:
+	if j.Result == nil || j.State != model.JobSucceeded && j.State != model.JobFailed {
 		return nil
-	case r.Cause == model.CauseTimeLimit:
-		return new(client.ExitTimeLimit)
-	case r.Cause != model.CauseExit && r.ExitCode == 0: // it stopped politely, but had not finished
-		return new(exitTerminated)
-	default:
-		return new(r.ExitCode)
 	}
+	return new(causedExit(j.Result.Cause, j.Result.ExitCode))
+}
+
+func causedExit(cause model.Cause, code int) int {
+	switch {
+	case cause == model.CauseTimeLimit:
+		return client.ExitTimeLimit
+	case cause != model.CauseExit && code == 0: // it stopped politely, but had not finished
+		return exitTerminated
+	}
+	return code
 }
 
 func bidView(b *model.Bid) client.Bid {

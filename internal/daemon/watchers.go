@@ -30,6 +30,8 @@ type subject struct {
 	output bool // what they print too
 	slot   model.SlotID
 	guests bool // the slot's other jobs too
+	pilots bool // the bids of the slot's holders too
+	paced  bool // its one job changes too often for each change to be looked at
 }
 
 // watchers wakes the clients that follow jobs and slots. A wake-up carries nothing and may stand for many
@@ -38,12 +40,14 @@ type watchers struct {
 	mu     sync.Mutex
 	jobs   map[model.JobID]*watched
 	slots  map[model.SlotID]audience
+	pilots map[model.SlotID]audience
 	copies map[model.BidID]client.Copy
 }
 
 type watched struct {
 	audience
 	status status
+	ended  chan struct{}
 }
 
 // audience is some clients, and whether each wants to hear of the details too: output, or guests.
@@ -61,19 +65,19 @@ func (w *watchers) subscribe(of subject) (changed <-chan struct{}, cancel func()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.jobs == nil {
-		w.jobs, w.slots = map[model.JobID]*watched{}, map[model.SlotID]audience{}
+		w.jobs, w.slots, w.pilots = map[model.JobID]*watched{}, map[model.SlotID]audience{}, map[model.SlotID]audience{}
 	}
 	c := make(chan struct{}, 1)
 	for _, id := range of.jobs {
 		if w.jobs[id] == nil {
-			w.jobs[id] = &watched{audience: audience{}}
+			w.jobs[id] = &watched{audience: audience{}, ended: make(chan struct{})}
 		}
 		w.jobs[id].audience[c] = of.output
 	}
 	if w.slots[of.slot] == nil {
-		w.slots[of.slot] = audience{}
+		w.slots[of.slot], w.pilots[of.slot] = audience{}, audience{}
 	}
-	w.slots[of.slot][c] = of.guests
+	w.slots[of.slot][c], w.pilots[of.slot][c] = of.guests, of.pilots
 
 	return c, func() {
 		w.mu.Lock()
@@ -83,10 +87,19 @@ func (w *watchers) subscribe(of subject) (changed <-chan struct{}, cancel func()
 				delete(w.jobs, id)
 			}
 		}
+		delete(w.pilots[of.slot], c)
 		if delete(w.slots[of.slot], c); len(w.slots[of.slot]) == 0 {
 			delete(w.slots, of.slot)
+			delete(w.pilots, of.slot)
 		}
 	}
+}
+
+// ending returns a channel that is closed when a job that is being followed next ends.
+func (w *watchers) ending(id model.JobID) <-chan struct{} {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.jobs[id].ended
 }
 
 // wake needs the lock.
@@ -102,21 +115,30 @@ func (w *watchers) printed(id model.JobID) {
 	w.wake(id, true)
 }
 
-func (w *watchers) committed(changed *model.Records) {
+// committed wakes the clients of what has changed, and of the arrays whose children have.
+func (w *watchers) committed(changed *model.Records, parentOf func(model.JobID) model.JobID) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, r := range changed.Jobs {
 		w.wake(r.ID, false)
 		w.slots[r.Slot].wake(true)
+		if job := w.jobs[r.ID]; job != nil && r.State.Final() {
+			close(job.ended)
+			job.ended = make(chan struct{})
+		}
 	}
 	for _, r := range changed.Slots {
 		w.slots[r.ID].wake(false)
 	}
 	for _, r := range changed.Bids {
 		w.wake(r.Job, false)
+		if w.wake(parentOf(r.Job), false); !r.Hosted() {
+			w.pilots[r.Slot].wake(true)
+		}
 	}
 	for _, r := range changed.Grants {
 		w.wake(r.Job, false)
+		w.wake(parentOf(r.Job), false)
 	}
 }
 

@@ -69,7 +69,7 @@ func Read(in client.JobSpec, settings config.Config, now time.Time) (*model.Spec
 
 // readSpec reads what a job and the holder of a slot have in common.
 func readSpec(in client.JobSpec, hold bool, settings config.Config, now time.Time) (*model.Spec, []string, error) {
-	spec, notices := &model.Spec{Command: in.Command}, []string{}
+	spec, notices, calls := &model.Spec{Command: in.Command}, []string{}, ""
 	if in.Script != nil {
 		file, err := sbatch.Read(in.Script.Name, in.Script.Content, sbatch.Options{Plugins: settings.Plugins()})
 		if err != nil {
@@ -78,7 +78,7 @@ func readSpec(in client.JobSpec, hold bool, settings config.Config, now time.Tim
 		if file.Unrunnable != nil {
 			return nil, nil, file.Unrunnable
 		}
-		spec, notices = &file.Spec, append(notices, file.Notices...)
+		spec, notices, calls = &file.Spec, append(notices, file.Notices...), file.Calls
 		spec.Command = slices.Concat([]string{in.Script.Name}, in.Command)
 	}
 	if spec.Name = cmp.Or(in.Name, spec.Name); spec.Name == "" && len(spec.Command) > 0 {
@@ -92,6 +92,13 @@ func readSpec(in client.JobSpec, hold bool, settings config.Config, now time.Tim
 	zone, err := Zone(in.Zone)
 	if err := cmp.Or(err, contradiction(in), override(spec, in), validate(spec, in)); err != nil {
 		return nil, nil, err
+	}
+	if !hold {
+		told, err := setArray(spec, in, calls)
+		if err := cmp.Or(err, setPool(spec, in), setAfter(spec, in)); err != nil {
+			return nil, nil, err
+		}
+		notices = append(notices, told...)
 	}
 	taken, err := takeScriptTimes(spec, &in, now.In(zone))
 	if err != nil {

@@ -62,7 +62,8 @@ func ReadBooking(in client.JobSpec, settings config.Config, now time.Time) (*Boo
 // onlyMachines refuses what a job can have and a slot can't.
 func onlyMachines(in client.JobSpec) error {
 	ofJob := firstGiven(flag{"in", len(in.Inputs) > 0}, flag{"out", len(in.Outputs) > 0}, flag{"env", len(in.Env) > 0},
-		flag{"chdir", in.Chdir != ""}, flag{"retries", in.Retries != 0}, flag{"wait-for", in.WaitFor != ""}, flag{"slot", in.Slot != ""})
+		flag{"chdir", in.Chdir != ""}, flag{"retries", in.Retries != 0}, flag{"wait-for", in.WaitFor != ""}, flag{"slot", in.Slot != ""},
+		flag{"array", in.Array != ""}, flag{"each-line", in.Lines != ""}, flag{"pack", in.Pack}, flag{"pool", in.Pool != ""}, flag{"after", len(in.After) > 0})
 	if len(in.Command) > 0 {
 		ofJob = "a command"
 	}

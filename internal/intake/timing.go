@@ -77,6 +77,8 @@ func takeScriptTimes(spec *model.Spec, in *client.JobSpec, now time.Time) (notic
 		switch {
 		case overridden != "":
 			tell("is ignored, since " + overridden + " is given")
+		case d.Name == "deadline" && !spec.Hold && (spec.Array != nil || spec.Pool != ""):
+			err = &model.InvalidError{File: in.Script.Name, Msg: fmt.Sprintf("%s: the pilots of an array or a pool have no set time; give --by to berth book, and use --slot", d)}
 		case errors.Is(bad, sbatch.ErrDate), d.Name == "deadline" && spec.Limit() == 0:
 			return false
 		case bad != nil:

@@ -72,9 +72,14 @@ func (s *server) getLogs(ctx context.Context, in *struct {
 	Stream string `query:"stream" enum:"stdout,stderr" default:"stdout"`
 	Offset int64  `query:"offset" minimum:"0" doc:"How many bytes to skip"`
 	Follow bool   `query:"follow" doc:"Carry on until the job has ended"`
+	Task   int    `query:"task" default:"-1" minimum:"-1" doc:"Only this one of an array's tasks; -1 for all"`
 }) (*huma.StreamResponse, error) {
+	reading := daemon.Reading{Stream: logs.Stream(in.Stream), Offset: in.Offset, Follow: in.Follow}
 	id, err := model.ParseJobID(in.ID)
-	if err == nil {
+	if err == nil && in.Task >= 0 {
+		reading.TaskID = &in.Task
+		_, err = s.daemon.Task(ctx, s.owner, id, in.Task)
+	} else if err == nil {
 		_, err = s.daemon.Job(ctx, s.owner, id)
 	}
 	if err != nil {
@@ -82,7 +87,7 @@ func (s *server) getLogs(ctx context.Context, in *struct {
 	}
 	return &huma.StreamResponse{Body: func(response huma.Context) {
 		response.SetHeader("Content-Type", "application/octet-stream")
-		if s.daemon.Logs(ctx, s.owner, id, flusher{response.BodyWriter()}, logs.Stream(in.Stream), in.Offset, in.Follow) != nil {
+		if s.daemon.Logs(ctx, s.owner, id, flusher{response.BodyWriter()}, reading) != nil {
 			panic(http.ErrAbortHandler) // so that the client can tell this from the end of the output
 		}
 	}}, nil

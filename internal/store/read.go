@@ -16,9 +16,13 @@ import (
 func (s *Store) Job(ctx context.Context, owner string, id model.JobID) (model.Records, error) {
 	records, err := s.read(ctx, `SELECT id FROM jobs WHERE owner = $1 AND id = $2 AND NOT holder AND parent = 0`, owner, id)
 	if err == nil && len(records.Jobs) == 0 {
-		err = fmt.Errorf("job %s: %w; berth list shows the jobs", id, model.ErrNotFound)
+		err = noJob(id)
 	}
 	return records, err
+}
+
+func noJob(id model.JobID) error {
+	return fmt.Errorf("job %s: %w; berth list shows the jobs", id, model.ErrNotFound)
 }
 
 // Filter selects a page of an owner's jobs, counting from the newest.

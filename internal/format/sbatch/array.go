@@ -4,63 +4,134 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/berth/berth/internal/model"
 )
 
-// maxIndex is the highest index that Slurm can be set to allow.
-const maxIndex = 4_000_000
+const (
+	// maxID is the highest id of a task.
+	maxID = math.MaxInt32
+	// maxRanges bounds the items of a list, which goes to every pilot.
+	maxRanges = 20_000
+)
 
 var (
-	errArray = errors.New("want indexes such as 0-15, 1,3,7 or 0-15:4, then %N to limit how many run at once")
+	errArray   = errors.New("want indexes such as 0-15, 1,3,7 or 0-15:4, then %N to limit how many run at once")
+	errTooMany = fmt.Errorf("want at most %d tasks in one array", model.MaxTasks)
 
-	arrayForm   = regexp.MustCompile(`^\[?([\d,:-]+)(?:\]?%\d+)?\]?$`)
+	arrayForm   = regexp.MustCompile(`^\[?([\d,:-]*)(?:\]?%(\d+))?\]?$`)
 	indexesForm = regexp.MustCompile(`^(\d+)(?:-(\d+)(?::(\d+))?)?$`)
 )
 
-// arraySize returns the number of tasks: 1, unless the job is an array.
-func (r *reader) arraySize(set *settings) (int, error) {
-	s := set.get("array")
+// takeArray returns nil unless the job is an array.
+func (r *reader) takeArray(set *settings) (*model.Array, error) {
+	s := set.take("array")
 	if !s.stated() {
-		return 1, nil
+		return nil, nil
 	}
-	n, err := countIndexes(s.value)
+	a, err := ParseArray(strings.TrimSuffix(s.value, "%0")) // which is no limit to sbatch
+	if err == nil && a.IDs == nil {
+		err = errArray
+	}
 	if err != nil {
-		return 0, r.badValue(s, err)
+		return nil, r.badValue(s, err)
 	}
-	return n, nil
+	return a, nil
 }
 
-// countIndexes counts the distinct indexes in a value such as "[1-9:2,20]%4".
-func countIndexes(s string) (int, error) {
-	list := arrayForm.FindStringSubmatch(s)
-	if list == nil || strings.Trim(list[1], ",") == "" {
-		return 0, errArray
+// ParseArray reads a value such as "1-9:2,20%4". For one such as "%4", the array has no ids.
+func ParseArray(s string) (*model.Array, error) {
+	m := arrayForm.FindStringSubmatch(s)
+	if m == nil || strings.Trim(m[1], ",") == "" && s != "%"+m[2] {
+		return nil, errArray
 	}
-	var indexes []int
-	for _, item := range splitList(list[1]) {
-		m := indexesForm.FindStringSubmatch(item)
-		if m == nil {
-			return 0, errArray
+	a := &model.Array{Throttle: min(number(m[2]), model.MaxTasks)}
+	if m[2] != "" && a.Throttle == 0 {
+		return nil, errors.New("%0 would let no task run: want %1 or more")
+	}
+	items := splitList(m[1])
+	if len(items) > maxRanges {
+		return nil, fmt.Errorf("want at most %d items between commas; --each-line takes a longer list", maxRanges)
+	}
+	for _, item := range items {
+		r, err := parseRange(item)
+		if err != nil {
+			return nil, err
 		}
-		// A number that overflows reads as the largest int.
-		first, _ := strconv.Atoi(m[1])
-		last, _ := strconv.Atoi(cmp.Or(m[2], m[1]))
-		step, _ := strconv.Atoi(cmp.Or(m[3], "1"))
-		switch {
-		case last < first:
-			return 0, fmt.Errorf("the range %s is empty: put the smaller number first", item)
-		case step < 1 || step > maxIndex:
-			return 0, fmt.Errorf("want a step from 1 to %d", maxIndex)
-		case last > maxIndex || len(indexes)+(last-first)/step > maxIndex:
-			return 0, fmt.Errorf("want indexes from 0 to %d, each listed once", maxIndex)
-		}
-		for i := first; i <= last; i += step {
-			indexes = append(indexes, i)
+		a.IDs = append(a.IDs, r)
+	}
+	if a.Len() > model.MaxTasks {
+		return nil, errTooMany
+	}
+	slices.SortFunc(a.IDs, func(x, y model.IDRange) int { return cmp.Compare(x.First, y.First) })
+	for i, r := range a.IDs {
+		for k := i + 1; k < len(a.IDs) && a.IDs[k].First <= r.Last; k++ {
+			if id, shared := sharedID(r, a.IDs[k]); shared {
+				return nil, fmt.Errorf("the index %d is there twice: want ranges that do not overlap", id)
+			}
 		}
 	}
-	slices.Sort(indexes)
-	return len(slices.Compact(indexes)), nil
+	return a, nil
+}
+
+// number reads digits. None give 0, and too many the largest int.
+func number(digits string) int {
+	n, _ := strconv.Atoi(digits)
+	return n
+}
+
+func parseRange(item string) (r model.IDRange, err error) {
+	m := indexesForm.FindStringSubmatch(item)
+	if m == nil {
+		return r, errArray
+	}
+	r = model.IDRange{First: number(m[1]), Last: number(cmp.Or(m[2], m[1])), Step: number(cmp.Or(m[3], "1"))}
+	switch {
+	case r.Last < r.First:
+		return r, fmt.Errorf("the range %s is empty: put the smaller number first", item)
+	case r.Step < 1 || r.Step > maxID:
+		return r, fmt.Errorf("want a step from 1 to %d", maxID)
+	case (r.Last-r.First)/r.Step >= model.MaxTasks:
+		return r, errTooMany
+	case r.Last > maxID:
+		return r, fmt.Errorf("want indexes from 0 to %d", maxID)
+	}
+	r.Last -= (r.Last - r.First) % r.Step
+	return r, nil
+}
+
+// sharedID returns the lowest id that is in both ranges. It walks the one with the longer step, whose
+// remainders in the other repeat after that one's step at the latest.
+func sharedID(x, y model.IDRange) (id int, shared bool) {
+	if x.Step < y.Step {
+		x, y = y, x
+	}
+	id = x.First + model.CeilDiv(max(y.First-x.First, 0), x.Step)*x.Step
+	for n := 0; n < y.Step && id <= min(x.Last, y.Last); n, id = n+1, id+x.Step {
+		if (id-y.First)%y.Step == 0 {
+			return id, true
+		}
+	}
+	return 0, false
+}
+
+// takeDependency takes a --dependency that waits for Berth's own jobs to succeed. Any other is left, to be refused.
+func takeDependency(set *settings) (after []model.JobID) {
+	for _, item := range splitList(set.get("dependency").value) {
+		ids, ok := strings.CutPrefix(item, "afterok:")
+		for word := range strings.SplitSeq(ids, ":") {
+			id, err := model.ParseJobID(word)
+			if !ok || err != nil {
+				return nil
+			}
+			after = append(after, id)
+		}
+	}
+	set.take("dependency")
+	return after
 }

@@ -6,9 +6,10 @@ import (
 	"strings"
 )
 
-// The body is only skimmed, for two hints. A shell parser would not serve: it need not be shell.
+// The body is only skimmed, for a few hints. A shell parser would not serve: it need not be shell.
 var (
 	requeueCall = regexp.MustCompile(`(?i)\bscontrol["'}),]*(?:\s+-\S+(?:\s+[^-\s]\S*)?)*\s+["']?requeue(?:hold)?\b`)
+	controlCall = regexp.MustCompile(`(?:^|[\s/("'` + "`" + `])scontrol["'}),]*\s`)
 	printing    = regexp.MustCompile(`^(?:echo|printf)\s[^(` + "`]*$")
 
 	// preamble is what may come before the name of a command.
@@ -22,10 +23,14 @@ var (
 )
 
 // requeuesItself reports whether the body calls "scontrol requeue", perhaps from a trap's string.
-func requeuesItself(body []line) bool {
+func requeuesItself(body []line) bool { return calls(body, requeueCall) }
+
+func callsScontrol(body []line) bool { return calls(body, controlCall) }
+
+func calls(body []line, call *regexp.Regexp) bool {
 	return slices.ContainsFunc(commandLines(body), func(commands []string) bool {
 		return slices.ContainsFunc(commands, func(c string) bool {
-			return requeueCall.MatchString(c) && !printing.MatchString(withoutPreamble(c))
+			return call.MatchString(c) && !printing.MatchString(withoutPreamble(c))
 		})
 	})
 }

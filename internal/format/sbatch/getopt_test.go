@@ -108,7 +108,7 @@ func TestBadDirectives(t *testing.T) {
 		"-a 3-1":                 `job:2: --array "3-1": the range 3-1 is empty`,
 		"-a 1-3:0":               `job:2: --array "1-3:0": want a step`,
 		"-a 1:2":                 `job:2: --array "1:2": want indexes such as`,
-		"-a 0-99999999999":       `job:2: --array "0-99999999999": want indexes from 0 to 4000000`,
+		"-a 0-99999999999":       `job:2: --array "0-99999999999": want at most 100000000 tasks`,
 		"--mem=0\n--mem-per-c=1": "job:3: --mem-per-cpu conflicts with --mem on line 2",
 		"--cpus-per-gpu=2\n-c2":  "job:3: --cpus-per-task conflicts with --cpus-per-gpu on line 2",
 		"-N1\n-n4 --tasks=2\n-Q": "job:3: 4 tasks at 2 a node do not fit on 1 node",

@@ -45,7 +45,7 @@ const (
 var slurmOptions = []option{
 	{name: "account", short: 'A'},
 	{name: "acctg-freq"},
-	{name: "array", short: 'a', refuse: "this version runs single jobs: submit one job for each task, passing the index by --env"},
+	{name: "array", short: 'a'},
 	{name: "batch"},
 	{name: "bb"},
 	{name: "bbf"},
@@ -67,7 +67,7 @@ var slurmOptions = []option{
 	{name: "cpus-per-task", short: 'c', check: parses(parseCount)},
 	{name: "deadline"},
 	{name: "delay-boot"},
-	{name: "dependency", short: 'd', refuse: "a job of one cluster means nothing at another: remove it, and submit this job when the other has ended"},
+	{name: "dependency", short: 'd', refuse: "a job of one cluster means nothing at another: name Berth's jobs, as in afterok:j17, or remove it and give --after j17"},
 	{name: "distribution", short: 'm'},
 	{name: "error", short: 'e'},
 	{name: "exclude", short: 'x'},

@@ -27,13 +27,15 @@ type Options struct {
 
 // File is what a batch script asks for.
 type File struct {
-	// Spec has only its Name (if the script gives one), Request, Script and Chdir set. For a
-	// heterogeneous job they are those of the first component.
+	// Spec has only its Name (if the script gives one), Request, Script, Chdir, Array and After set.
+	// For a heterogeneous job they are those of the first component.
 	Spec model.Spec
 	// Notices are what the user should hear, in the order of their lines. Each starts "file:line: ".
 	Notices []string
 	// Tasks is 1, or the size of the --array.
 	Tasks int
+	// Calls is "srun" or "scontrol" if the script runs that, and so acts on its allocation as a whole.
+	Calls string
 	// Components holds every component of a heterogeneous job, and is nil for any other.
 	Components []model.Request
 	// Unrunnable is a *model.InvalidError when the file reads well but Berth cannot run it.
@@ -61,12 +63,17 @@ func Read(name string, data []byte, opts Options) (*File, error) {
 		return nil, err
 	}
 
-	f := &File{}
-	if f.Tasks, err = r.arraySize(first.settings); err != nil {
-		return nil, err
-	}
+	f := &File{Tasks: 1}
 	if f.Spec, err = r.spec(first, body); err != nil {
 		return nil, err
+	}
+	if a := f.Spec.Array; a != nil {
+		f.Tasks = a.Len()
+	}
+	if f.Spec.Script.CallsSrun {
+		f.Calls = "srun"
+	} else if callsScontrol(body) {
+		f.Calls = "scontrol"
 	}
 	if f.Spec.Script.Text, err = r.executable(source); err != nil {
 		return nil, err

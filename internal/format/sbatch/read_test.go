@@ -149,7 +149,6 @@ func TestNotices(t *testing.T) {
 
 func TestUnrunnable(t *testing.T) {
 	for source, want := range map[string]string{
-		script("-n1\n-a 1-3"):      "job:3: --array: this version runs single jobs: submit one job for each task, passing the index by --env",
 		script("-d afterok:1"):     "job:2: --dependency: ",
 		script("-H\nhetjob"):       "job:2: --hold: ",
 		script("-n1\nhetjob\n-n2"): "job:3: hetjob: this version does not run heterogeneous jobs",
@@ -179,7 +178,7 @@ func TestAnotherSchedulersScript(t *testing.T) {
 
 func TestArraySize(t *testing.T) {
 	for array, want := range map[string]int{
-		"": 1, "7": 1, "0-15": 16, "1-10:3%2": 4, "1,3,7,": 3, "1-3,2-4": 4, "[0-4]": 5, "[1-3]%2": 3, "[1-3%2]": 3,
+		"": 1, "7": 1, "0-15": 16, "1-10:3%2": 4, "1,3,7,": 3, "1-3%0": 3, "[0-4]": 5, "[1-3]%2": 3, "[1-3%2]": 3,
 	} {
 		if got := mustRead(t, script("--array="+array)).Tasks; got != want {
 			t.Errorf("--array=%s has %d tasks, want %d", array, got, want)

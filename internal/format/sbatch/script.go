@@ -14,6 +14,10 @@ func (r *reader) spec(c component, body []line) (model.Spec, error) {
 	if err != nil {
 		return model.Spec{}, err
 	}
+	array, err := r.takeArray(set)
+	if err != nil {
+		return model.Spec{}, err
+	}
 	script := &model.Script{
 		Names:       names,
 		Streams:     takeStreams(set),
@@ -29,6 +33,8 @@ func (r *reader) spec(c component, body []line) (model.Spec, error) {
 		Chdir:   set.take("chdir").value,
 		Request: c.request,
 		Script:  script,
+		Array:   array,
+		After:   takeDependency(set),
 	}
 	script.Directives = r.passThrough(set)
 	return spec, nil

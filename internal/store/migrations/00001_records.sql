@@ -26,6 +26,7 @@ CREATE TABLE jobs (
 );
 CREATE UNIQUE INDEX jobs_by_key ON jobs (owner, idempotency_key) WHERE idempotency_key IS NOT NULL;
 CREATE INDEX jobs_by_slot ON jobs (slot);
+CREATE INDEX jobs_holders ON jobs (slot) WHERE holder;
 CREATE INDEX jobs_by_parent ON jobs (parent) WHERE parent != 0;
 CREATE INDEX jobs_unsettled ON jobs (id) WHERE NOT settled;
 

@@ -1,0 +1,177 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/model"
+)
+
+// This file shows arrays, their tasks, and the pilots that serve them.
+
+// What a view holds at most, so that it costs the same for an array of any size.
+const (
+	maxPilots = 50
+	maxRanges = 20
+)
+
+// arrayView adds what only an array has.
+func arrayView(view *client.Job, j *model.Job) {
+	a, t := j.Spec.Array, j.Tally
+	pending := a.Len()
+	view.Tasks = map[client.JobState]int{
+		client.Running: t.Running, client.Succeeded: t.Succeeded,
+		client.Failed: t.Failed.Len(), client.Lost: t.Lost.Len(), client.Cancelled: t.Cancelled.Len(),
+	}
+	for _, n := range view.Tasks {
+		pending -= n
+	}
+	view.Tasks[client.Pending] = pending
+	maps.DeleteFunc(view.Tasks, func(_ client.JobState, n int) bool { return n <= 0 })
+	view.Array = &client.Array{
+		Size: a.Len(), Throttle: stated(a.Throttle), Packed: !a.Apart, MeanS: stated(t.Mean().Seconds()),
+		FailedIDs: stated(idRanges(a, t.Failed)), LostIDs: stated(idRanges(a, t.Lost)),
+	}
+	if len(t.Failed) > 0 && t.Culprit != nil {
+		view.Array.FirstFailed = &client.Task{ID: a.ID(t.Culprit.Task), State: client.Failed}
+		resultView(view.Array.FirstFailed, t.Culprit)
+	}
+}
+
+// idRanges writes the ids of tasks as --array takes them, and ends with "..." if there are too many.
+func idRanges(a *model.Array, tasks model.Tasks) string {
+	var items []string
+	base := 0 // the position of the first task of r
+	for _, r := range a.IDs {
+		end := base + (r.Last-r.First)/r.Step + 1
+		for len(tasks) > 0 && tasks[0].From < end {
+			if len(items) == maxRanges {
+				return strings.Join(items, ",") + ",..."
+			}
+			s := tasks[0]
+			first, last := r.First+(max(s.From, base)-base)*r.Step, r.First+(min(s.To, end)-1-base)*r.Step
+			switch {
+			case first == last:
+				items = append(items, fmt.Sprint(first))
+			case r.Step == 1:
+				items = append(items, fmt.Sprintf("%d-%d", first, last))
+			default:
+				items = append(items, fmt.Sprintf("%d-%d:%d", first, last, r.Step))
+			}
+			if s.To > end {
+				break
+			}
+			tasks = tasks[1:]
+		}
+		base = end
+	}
+	return strings.Join(items, ",")
+}
+
+// addPilots adds the submissions that are made for an array, or for a job that waits in a pool.
+func (d *Daemon) addPilots(ctx context.Context, view *client.Job, j *model.Job, slot *model.Slot) error {
+	var pool model.SlotID
+	if slot.Elastic && (j.Tally != nil || j.State == model.JobPending) {
+		pool = slot.ID
+	} else if j.Tally == nil {
+		return nil
+	}
+	pilots, err := d.store.Pilots(ctx, pool, j.ID, maxPilots)
+	if err != nil {
+		return err
+	}
+	// A pool's pilot runs an array with no broker present once a runner there has a grant too.
+	lodged := map[model.BidID]bool{}
+	for _, b := range pilots.Bids {
+		if b.Hosted() && standing(b, pilots.Grants) {
+			lodged[b.Host.Bid] = true
+		}
+	}
+	var bids []client.Bid
+	for _, b := range pilots.Bids {
+		if pool != 0 && (b.Hosted() || j.Tally == nil && b.State.Final()) {
+			continue
+		}
+		bid := bidView(b)
+		bid.Copy, bid.Standing = d.watchers.copy(b.ID), standing(b, pilots.Grants) && b.Slot != pool || lodged[b.ID] && b.Handle.ID != ""
+		bids = append(bids, bid)
+	}
+	view.Bids = append(view.Bids, bids[max(len(bids)-maxPilots, 0):]...)
+	return nil
+}
+
+// taskRecord is a task and where its output is.
+type taskRecord struct {
+	client.Task
+	batches []*model.Batch
+	child   model.JobID // that is running it alone
+}
+
+// Task returns one of an array's tasks, by its id.
+func (d *Daemon) Task(ctx context.Context, owner string, array model.JobID, id int) (client.Task, error) {
+	t, err := d.task(ctx, owner, array, id)
+	return t.Task, err
+}
+
+func (d *Daemon) task(ctx context.Context, owner string, array model.JobID, id int) (t taskRecord, err error) {
+	records, err := d.store.Job(ctx, owner, array)
+	if err != nil {
+		return t, err
+	}
+	j := records.Jobs[0]
+	if j.Tally == nil {
+		return t, model.Invalidf("--task %d: %s is no array; leave --task out", id, array)
+	}
+	a := j.Spec.Array
+	position, ok := a.Position(id)
+	if !ok {
+		return t, fmt.Errorf("task %d of %s: %w; its tasks are %s", id, array, model.ErrNotFound, idRanges(a, model.Tasks{{From: 0, To: a.Len()}}))
+	}
+	// In this order, a task that ends meanwhile is in one of the two at least.
+	children, err := d.store.Children(ctx, array)
+	if err != nil {
+		return t, err
+	}
+	if t.batches, err = d.store.TaskBatches(ctx, array, position); err != nil {
+		return t, err
+	}
+
+	t.Task = client.Task{ID: id, State: client.Pending}
+	var last *model.TaskResult
+	if n := len(t.batches); n > 0 {
+		last = &t.batches[n-1].Results[0]
+	}
+	switch tally := j.Tally; {
+	case tally.Lost.Has(position):
+		t.State = client.Lost
+	case tally.Cancelled.Has(position):
+		t.State = client.Cancelled
+	case last != nil && last.Succeeded():
+		t.State = client.Succeeded
+		resultView(&t.Task, last)
+	case last != nil && tally.Failed.Has(position):
+		t.State = client.Failed
+		resultView(&t.Task, last)
+	case slices.ContainsFunc(children.Grants, func(g *model.Grant) bool {
+		return g.State == model.GrantClaimed && g.Range != nil && g.Range.Tasks.Has(position) && position < g.Range.Next
+	}):
+		t.State = client.Running
+	}
+	for _, c := range children.Jobs {
+		told := slices.ContainsFunc(t.batches, func(b *model.Batch) bool { return b.Child == c.ID })
+		if a.Apart && c.Spec.Task == position && c.Attempts > 0 && !told {
+			t.State, t.child = client.Running, c.ID
+		}
+	}
+	return t, nil
+}
+
+func resultView(view *client.Task, r *model.TaskResult) {
+	view.ExitCode = new(causedExit(cmp.Or(r.Cause, model.CauseExit), r.ExitCode))
+	view.Reason, view.TookS = stated(r.Detail), new(float64(r.Millis)/1000)
+}

@@ -1,0 +1,83 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/berth/berth/internal/model"
+)
+
+// Pilots returns the bids and grants of the latest so many holders of a pool, and children of an array.
+// Either may be 0.
+func (s *Store) Pilots(ctx context.Context, pool model.SlotID, array model.JobID, limit int) (r model.Records, err error) {
+	const latest = ` WHERE job IN (
+		SELECT id FROM (SELECT id FROM jobs WHERE holder AND slot = $1 ORDER BY id DESC LIMIT $3) AS holders UNION ALL
+		SELECT id FROM (SELECT id FROM jobs WHERE parent != 0 AND parent = $2 ORDER BY id DESC LIMIT $3) AS children) ORDER BY id`
+	err = transact(ctx, s.reader, func(tx *sql.Tx) error {
+		var errs [2]error
+		r.Bids, errs[0] = records[model.Bid](ctx, tx, `SELECT record FROM bids`+latest, pool, array, limit)
+		r.Grants, errs[1] = records[model.Grant](ctx, tx, `SELECT record FROM grants`+latest, pool, array, limit)
+		return cmp.Or(errs[:]...)
+	})
+	return r, err
+}
+
+// Children returns those of an array's children that are not settled, as Job returns a job.
+func (s *Store) Children(ctx context.Context, array model.JobID) (model.Records, error) {
+	return s.read(ctx, `SELECT id FROM jobs WHERE parent != 0 AND parent = $1 AND NOT settled`, array)
+}
+
+// Grants returns a job's grants, oldest first.
+func (s *Store) Grants(ctx context.Context, id model.JobID) ([]*model.Grant, error) {
+	return records[model.Grant](ctx, s.reader, `SELECT record FROM grants WHERE job = $1 ORDER BY id`, id)
+}
+
+// State returns the state of a child of an array, or with none given, of one of an owner's own jobs.
+func (s *Store) State(ctx context.Context, owner string, array, id model.JobID) (state model.JobState, err error) {
+	err = s.reader.QueryRowContext(ctx, `SELECT state FROM jobs WHERE owner = $1 AND id = $2 AND NOT holder AND parent = $3`, owner, id, array).Scan(&state)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = noJob(id)
+	}
+	return state, err
+}
+
+// Batches returns so many of an array's batches that come after a cursor, which starts at 0, and the
+// cursor for the next.
+func (s *Store) Batches(ctx context.Context, array model.JobID, cursor int64, limit int) (batches []*model.Batch, next int64, err error) {
+	rows, err := s.reader.QueryContext(ctx, `SELECT id, record FROM batches WHERE job = $1 AND id > $2 ORDER BY id LIMIT $3`, array, cursor, limit)
+	if err != nil {
+		return nil, cursor, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var data []byte
+		batch := new(model.Batch)
+		if err := rows.Scan(&cursor, &data); err != nil {
+			return nil, cursor, err
+		}
+		if err := json.Unmarshal(data, batch); err != nil {
+			return nil, cursor, fmt.Errorf("the database is damaged: %w", err)
+		}
+		batches = append(batches, batch)
+	}
+	return batches, cursor, rows.Err()
+}
+
+// TaskBatches returns a batch with the one result for each start of the task at a position, oldest first.
+func (s *Store) TaskBatches(ctx context.Context, array model.JobID, position int) (found []*model.Batch, err error) {
+	batches, err := records[model.Batch](ctx, s.reader, `SELECT record FROM batches WHERE job = $1 AND $2 BETWEEN first_task AND last_task ORDER BY id`, array, position)
+	for _, batch := range batches {
+		for _, result := range batch.Results {
+			if result.Task == position {
+				one := *batch
+				one.Results = []model.TaskResult{result}
+				found = append(found, &one)
+			}
+		}
+	}
+	return found, err
+}
