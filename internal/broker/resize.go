@@ -100,7 +100,8 @@ func (b *Broker) shrink(s *slot, wanted map[*job]bool, quiet bool) {
 		}
 		part.idleSince = cmp.Or(part.idleSince, b.now)
 		// A pilot that is up stays a while for the next job of a named pool, or for tasks that may be shared yet.
-		lingers := part.State == model.JobRunning && host != nil && (wanted[part] || !s.private() && quiet)
+		// Where a pilot can be had at once, staying would only hold up the owner's other jobs.
+		lingers := part.State == model.JobRunning && host != nil && (wanted[part] || !s.private() && quiet && !host.site.endless())
 		if lingers && !b.reached(s, part.idleSince.Add(host.site.MaxIdle)) || part.State == model.JobPending && wanted[part] {
 			continue
 		}
@@ -184,7 +185,7 @@ func (s *slot) spurns(j *job, site string) (why string, spurned bool) {
 // holderFor returns the holder that a backlog should have next at a queue, or nil.
 func holderFor(j *job, c *candidate, backlog *pool.Backlog, free, held int) *model.Spec {
 	s := c.site
-	q := pool.Queue{Partition: *c.partition(), Free: free, Held: held, Endless: s.desc.Endless}
+	q := pool.Queue{Partition: *c.partition(), Free: free, Held: held, Endless: s.endless()}
 	smaller := *backlog
 	if !j.slot.private() { // jobs that trickle in must not cost a submission each
 		smaller.Lanes = max(smaller.Lanes, held/j.Spec.Request.TotalCores())

@@ -48,6 +48,8 @@ type site struct {
 // inReach reports whether the site's folder can be got at, whatever state its scheduler is in.
 func (s *site) inReach() bool { return s.state == model.SiteUp || s.state == model.SiteUnavailable }
 
+func (s *site) endless() bool { return s.desc != nil && s.desc.Endless }
+
 // trouble says why a site that is not up can't be asked.
 func (s *site) trouble() string {
 	switch s.state {
