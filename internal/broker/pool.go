@@ -159,7 +159,8 @@ func (b *Broker) relieve(s *slot) (stuck []*job) {
 		}
 		for _, d := range queued.site.bids {
 			j := d.job
-			if d.Host.Bid != queued.ID || !d.live() || j.isRunner() || slices.ContainsFunc(j.bids, func(o *bid) bool { return o != d && o.live() }) {
+			racing := slices.ContainsFunc(j.bids, func(o *bid) bool { return o != d && o.live() })
+			if d.Host.Bid != queued.ID || !d.live() || j.State != model.JobPending || j.isRunner() || racing {
 				continue
 			}
 			hosts := b.hostsFor(j)
