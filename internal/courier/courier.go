@@ -2,7 +2,6 @@
 package courier
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -143,7 +142,7 @@ func (c *Courier) Collect(ctx context.Context, bid *model.Bid, spec *model.Spec,
 	}
 	progress := c.progress(bid)
 	defer progress(0, 0)
-	fetch := stage.Fetch{Site: c.link, From: bid.Place.Dir, To: spec.SubmitDir, Job: cmp.Or(spec.Parent, bid.Job), Harvest: harvest, Progress: progress}
+	fetch := stage.Fetch{Site: c.link, From: bid.Place.Dir, To: spec.SubmitDir, Job: bid.Job, Harvest: harvest, Progress: progress}
 	return fetch.Run(ctx)
 }
 

@@ -89,7 +89,7 @@ func (a *array) task(position int) *task {
 	case errors.Is(a.err, io.EOF):
 		t.err = fmt.Errorf("the site's copy of the array's lines has no line %d", position+1)
 	case a.err != nil:
-		t.err = fmt.Errorf("read the array's lines: %s", a.err.Error()) // not wrapped, since no command is missing
+		t.err = setback("read the array's lines", a.err)
 	case long:
 		t.err = fmt.Errorf("line %d is longer than the %s that an argument can have", position+1, model.FormatSize(maxLine))
 	case slices.Contains(line, 0):

@@ -22,9 +22,10 @@ const resultGrace = 5 * time.Second
 // holder is a pilot that holds a slot, and is the scheduler of its guests.
 type holder struct {
 	*pilot
-	end     time.Time // by the broker's clock; zero for none
-	used    time.Time // when the slot began, or last had a guest running
-	stirred time.Time // when it began, or a guest last came or went
+	end      time.Time // by the broker's clock; zero for none
+	used     time.Time // when the slot began, or last had a guest running
+	stirred  time.Time // when it began, or a guest last came or went
+	onServer bool      // its folder is on a network filesystem
 
 	known            map[model.BidID]bool
 	waiting, running []*lodger
@@ -70,7 +71,7 @@ func (l *lodger) held() (held pack.Share) {
 func (p *pilot) hold(g *wire.Grant, run int) model.Result {
 	h := &holder{
 		pilot: p, end: SlotEnd(p.bid.Window, g.Time, p.now()), used: time.Now(), stirred: time.Now(),
-		known: map[model.BidID]bool{}, exits: make(chan *lodger),
+		known: map[model.BidID]bool{}, exits: make(chan *lodger), onServer: platform.NetworkFilesystem(string(p.box)) != "",
 	}
 	_ = p.record(model.Record{Kind: model.RecordStarted, Grant: g.ID, Run: run}) // as for a job
 	result, why := h.serve()
@@ -103,12 +104,25 @@ func (h *holder) serve() (model.Result, model.Cause) {
 		select {
 		case l := <-h.exits:
 			h.exited(l)
-		case <-time.After(min(pollInterval(time.Since(h.stirred)), h.left())):
+		case <-time.After(min(h.pause(), h.left())):
 		case sig := <-h.signals:
 			if sig == syscall.SIGTERM {
 				return h.revoked()
 			}
 		}
+	}
+}
+
+// pause returns how long to wait before looking for new guests. It is short while one could start at
+// once, unless that would keep a file server busy.
+func (h *holder) pause() time.Duration {
+	switch pause := pollInterval(time.Since(h.stirred)); {
+	case len(h.waiting) > 0:
+		return watchInterval
+	case h.onServer:
+		return pause
+	default:
+		return min(pause, watchInterval/8)
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -97,6 +96,7 @@ func (l *lane) run(t *running) model.TaskResult {
 	pid, err := l.start(t, &out)
 	if err != nil {
 		result.ExitCode, result.Detail = startFailure(err)
+		l.exited(t, &result)
 		return result
 	}
 	l.started(t, pid)
@@ -131,11 +131,11 @@ func (l *lane) start(t *running, out *taskStreams) (pid int, err error) {
 	if t.err != nil {
 		return 0, t.err
 	}
+	if err := l.tmpdir.make(l.tasks.scratch, t.id); err != nil {
+		return 0, setback("make its TMPDIR", err)
+	}
 	if err := l.openStreams(t, out); err != nil {
 		return 0, err
-	}
-	if err := l.tmpdir.make(l.tasks.scratch, t.id); err != nil {
-		return 0, fmt.Errorf("make its TMPDIR: %s", err.Error()) // not wrapped, since no command is missing
 	}
 	argv, dir := l.tasks.argv(t.task), l.grant.Command.Dir
 	if argv[0] != l.program || l.path == "" {
@@ -148,77 +148,27 @@ func (l *lane) start(t *running, out *taskStreams) (pid int, err error) {
 		Dir: dir, Env: l.variables(l.env, t.task, l.tmpdir.path), Sys: platform.Dependent(),
 		Files: []uintptr{out.stdin.Fd(), out.stdout.file.Fd(), out.stderr.file.Fd()},
 	}
-	return l.reaper.start(t.mark(), func() (int, error) {
-		return launch(l.path, argv, func(path string, argv []string) (int, error) {
-			pid, err := syscall.ForkExec(path, argv, attr)
-			if err != nil {
-				err = &os.PathError{Op: "fork/exec", Path: path, Err: err}
-			}
+	spawn := func(path string, argv []string) (int, error) {
+		return l.reaper.start(t.mark(), func() (int, error) { return syscall.ForkExec(path, argv, attr) })
+	}
+	if pid, err = outlast(l.halted, func() (int, error) { return launch(l.path, argv, spawn) }); err != nil {
+		return 0, &os.PathError{Op: "fork/exec", Path: l.path, Err: err}
+	}
+	return pid, nil
+}
+
+// outlast starts a process, and tries again for a minute or two while the node has no room for one. A
+// task that has taken all the room would otherwise fail the whole range within seconds.
+func outlast(halted <-chan struct{}, start func() (int, error)) (int, error) {
+	for pause := 10 * time.Millisecond; ; pause *= 2 {
+		pid, err := start()
+		if pause > time.Minute || !errors.Is(err, syscall.EAGAIN) && !errors.Is(err, syscall.ENOMEM) {
 			return pid, err
-		})
-	})
-}
-
-// taskStreams is a task's standard streams.
-type taskStreams struct {
-	named          streams // holds the files that the script named
-	stdin          *os.File
-	stdout, stderr taskStream
-}
-
-// taskStream is where a task prints: a spool, or a file of the script's own, which from reads.
-type taskStream struct{ file, from *os.File }
-
-func (l *lane) openStreams(t *running, s *taskStreams) (err error) {
-	for _, spool := range []*spool{&l.stdout, &l.stderr} {
-		if spool.file == nil {
-			if err := spool.open(l.tasks.scratch); err != nil {
-				return fmt.Errorf("make a file for its output: %s", err.Error())
-			}
 		}
-	}
-	s.stdin, s.stdout.file, s.stderr.file = l.null, l.stdout.file, l.stderr.file
-	g := l.grant
-	if g.Streams == (model.Streams{}) {
-		return nil
-	}
-
-	names := l.tasks.patternValues(l.names, t.position)
-	names.job = taskJobID(l.bid.Tag, t.position)
-	in, out, errs := names.expand(g.Streams.Stdin), names.expand(g.Streams.Stdout), names.expand(g.Streams.Stderr)
-	if out != "" {
-		s.stdout.file, s.stdout.from, err = s.named.openNamed(out, g)
-	}
-	if out != "" && (errs == "" || errs == out) {
-		s.stderr.file = s.stdout.file
-	} else if errs != "" && err == nil {
-		s.stderr.file, s.stderr.from, err = s.named.openNamed(errs, g)
-	}
-	if in != "" && err == nil {
-		s.stdin, err = s.named.open(within(g.Command.Dir, in), os.O_RDONLY)
-	}
-	for _, name := range s.named.files {
-		err = cmp.Or(err, l.logs.files.note(name+"\x00"))
-	}
-	return err
-}
-
-// keep adds what a task printed to a log. Of a file of its own, that is a copy.
-func (s taskStream) keep(spool *spool, log *taskLog) (model.Extent, error) {
-	if s.from == nil {
-		return spool.empty(log)
-	}
-	start, err := s.from.Seek(0, io.SeekCurrent)
-	if size := sizeOf(s.from) - start; size > 0 && err == nil {
-		return log.add(s.from, start, size, 0)
-	}
-	return model.Extent{}, err
-}
-
-// close does not sync the script's own files, which would cost more than a short task. Closing puts them
-// on the file server, and the log has a durable copy.
-func (s *taskStreams) close() {
-	for _, f := range s.named.opened {
-		f.Close()
+		select {
+		case <-halted:
+			return pid, err
+		case <-time.After(pause):
+		}
 	}
 }

@@ -114,3 +114,6 @@ func startFailure(err error) (code int, detail string) {
 	}
 	return code, fmt.Sprintf("it could not be started: %v", err)
 }
+
+// setback returns a failure to prepare for a command. It hides err, which must not pass for a missing command.
+func setback(doing string, err error) error { return errors.New(doing + ": " + err.Error()) }

@@ -92,7 +92,7 @@ func (r *reaper) end(pid int) (gone bool) {
 }
 
 // sweep buries the orphans that have died, and kills those that no running task may own. It reports
-// whether it did either, and whether it spared any whose task is not known.
+// whether it found any of those, and whether it spared any whose task is not known.
 func (r *reaper) sweep() (dying, unknown bool) {
 	if r == nil {
 		return false, false
@@ -107,7 +107,7 @@ func (r *reaper) sweep() (dying, unknown bool) {
 	defer r.mu.Unlock()
 	for _, pid := range children {
 		group, err := syscall.Getpgid(pid)
-		if err != nil || r.tasks[pid] != nil || group == syscall.Getpgrp() {
+		if err != nil || r.tasks[pid] != nil || group == syscall.Getpgrp() || slices.Contains(r.inherited, pid) {
 			continue
 		}
 		o, known := r.orphans[pid]
@@ -117,17 +117,15 @@ func (r *reaper) sweep() (dying, unknown bool) {
 		if o.owner == nil {
 			o.owner = r.owner(pid, group)
 		}
-		spared := slices.Contains(r.inherited, pid) || r.mayOwn(o)
-		if !spared {
+		spared := r.mayOwn(o)
+		if !spared { // it may be dead, and have left others that were not yet in the list
 			_ = syscall.Kill(pid, syscall.SIGKILL) // it may have ended
 			if o.owner != nil && (r.tasks[group] == nil || r.tasks[group].over) {
 				_ = syscall.Kill(-group, syscall.SIGKILL) // at one stroke, which no fork outruns
 			}
 		}
-		// One that has only just died may have left others, which were not in the list.
 		if dead, _ := syscall.Wait4(pid, nil, syscall.WNOHANG, nil); dead != 0 {
 			delete(r.orphans, pid)
-			spared = spared && o.owner != nil
 		} else {
 			r.orphans[pid] = o
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"time"
@@ -17,6 +18,8 @@ import (
 const (
 	// maxThreads bounds the threads that start a runner's tasks at the same moment.
 	maxThreads = 8
+	// gcPercent keeps the garbage of many tasks from doubling the pilot's heap.
+	gcPercent = 40
 	// spareAfter is how long a lane is idle before it is given back. Lanes that end together go back
 	// together, or the next runner would get only the first.
 	spareAfter = time.Second
@@ -96,6 +99,7 @@ func (r *runner) close() {
 func (r *runner) dispatch() {
 	// With a processor to spare, the runtime does not hand over those of lanes that wait for their tasks.
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(min(len(r.lanes), maxThreads) + 2))
+	defer debug.SetGCPercent(debug.SetGCPercent(gcPercent))
 	r.heed()
 	var lanes, guard sync.WaitGroup
 	for _, l := range r.lanes {

@@ -2,7 +2,7 @@ package pilot
 
 import (
 	"cmp"
-	"fmt"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -26,7 +26,7 @@ func makeScratch(box mailbox.Box, c *wire.Command) (string, error) {
 		dir, err = os.MkdirTemp("/tmp", scratchPrefix)
 	}
 	if err != nil {
-		return "", fmt.Errorf("make its TMPDIR: %s", err.Error()) // not wrapped, since no command is missing
+		return "", setback("make its TMPDIR", err)
 	}
 	removeScratch(box) // of an earlier life
 	if err := os.Symlink(dir, box.Path(mailbox.Scratch)); err != nil {
@@ -67,7 +67,12 @@ func (d *tmpdir) make(scratch string, id int) error {
 	if d.path = scratch + "/" + strconv.Itoa(id); old != "" && syscall.Rename(old, d.path) == nil {
 		return nil
 	}
-	return os.Mkdir(d.path, 0o700)
+	err := os.Mkdir(d.path, 0o700)
+	if errors.Is(err, fs.ErrNotExist) { // a task has emptied /tmp
+		_ = os.Mkdir(scratch, 0o700) // another lane may be first
+		err = os.Mkdir(d.path, 0o700)
+	}
+	return err
 }
 
 // clear removes the folder, unless it is as it was made.

@@ -27,6 +27,7 @@ var debianPackages = map[string]string{
 	"ssh":                "openssh-client",
 	"ssh-keygen":         "openssh-client",
 	"sshd":               "openssh-server",
+	"mpicc":              "libopenmpi-dev",
 	"mpirun":             "openmpi-bin",
 	"modulecmd":          "environment-modules",
 	"unshare":            "util-linux",

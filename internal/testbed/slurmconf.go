@@ -27,6 +27,7 @@ CredType=cred/munge
 AuthInfo=socket={{.Dir}}/munge.sock,cred_expire=5
 StateSaveLocation={{.Dir}}/state
 SlurmdSpoolDir={{.Dir}}/spool-%n
+TmpFS={{.Dir}}/spool-%n
 SlurmctldPidFile={{.Dir}}/slurmctld.pid
 SlurmdPidFile={{.Dir}}/slurmd-%n.pid
 SlurmctldLogFile=/dev/null

@@ -1,7 +1,11 @@
 package sitetest
 
 import (
+	"bytes"
+	_ "embed" // for the MPI program
 	"fmt"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -20,6 +24,11 @@ func RunOnSlurm(t *testing.T, open Open) {
 		{"guests and their steps keep to their nodes", spreadsGuests},
 		{"guests have GPUs and memory of their own", sharesGPUs},
 		{"mpirun keeps to a guest's share", runsMPI},
+		{"an MPI program runs on a guest's share", runsAnMPIProgram},
+		{"runners cover the nodes, and their tasks share the GPUs", spreadsRunners},
+		{"a task with an allocation of its own can use srun", runsATaskApart},
+		{"gigabytes of output are cut to their ends", capsOutput},
+		{"a task that ignores SIGTERM is killed", killsAStubbornTask},
 		{"a guest on another node outlives SIGTERM", revokesFarGuests},
 		{"a long allocation is cut to its job", shortens},
 		{"a pilot starts in its reservation", usesAReservation},
@@ -112,6 +121,83 @@ func runsMPI(t *trial) {
 	n := t.nodes()
 	h.wrote("a", n[0], n[0])
 	h.wrote("b", n[0], n[1], n[1], n[1])
+}
+
+//go:embed testdata/ring.c
+var ringProgram []byte
+
+func runsAnMPIProgram(t *trial) {
+	testbed.Require(t, "mpirun", "mpicc")
+	h := t.newHolder(model.Request{Nodes: 2, TasksPerNode: 3, Time: time.Hour}, model.Window{})
+	mpicc := exec.CommandContext(t.Context(), "mpicc", "-x", "c", "-", "-o", filepath.Join(h.spec.SubmitDir, "ring"))
+	mpicc.Stdin = bytes.NewReader(ringProgram)
+	if out, err := mpicc.CombinedOutput(); err != nil {
+		t.Fatalf("mpicc: %v\n%s", err, out)
+	}
+	h.newGuest(model.Request{Tasks: 2}, "exec sleep 600").await(model.RecordStarted)
+
+	// Both nodes are this machine, so their ranks must not find each other's shared memory.
+	const settings = "export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_mpi_yield_when_idle=1\n"
+	n := t.nodes()
+	for name, launcher := range map[string]string{
+		"mpirun": "mpirun --allow-run-as-root --bind-to none",
+		"srun":   "srun --mpi=list 2>&1 | grep -q pmix_v || { echo none >srun; exit; }; srun --mpi=pmix",
+	} {
+		h.newGuest(model.Request{Tasks: 4}, settings+launcher+" ./ring >"+name).ends(model.CauseExit)
+		if h.file(name) == "none" {
+			t.Log("this Slurm has no PMIx plugin")
+			continue
+		}
+		h.wrote(name, n[0]+":10", n[1]+":10", n[1]+":10", n[1]+":10")
+	}
+}
+
+func spreadsRunners(t *trial) {
+	n := t.nodes()
+	h := t.newHolder(model.Request{Nodes: 2, TasksPerNode: 3, Time: time.Hour}, model.Window{})
+	// No task ends before six have begun.
+	script := `echo $SLURMD_NODENAME:$(cat $BERTH_HOSTFILE) >>where; until [ $(wc -l <where) = 6 ]; do sleep 0.05; done`
+	for _, r := range []*bid{h.newRunner(shellTasks(script), first(3)), h.newRunner(shellTasks(script), first(3))} {
+		r.results(model.CauseExit, 3)
+	}
+	h.wrote("where", slices.Concat(slices.Repeat([]string{n[0] + ":" + n[0]}, 3), slices.Repeat([]string{n[1] + ":" + n[1]}, 3))...)
+	wide := shellTasks("true")
+	wide.Request.Tasks = 4
+	h.newRunner(wide, first(1)).isTurnedAway(model.CauseUnfit, "on 1 node")
+	t.must(t.Cancel(t.Context(), h.Handle))
+
+	h = t.newHolder(model.Request{Tasks: 4, GPUs: model.GPUs{Count: 2, Per: model.PerJob}, Time: time.Hour}, model.Window{})
+	spec := shellTasks(`mkdir gpu$CUDA_VISIBLE_DEVICES && echo $CUDA_VISIBLE_DEVICES >>gpus &&
+		until [ $(wc -l <gpus) -ge 2 ]; do sleep 0.05; done && rmdir gpu$CUDA_VISIBLE_DEVICES`)
+	spec.Request.GPUs = model.GPUs{Count: 1, Per: model.PerJob}
+	r := h.newRunner(spec, first(20))
+	failed := slices.ContainsFunc(r.results(model.CauseExit, 20), func(r model.TaskResult) bool { return !r.Succeeded() })
+	gpus := slices.Compact(slices.Sorted(strings.FieldsSeq(h.file("gpus"))))
+	if lanes := r.await(model.RecordUp).Lanes; failed || lanes != 2 || !slices.Equal(gpus, []string{"0", "1"}) {
+		t.Errorf("%d lanes had the GPUs %q, and printed:\n%s", lanes, gpus, r.printed())
+	}
+
+	spec = shellTasks("")
+	spec.Script = &model.Script{Text: []byte("#!/bin/sh\n! scontrol show job $SLURM_JOB_ID && ! scontrol show job $SLURM_ARRAY_JOB_ID")}
+	spec.Command = []string{"job.sh"}
+	if r := h.newRunner(spec, first(1)); !r.results(model.CauseExit, 1)[0].Succeeded() {
+		t.Errorf("a task's ids name a real job:\n%s", r.printed())
+	}
+}
+
+func runsATaskApart(t *trial) {
+	spec := shellTasks("")
+	spec.Lanes, spec.Task, spec.Request, spec.Chdir = 0, 5, model.Request{Nodes: 2}, t.TempDir()
+	spec.Command, spec.Script = []string{"job.sh"}, &model.Script{
+		Text: []byte("#!/bin/sh\nsrun sh -c 'test -d $TMPDIR && echo $SLURM_ARRAY_TASK_ID $SLURM_JOB_ID'"),
+	}
+	b := t.newBidFor(spec, nil)
+	b.grant(1)
+	b.submit()
+	b.ends(model.CauseExit)
+	if got, _ := b.collect(); string(got) != strings.Repeat("5 "+b.Handle.ID+"\n", 2) {
+		t.Errorf("it printed %q", got)
+	}
 }
 
 func revokesFarGuests(t *trial) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/logs"
+	"github.com/berth/berth/internal/mailbox"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/site"
 	"github.com/berth/berth/internal/testbed"
@@ -188,4 +189,29 @@ func handsTasksBack(t *trial) {
 	h.touch("go0")
 	h.newGuest(model.Request{}, "touch go1").ends(model.CauseExit)
 	r.results(model.CauseExit, 2)
+}
+
+func readsALongJournal(t *trial) {
+	const records, each = 64, 1024
+	b := t.newBid("true")
+	journal, err := mailbox.Box(b.Place.Folder).OpenJournal("life")
+	t.must(err)
+	defer journal.Close()
+	for i := range records {
+		p := &model.Progress{Next: i * each, Reach: (i + 1) * each}
+		for task := max(i-1, 0) * each; task < p.Next; task++ {
+			p.Done = append(p.Done, model.TaskResult{Task: task, Millis: 1000, Stdout: model.Extent{int64(task), 1}})
+		}
+		journal.Add(time.Now(), model.Record{Kind: model.RecordTasks, Progress: p})
+	}
+	t.must(journal.Append(time.Now()))
+
+	for _, read := range []func(){func() { t.heard.Reported(b.look()) }, func() { t.Follow(b.Bid) }} {
+		clear(t.heard.journals)
+		read()
+		testbed.Eventually(t, "the whole journal", func() bool { return len(t.heard.journal(b.ID)) == records })
+		if n := len(b.account().Done); n != (records-1)*each || t.heard.largest > n/6 {
+			t.Errorf("%d results came, and %d of them at once", n, t.heard.largest)
+		}
+	}
 }

@@ -47,6 +47,13 @@ func Run(t *testing.T, open Open) {
 		{"a bid that begins later holds up no other", defersABid},
 		{"a runner runs its range", runsARange},
 		{"a runner hands back tasks and lanes", handsTasksBack},
+		{"a task's line stays text", passesLines},
+		{"a script's tasks have ids and files of their own", runsScripts},
+		{"tasks keep to their time, and to the slot's", limitsTasks},
+		{"runners are dismissed and revoked", stopsRunners},
+		{"a killed runner has started only what it claimed", survivesAKilledRunner},
+		{"a task's processes end with it", endsTrees},
+		{"a runner's long journal comes in pages", readsALongJournal},
 	})
 }
 

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -81,8 +80,7 @@ func (b *bid) isTurnedAway(cause model.Cause, detail string) {
 // awaitDeath waits until the process whose id is in a file of the holder's is gone.
 func (b *bid) awaitDeath(name string) {
 	b.trial.Helper()
-	pid, err := strconv.Atoi(b.file(name))
-	b.trial.must(err)
+	pid := b.pid(name)
 	testbed.Eventually(b.trial, "the process in "+name+" to die", func() bool {
 		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 		return syscall.Kill(pid, 0) != nil || strings.Contains(string(stat), ") Z ")
