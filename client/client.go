@@ -100,26 +100,6 @@ func (c *Client) Job(ctx context.Context, id string) (Job, error) {
 	return call[Job](ctx, c, http.MethodGet, jobPath(id), nil)
 }
 
-// ListOptions selects a page of jobs.
-type ListOptions struct {
-	State  JobState // empty for any
-	Before string   // the Next of the page before
-	Limit  int      // 0 for the broker's default
-}
-
-// Jobs returns a page of jobs, newest first.
-func (c *Client) Jobs(ctx context.Context, opts ListOptions) (JobList, error) {
-	return call[JobList](ctx, c, http.MethodGet, "/jobs?"+pageQuery(string(opts.State), opts.Before, opts.Limit), nil)
-}
-
-func pageQuery(state, before string, limit int) string {
-	query := url.Values{"state": {state}, "before": {before}}
-	if limit != 0 {
-		query.Set("limit", strconv.Itoa(limit))
-	}
-	return query.Encode()
-}
-
 // Explain returns a job with its history.
 func (c *Client) Explain(ctx context.Context, id string) (Explanation, error) {
 	return call[Explanation](ctx, c, http.MethodGet, jobPath(id)+"/explanation", nil)

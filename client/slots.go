@@ -160,18 +160,6 @@ func (c *Client) Slot(ctx context.Context, id string) (Slot, error) {
 	return call[Slot](ctx, c, http.MethodGet, slotPath(id), nil)
 }
 
-// SlotListOptions selects a page of booked slots.
-type SlotListOptions struct {
-	State  SlotState // empty for any
-	Before string    // the Next of the page before
-	Limit  int       // 0 for the broker's default
-}
-
-// Slots returns a page of booked slots, newest first.
-func (c *Client) Slots(ctx context.Context, opts SlotListOptions) (SlotList, error) {
-	return call[SlotList](ctx, c, http.MethodGet, "/slots?"+pageQuery(string(opts.State), opts.Before, opts.Limit), nil)
-}
-
 // ExplainSlot returns a slot with its history.
 func (c *Client) ExplainSlot(ctx context.Context, id string) (SlotExplanation, error) {
 	return call[SlotExplanation](ctx, c, http.MethodGet, slotPath(id)+"/explanation", nil)

@@ -90,7 +90,7 @@ and cancels the rest. With no sites configured, it runs jobs on this machine.`,
 	}{
 		{"Jobs:", []*cobra.Command{
 			a.runCommand(), a.submitCommand(), a.waitCommand(), a.listCommand(), a.showCommand(),
-			a.logsCommand(), a.explainCommand(), a.cancelCommand(), a.inspectCommand(),
+			a.logsCommand(), a.explainCommand(), a.cancelCommand(), a.pruneCommand(), a.inspectCommand(),
 		}},
 		{"Slots:", []*cobra.Command{a.bookCommand(), a.quoteCommand(), a.acceptCommand()}},
 		{"Sites and the broker:", []*cobra.Command{a.siteCommand(), a.serveCommand(), a.stopCommand()}},

@@ -35,52 +35,104 @@ var (
 	slotStates = []string{"bound", "acquired", "active", "released", "missed", "cancelled"}
 )
 
+// search is what list is asked for.
+type search struct {
+	client.Filter
+	states                []string
+	beforeJob, beforeSlot string
+	limit                 int
+}
+
 func (a *app) listCommand() *cobra.Command {
-	var state string
 	var all bool
-	limit := 100
+	s := search{limit: 100}
 	cmd := &cobra.Command{
 		Use:   "list",
 		Short: "List jobs and booked slots, newest first",
-		Args:  arguments(0, 0),
+		Example: `  berth list --state failed,lost --newer-than 1d
+  berth list --name 'fit-*' --site alpha`,
+		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if all {
-				limit = math.MaxInt
+				s.limit = math.MaxInt
 			}
-			list, err := a.list(cmd.Context(), state, limit)
+			list, err := a.list(cmd.Context(), s)
 			if err != nil {
 				return err
 			}
-			if list.Next != nil || list.NextSlot != nil {
-				defer a.notef("there are older ones; --all lists them too")
+			if next := strings.Fields(orZero(list.Next) + " " + orZero(list.NextSlot)); len(next) > 0 {
+				defer a.notef("there are older ones; --before %s lists the next page, and --all lists them too", strings.Join(next, ","))
 			}
 			return present(a, list, printListing)
 		},
 	}
-	states := slices.Concat(jobStates, slotStates[:len(slotStates)-1])
-	cmd.Flags().Var(value{"STATE", func(s string) error {
-		if state = s; !slices.Contains(states, s) {
+	flags, states := cmd.Flags(), slices.Concat(jobStates, slotStates[:len(slotStates)-1])
+	flags.Var(value{"STATE,...", func(text string) error {
+		s.states = append(s.states, strings.Split(text, ",")...)
+		if len(those[string](s.states, states)) < len(s.states) {
 			return errors.New("want one of " + strings.Join(states, ", "))
 		}
 		return nil
-	}}, "state", "list only those in this state")
-	cmd.Flags().Var(countValue(&limit, 1), "limit", "list at most N jobs and N slots (default 100)")
-	cmd.Flags().BoolVar(&all, "all", false, "list them all")
+	}}, "state", "list only those in these states")
+	flags.StringVar(&s.Name, "name", "", "list only those whose name matches this `GLOB`")
+	flags.StringVar(&s.Site, "site", "", "list only those that ran, or run, at the site `NAME`")
+	flags.StringVar(&s.Slot, "slot", "", "list only the slot `ID` and its jobs")
+	flags.StringVar(&s.Pool, "pool", "", "list only the pool `NAME` and its jobs")
+	flags.Var(agoValue(&s.Since), "newer-than", "list only those submitted less long ago")
+	flags.Var(agoValue(&s.Until), "older-than", "list only those submitted longer ago")
+	flags.Var(value{"ID,...", s.setBefore}, "before", "list the jobs before this job, the slots before this slot, or both")
+	flags.Var(countValue(&s.limit, 1), "limit", "list at most N jobs and N slots (default 100)")
+	flags.BoolVar(&all, "all", false, "list them all")
 	_ = cmd.RegisterFlagCompletionFunc("state", cobra.FixedCompletions(states, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 
-func (a *app) list(ctx context.Context, state string, limit int) (list listing, err error) {
+func agoValue(t *time.Time) value {
+	return value{"DURATION", func(s string) error {
+		age, err := model.ParseDuration(s)
+		*t = time.Now().Add(-age)
+		return err
+	}}
+}
+
+func (s *search) setBefore(ids string) error {
+	s.beforeJob, s.beforeSlot = "", ""
+	for id := range strings.SplitSeq(ids, ",") {
+		if _, err := model.ParseSlotID(id); err == nil {
+			s.beforeSlot = id
+		} else if _, err := model.ParseJobID(id); err == nil {
+			s.beforeJob = id
+		} else {
+			return errors.New("want an id like j17 or s17, or one of each with a comma between")
+		}
+	}
+	return nil
+}
+
+// those returns the states that are of one kind.
+func those[State ~string](states, kind []string) (found []State) {
+	for _, state := range states {
+		if slices.Contains(kind, state) {
+			found = append(found, State(state))
+		}
+	}
+	return found
+}
+
+func (a *app) list(ctx context.Context, s search) (list listing, err error) {
 	list.Jobs, list.Slots = []client.Job{}, []client.Slot{}
-	if state == "" || slices.Contains(jobStates, state) {
-		list.Next, err = pages(&list.Jobs, limit, func(before string, n int) ([]client.Job, *string, error) {
-			page, err := ask(ctx, a, (*client.Client).Jobs, client.ListOptions{State: client.JobState(state), Before: before, Limit: n})
+	wanted := func(states int, before string) bool {
+		return (states > 0 || len(s.states) == 0) && (before != "" || s.beforeJob+s.beforeSlot == "")
+	}
+	if states := those[client.JobState](s.states, jobStates); wanted(len(states), s.beforeJob) {
+		list.Next, err = pages(&list.Jobs, s.limit, func(before string, n int) ([]client.Job, *string, error) {
+			page, err := ask(ctx, a, (*client.Client).Jobs, client.ListOptions{States: states, Filter: s.Filter, Before: cmp.Or(before, s.beforeJob), Limit: n})
 			return page.Jobs, page.Next, err
 		})
 	}
-	if err == nil && (state == "" || slices.Contains(slotStates, state)) {
-		list.NextSlot, err = pages(&list.Slots, limit, func(before string, n int) ([]client.Slot, *string, error) {
-			page, err := ask(ctx, a, (*client.Client).Slots, client.SlotListOptions{State: client.SlotState(state), Before: before, Limit: n})
+	if states := those[client.SlotState](s.states, slotStates); err == nil && wanted(len(states), s.beforeSlot) {
+		list.NextSlot, err = pages(&list.Slots, s.limit, func(before string, n int) ([]client.Slot, *string, error) {
+			page, err := ask(ctx, a, (*client.Client).Slots, client.SlotListOptions{States: states, Filter: s.Filter, Before: cmp.Or(before, s.beforeSlot), Limit: n})
 			return page.Slots, page.Next, err
 		})
 	}

@@ -46,11 +46,15 @@ func SSH(h home.Home, s config.Site) (*link.SSH, error) {
 	return &link.SSH{Target: s.SSH, Options: s.SSHOptions, Dir: filepath.Dir(h.ConfigFile), Control: control}, err
 }
 
-func (d *Daemon) openSite(t *term, s config.Site) (site.Site, error) {
-	workdir := cmp.Or(s.Workdir, "~/.berth")
+func (d *Daemon) workdir(s config.Site) string {
 	if s.Kind == config.KindLocal && s.Workdir == "" {
-		workdir = filepath.Join(d.home.State, "sites", s.Name)
+		return filepath.Join(d.home.State, "sites", s.Name)
 	}
+	return cmp.Or(s.Workdir, "~/.berth")
+}
+
+func (d *Daemon) openSite(t *term, s config.Site) (site.Site, error) {
+	workdir := d.workdir(s)
 	if d.links[s.Name] == nil {
 		ssh, err := SSH(d.home, s)
 		if err != nil {

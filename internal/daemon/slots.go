@@ -45,7 +45,7 @@ func (d *Daemon) slotViews(ctx context.Context, records model.Records, statuses 
 }
 
 // Slots returns a page of booked slots, newest first.
-func (d *Daemon) Slots(ctx context.Context, filter store.SlotFilter) (list client.SlotList, err error) {
+func (d *Daemon) Slots(ctx context.Context, filter store.Filter) (list client.SlotList, err error) {
 	limit := filter.Limit
 	filter.Limit++ // one more tells whether there is another page
 	records, err := d.store.Slots(ctx, filter)

@@ -36,6 +36,11 @@ func (d Dir) Open(job model.JobID, bid model.BidID, stream Stream) (*os.File, er
 	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
 }
 
+// Remove removes all of a job's logs.
+func (d Dir) Remove(job model.JobID) error {
+	return os.RemoveAll(filepath.Join(string(d), job.String()))
+}
+
 // Copy writes a job's stream from offset on: the logs of its attempts, one after the other. It
 // returns how many bytes it wrote.
 func (d Dir) Copy(w io.Writer, job model.JobID, attempts []model.BidID, stream Stream, offset int64) (written int64, err error) {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/model"
-	"github.com/berth/berth/internal/store"
 )
 
 // maxSubmission has room for a script of 4 MiB in base64, and for its environment.
@@ -36,23 +35,8 @@ func (s *server) jobRoutes(api huma.API) {
 	route(api, operation(http.MethodGet, "/jobs/{id}", "getJob", "Show a job"), onJob(s, s.daemon.Job))
 	route(api, operation(http.MethodGet, "/jobs/{id}/explanation", "explainJob", "Show a job with its history"), onJob(s, s.daemon.Explain))
 	route(api, operation(http.MethodPost, "/jobs/{id}/cancel", "cancelJob", "Cancel a job"), onJob(s, s.daemon.Cancel))
-}
-
-// Page is the input that selects a page of a list.
-type Page struct {
-	Before string `query:"before" doc:"The next of the page before"`
-	Limit  int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
-}
-
-func (s *server) listJobs(ctx context.Context, in *struct {
-	State string `query:"state" enum:"pending,running,cancelling,succeeded,failed,cancelled,lost"`
-	Page
-}) (list client.JobList, err error) {
-	filter := store.Filter{Owner: s.owner, State: model.JobState(in.State), Limit: in.Limit}
-	if in.Before != "" {
-		if filter.Before, err = model.ParseJobID(in.Before); err != nil {
-			return list, err
-		}
-	}
-	return s.daemon.Jobs(ctx, filter)
+	route(api, operation(http.MethodPost, "/prune", "prune", "Remove jobs and slots that have ended, with their files"),
+		func(ctx context.Context, in *struct{ Body client.PruneOptions }) (client.Pruned, error) {
+			return s.daemon.Prune(ctx, s.owner, in.Body)
+		})
 }

@@ -170,7 +170,7 @@ func TestProblemsHaveTypes(t *testing.T) {
 		{second(b.Submit(ctx, client.JobSpec{SubmitDir: "/"})), client.Error{Type: client.ProblemInvalid, Status: 400}, "nothing to run"},
 		{second(b.Submit(ctx, wide)), client.Error{Type: client.ProblemNoQueue, Status: 409}, "bench/default"},
 		{second(b.Job(ctx, "17")), client.Error{Type: client.ProblemInvalid, Status: 400}, "j17"},
-		{second(b.Jobs(ctx, client.ListOptions{State: "done"})), client.Error{Type: client.ProblemInvalid, Status: 422}, "query.state"},
+		{second(b.Jobs(ctx, client.ListOptions{States: []client.JobState{"failed", "done"}})), client.Error{Type: client.ProblemInvalid, Status: 422}, "query.state"},
 		{second(b.Cancel(ctx, "j9")), client.Error{Type: client.ProblemNotFound, Status: 404}, "job j9"},
 		{second(b.Wait(ctx, "j9")), client.Error{Type: client.ProblemNotFound, Status: 404}, "job j9"},
 		{second(b.Logs(ctx, "j9", io.Discard, client.LogOptions{})), client.Error{Type: client.ProblemNotFound, Status: 404}, "job j9"},

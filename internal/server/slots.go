@@ -9,7 +9,6 @@ import (
 
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/model"
-	"github.com/berth/berth/internal/store"
 )
 
 // SlotPath is the input of the routes under /slots/{id}.
@@ -78,17 +77,4 @@ func refusable(api huma.API, op huma.Operation) huma.Operation {
 		"default": {Description: "Error", Content: map[string]*huma.MediaType{"application/problem+json": {Schema: schema}}},
 	}
 	return op
-}
-
-func (s *server) listSlots(ctx context.Context, in *struct {
-	State string `query:"state" enum:"bound,acquired,active,released,missed,cancelled"`
-	Page
-}) (list client.SlotList, err error) {
-	filter := store.SlotFilter{Owner: s.owner, State: model.SlotState(in.State), Limit: in.Limit}
-	if in.Before != "" {
-		if filter.Before, err = model.ParseSlotID(in.Before); err != nil {
-			return list, err
-		}
-	}
-	return s.daemon.Slots(ctx, filter)
 }

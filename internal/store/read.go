@@ -25,23 +25,6 @@ func noJob(id model.JobID) error {
 	return fmt.Errorf("job %s: %w; berth list shows the jobs", id, model.ErrNotFound)
 }
 
-// Filter selects a page of an owner's jobs, counting from the newest.
-type Filter struct {
-	Owner  string
-	State  model.JobState // "" for any
-	Before model.JobID    // 0 to start at the newest
-	Limit  int
-}
-
-// Jobs returns a page of jobs with their slots, bids and grants, all in order of id.
-func (s *Store) Jobs(ctx context.Context, f Filter) (model.Records, error) {
-	if f.Before == 0 {
-		f.Before = 1<<63 - 1
-	}
-	return s.read(ctx, `SELECT id FROM jobs WHERE owner = $1 AND NOT holder AND parent = 0 AND $2 IN ('', state) AND id < $3 ORDER BY id DESC LIMIT $4`,
-		f.Owner, f.State, f.Before, f.Limit)
-}
-
 // JobByKey returns the job, or the holder, that has an idempotency key, and its slot. Both are 0 if none has.
 func (s *Store) JobByKey(ctx context.Context, owner, key string) (id model.JobID, slot model.SlotID, err error) {
 	err = s.reader.QueryRowContext(ctx, `SELECT id, slot FROM jobs WHERE owner = $1 AND idempotency_key = $2`, owner, key).Scan(&id, &slot)

@@ -1,10 +1,8 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"math"
 
 	"github.com/berth/berth/internal/model"
 )
@@ -21,20 +19,6 @@ func (s *Store) Slot(ctx context.Context, owner string, id model.SlotID) (model.
 		err = fmt.Errorf("slot %s: %w; berth list shows the slots", id, model.ErrNotFound)
 	}
 	return records, err
-}
-
-// SlotFilter selects a page of an owner's booked slots, counting from the newest.
-type SlotFilter struct {
-	Owner  string
-	State  model.SlotState // "" for any
-	Before model.SlotID    // 0 to start at the newest
-	Limit  int
-}
-
-// Slots returns a page of booked slots as Slot returns one, in order of id.
-func (s *Store) Slots(ctx context.Context, f SlotFilter) (model.Records, error) {
-	return s.read(ctx, parts(`SELECT id FROM slots WHERE owner = $1 AND booked AND $2 IN ('', state) AND id < $3 ORDER BY id DESC LIMIT $4`),
-		f.Owner, f.State, cmp.Or(f.Before, math.MaxInt64), f.Limit)
 }
 
 // LiveSlots returns an owner's slots that have a job that is not settled, as Slots does.

@@ -20,16 +20,17 @@ var ErrDeposed = errors.New("another broker has taken over this database")
 
 const (
 	advance   = `UPDATE broker SET commits = $1, last_job = $2, last_slot = $3, last_bid = $4, last_grant = $5 WHERE epoch = $6`
-	updateJob = `UPDATE jobs SET state = $1, settled = $2, slot = $3, record = $4 WHERE id = $5`
-	insertJob = `INSERT INTO jobs (id, owner, idempotency_key, slot, holder, parent, state, settled, record) VALUES ($1, $2, NULLIF($3, ''), $4, $5, $6, $7, $8, $9)`
-	putSpec   = `INSERT INTO specs (job, record) VALUES ($1, $2)`
-	putSlot   = `INSERT INTO slots (id, owner, booked, timed, state, record) VALUES ($1, $2, $3, $4, $5, $6)` + orUpdate + `, state = excluded.state`
-	putBid    = `INSERT INTO bids (id, owner, job, record) VALUES ($1, $2, $3, $4)` + orUpdate
-	putGrant  = `INSERT INTO grants (id, owner, job, record) VALUES ($1, $2, $3, $4)` + orUpdate
-	putEvent  = `INSERT INTO events (owner, job, record) VALUES ($1, $2, $3)`
-	putBatch  = `INSERT INTO batches (job, first_task, last_task, record) VALUES ($1, $2, $3, $4)`
-	putSite   = `INSERT INTO sites (name, epoch, record) VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET epoch = excluded.epoch, record = excluded.record`
-	orUpdate  = ` ON CONFLICT (id) DO UPDATE SET record = excluded.record`
+	updateJob = `UPDATE jobs SET state = $1, settled = $2, slot = $3, site = $4, submitted_at = $5, record = $6 WHERE id = $7`
+	insertJob = `INSERT INTO jobs (id, owner, idempotency_key, slot, holder, parent, state, settled, name, pool, site, submitted_at, record)
+		VALUES ($1, $2, NULLIF($3, ''), $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`
+	putSpec  = `INSERT INTO specs (job, record) VALUES ($1, $2)`
+	putSlot  = `INSERT INTO slots (id, owner, booked, timed, state, record) VALUES ($1, $2, $3, $4, $5, $6)` + orUpdate + `, state = excluded.state`
+	putBid   = `INSERT INTO bids (id, owner, job, record) VALUES ($1, $2, $3, $4)` + orUpdate
+	putGrant = `INSERT INTO grants (id, owner, job, record) VALUES ($1, $2, $3, $4)` + orUpdate
+	putEvent = `INSERT INTO events (owner, job, record) VALUES ($1, $2, $3)`
+	putBatch = `INSERT INTO batches (job, first_task, last_task, record) VALUES ($1, $2, $3, $4)`
+	putSite  = `INSERT INTO sites (name, epoch, record) VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET epoch = excluded.epoch, record = excluded.record`
+	orUpdate = ` ON CONFLICT (id) DO UPDATE SET record = excluded.record`
 )
 
 var writes = []string{advance, updateJob, insertJob, putSpec, putSlot, putBid, putGrant, putEvent, putBatch, putSite, putForecaster, dropForecasters}
@@ -85,8 +86,8 @@ func (s *Store) Commit(ctx context.Context, changed *model.Records, last model.L
 			return ErrDeposed
 		}
 		for _, j := range changed.Jobs {
-			if record := encode(w, j); !w.exec(updateJob, j.State, j.Settled, j.Slot, record, j.ID) {
-				w.exec(insertJob, j.ID, j.Owner, j.Key, j.Slot, j.Spec.Hold, j.Spec.Parent, j.State, j.Settled, record)
+			if at, record := j.SubmittedAt.UnixMilli(), encode(w, j); !w.exec(updateJob, j.State, j.Settled, j.Slot, j.Site, at, record, j.ID) {
+				w.exec(insertJob, j.ID, j.Owner, j.Key, j.Slot, j.Spec.Hold, j.Spec.Parent, j.State, j.Settled, j.Spec.Name, j.Spec.Pool, j.Site, at, record)
 				w.exec(putSpec, j.ID, encode(w, j.Spec))
 			}
 		}

@@ -1,0 +1,40 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"net/http"
+)
+
+// PruneOptions says what to remove.
+type PruneOptions struct {
+	IDs        []string `json:"ids,omitempty" doc:"Jobs and slots to remove whatever their age. A slot's jobs go with it."`
+	OlderThanS *float64 `json:"older_than_s,omitempty" minimum:"0" maximum:"315360000" doc:"Without ids, how long ago they must have ended; by default 30 days"`
+	Force      bool     `json:"force,omitempty" doc:"Also those whose results may exist only at a site, and those of a site that was removed"`
+	DryRun     bool     `json:"dry_run,omitempty" doc:"Remove nothing, and contact no site"`
+}
+
+// Pruned is what was removed, or in a dry run would have been.
+type Pruned struct {
+	DryRun bool     `json:"dry_run"`
+	Jobs   []string `json:"jobs"`
+	Slots  []string `json:"slots" doc:"Booked slots"`
+	Kept   []Kept   `json:"kept"`
+}
+
+// Kept is a job or a slot that was named, or is old enough, and stays.
+type Kept struct {
+	ID     string `json:"id"`
+	Reason string `json:"reason"`
+	Failed bool   `json:"failed" doc:"Its files could not be removed"`
+}
+
+// Prune removes jobs and slots that have ended, with their logs and their folders at the sites.
+func (c *Client) Prune(ctx context.Context, opts PruneOptions) (Pruned, error) {
+	data, err := json.Marshal(opts)
+	if err != nil {
+		return Pruned{}, err
+	}
+	return call[Pruned](ctx, c, http.MethodPost, "/prune", &body{"application/json", bytes.NewReader(data)})
+}

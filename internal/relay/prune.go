@@ -1,0 +1,68 @@
+package relay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/berth/berth/internal/mailbox"
+	"github.com/berth/berth/internal/model"
+)
+
+// Leftover is a bid of a job that is settled.
+type Leftover struct {
+	Tag   string
+	Place model.Place // zero if its staging was cut short
+}
+
+// Prune removes the folders of bids, and those that were made for their jobs. For each it returns why it
+// could not, or "".
+var Prune = define("prune", 0, func(ctx context.Context, r *Relay, bids []Leftover) ([]string, error) {
+	failures := make([]string, len(bids))
+	for i, bid := range bids {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if err := r.prune(bid); err != nil {
+			failures[i] = err.Error()
+		}
+	}
+	return failures, nil
+})
+
+// prune removes nothing but bids/TAG and jobs/TAG, in the workdir that the site had at the time.
+func (r *Relay) prune(bid Leftover) error {
+	folder := cmp.Or(bid.Place.Folder, filepath.Join(r.info.Workdir, "bids", bid.Tag))
+	workdir := filepath.Dir(filepath.Dir(folder))
+	if !strings.HasPrefix(bid.Tag, model.TagPrefix) || filepath.Base(folder) != bid.Tag || folder != filepath.Join(workdir, "bids", bid.Tag) {
+		return fmt.Errorf("%s is not a folder that Berth made", folder)
+	}
+	if err := mailbox.Box(folder).Void(); err != nil {
+		return err
+	}
+	if dir := filepath.Join(workdir, "jobs", bid.Tag); bid.Place.Made && bid.Place.Dir == dir || bid.Place.Folder == "" {
+		if err := removeTree(dir); err != nil {
+			return err
+		}
+	}
+	return removeTree(folder)
+}
+
+// removeTree is os.RemoveAll, also for folders that a job has made read-only. It follows no link.
+func removeTree(path string) error {
+	if err := os.RemoveAll(path); !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	_ = filepath.WalkDir(path, func(path string, e fs.DirEntry, err error) error {
+		if err == nil && e.IsDir() {
+			_ = os.Chmod(path, 0o700) // the second try says what is still in the way
+		}
+		return nil
+	})
+	return os.RemoveAll(path)
+}

@@ -1,0 +1,164 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"time"
+
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/plan"
+)
+
+const (
+	jobEnded  = `state IN ('succeeded', 'failed', 'cancelled', 'lost')`
+	slotEnded = `state IN ('released', 'missed', 'cancelled')`
+)
+
+// EndedJobs returns the ids of an owner's jobs that were submitted before a time and have ended.
+func (s *Store) EndedJobs(ctx context.Context, owner string, before time.Time) ([]model.JobID, error) {
+	return values[model.JobID](ctx, s.reader, `SELECT CAST(id AS TEXT) FROM jobs
+		WHERE owner = $1 AND NOT holder AND parent = 0 AND submitted_at <= $2 AND `+jobEnded+` ORDER BY id`, owner, before.UnixMilli())
+}
+
+// EndedSlots returns the ids of an owner's booked slots that have ended.
+func (s *Store) EndedSlots(ctx context.Context, owner string) ([]model.SlotID, error) {
+	return values[model.SlotID](ctx, s.reader, `SELECT CAST(id AS TEXT) FROM slots WHERE owner = $1 AND booked AND `+slotEnded+` ORDER BY id`, owner)
+}
+
+// SlotsMadeFor returns the booked slots that were for one of these jobs alone.
+func (s *Store) SlotsMadeFor(ctx context.Context, jobs []model.JobID) ([]model.SlotID, error) {
+	return values[model.SlotID](ctx, s.reader, `SELECT CAST(id AS TEXT) FROM slots WHERE id IN (SELECT slot FROM jobs WHERE id IN (`+families+`))
+		AND (record ->> 'tenant' IN (`+listed+`) OR record ->> 'elastic' AND record ->> 'name' IS NULL)`, set(jobs))
+}
+
+// families selects the jobs that are listed, and their children.
+const families = listed + ` UNION ALL SELECT id FROM jobs WHERE parent != 0 AND parent IN (` + listed + `)`
+
+// Remains is what is pruned as one: a job with its children, or the holders of a slot.
+type Remains struct {
+	Jobs  []*model.Job // newest first, and so a parent last; they have no specs
+	Bids  []*model.Bid
+	Lines string // as in [model.Array]
+}
+
+// JobRemains returns the remains of those jobs that there are.
+func (s *Store) JobRemains(ctx context.Context, ids []model.JobID) (map[model.JobID]*Remains, error) {
+	return remains[model.JobID](ctx, s.reader, `COALESCE(NULLIF(parent, 0), id)`, families, set(ids))
+}
+
+// SlotRemains returns the remains of those booked slots that have any.
+func (s *Store) SlotRemains(ctx context.Context, ids []model.SlotID) (map[model.SlotID]*Remains, error) {
+	return remains[model.SlotID](ctx, s.reader, `slot`, `SELECT id FROM jobs WHERE holder AND slot IN (`+listed+`)`, set(ids))
+}
+
+// remains groups the jobs that a query selects by an expression.
+func remains[ID ~int64](ctx context.Context, db *sql.DB, group, jobs, ids string) (map[ID]*Remains, error) {
+	rows, err := db.QueryContext(ctx, `SELECT `+group+`, record,
+			(SELECT '[' || COALESCE(group_concat(record), '') || ']' FROM bids WHERE job = jobs.id),
+			COALESCE((SELECT record ->> '$.array.lines' FROM specs WHERE job = jobs.id AND jobs.record ->> 'tally' IS NOT NULL), '')
+		FROM jobs WHERE id IN (`+jobs+`) ORDER BY id DESC`, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	all := map[ID]*Remains{}
+	for rows.Next() {
+		var id ID
+		var job, bids []byte
+		var one Remains
+		if err := rows.Scan(&id, &job, &bids, &one.Lines); err != nil {
+			return nil, err
+		}
+		j := new(model.Job)
+		if err := json.Unmarshal(job, j); err != nil {
+			return nil, err
+		}
+		if err := json.Unmarshal(bids, &one.Bids); err != nil {
+			return nil, err
+		}
+		if all[id] == nil {
+			all[id] = &Remains{}
+		}
+		r := all[id]
+		r.Jobs, r.Bids, r.Lines = append(r.Jobs, j), append(r.Bids, one.Bids...), one.Lines
+	}
+	return all, rows.Err()
+}
+
+// Guests returns the jobs in a booked slot, and for the child of an array, that array.
+func (s *Store) Guests(ctx context.Context, id model.SlotID) ([]model.JobID, error) {
+	return values[model.JobID](ctx, s.reader, `SELECT DISTINCT CAST(COALESCE(NULLIF(parent, 0), id) AS TEXT) FROM jobs WHERE slot = $1 AND NOT holder`, id)
+}
+
+// Reliance is what a job that is not settled may need of others.
+type Reliance struct {
+	Job   model.JobID
+	After []model.JobID
+	Paths []string
+}
+
+// Reliances returns those of the jobs that come after others, or may name the folder of one.
+func (s *Store) Reliances(ctx context.Context) ([]*Reliance, error) {
+	return records[Reliance](ctx, s.reader, `SELECT json_object('Job', job, 'After', record -> 'after',
+			'Paths', json_array(record ->> 'chdir', record ->> 'submit_dir', '' || (record -> 'inputs')))
+		FROM specs WHERE job IN (SELECT id FROM jobs WHERE NOT settled AND parent = 0 AND NOT holder)
+		AND (instr(record, '"after":') OR instr(record, $1))`, "jobs/"+model.TagPrefix)
+}
+
+// LinesInUse returns the copies of lines that the arrays in the store have.
+func (s *Store) LinesInUse(ctx context.Context) ([]string, error) {
+	return values[string](ctx, s.reader, `SELECT DISTINCT COALESCE(record -> '$.array.lines', '""') FROM specs
+		WHERE job IN (SELECT id FROM jobs WHERE instr(record, '"tally":'))`)
+}
+
+// Forget deletes those of the jobs that are settled, and have not been retried since a time, with all
+// that belongs to them but their slots. It returns their ids. Like Commit, it is for the store that leads.
+func (s *Store) Forget(ctx context.Context, ids []model.JobID, since time.Time) (gone []model.JobID, err error) {
+	err = s.erase(ctx, func(tx *sql.Tx) error {
+		gone, err = values[model.JobID](ctx, tx, `SELECT CAST(id AS TEXT) FROM jobs WHERE id IN (`+listed+`) AND settled AND submitted_at <= $2`, set(ids), since.UnixMilli())
+		for _, rows := range []string{"events WHERE job", "batches WHERE job", "grants WHERE job", "bids WHERE job", "specs WHERE job", "jobs WHERE id"} {
+			if err == nil {
+				_, err = tx.ExecContext(ctx, `DELETE FROM `+rows+` IN (`+listed+`)`, set(gone))
+			}
+		}
+		return err
+	})
+	return gone, err
+}
+
+// EmptySlots returns the slots that have ended and have no job left, but for those whose promises
+// quotes still go by. No request finds such a slot.
+func (s *Store) EmptySlots(ctx context.Context) ([]model.SlotID, error) {
+	return values[model.SlotID](ctx, s.reader, `SELECT CAST(id AS TEXT) FROM slots WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE slot = slots.id)
+		AND (`+slotEnded+` OR state = '') AND id NOT IN (SELECT id FROM slots WHERE timed ORDER BY id DESC LIMIT $1)`, plan.MaxOutcomes)
+}
+
+// ForgetSlots deletes slots that EmptySlots has returned. It is for the store that leads.
+func (s *Store) ForgetSlots(ctx context.Context, ids []model.SlotID) error {
+	return s.erase(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, `DELETE FROM slots WHERE id IN (`+listed+`)`, set(ids))
+		return err
+	})
+}
+
+// ForgetQuotes deletes the quotes that expired before a time. The latest stays, so that its id is not used again.
+func (s *Store) ForgetQuotes(ctx context.Context, before time.Time) error {
+	return s.erase(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, `DELETE FROM quotes WHERE expires_at < $1 AND id < (SELECT MAX(id) FROM quotes)`, before.Unix())
+		return err
+	})
+}
+
+// erase runs f in a transaction, unless another broker has taken the lead.
+func (s *Store) erase(ctx context.Context, f func(*sql.Tx) error) error {
+	return s.write(ctx, func(w *writer) error {
+		var leads bool
+		if err := w.tx.QueryRowContext(ctx, `SELECT epoch = $1 FROM broker`, s.epoch).Scan(&leads); err != nil {
+			return err
+		} else if !leads {
+			return ErrDeposed
+		}
+		return f(w.tx)
+	})
+}
