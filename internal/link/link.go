@@ -90,7 +90,7 @@ func (l *Link) Info(ctx context.Context) (relay.Info, error) {
 func (l *Link) Connected() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.attempt != nil && closed(l.attempt.done) && l.attempt.err == nil && !closed(l.attempt.conn.Done())
+	return l.Here() || l.attempt != nil && closed(l.attempt.done) && l.attempt.err == nil && !closed(l.attempt.conn.Done())
 }
 
 func (l *Link) acquire(ctx context.Context) (*attempt, error) {
