@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/berth/berth/client"
@@ -81,10 +82,12 @@ func queueForecastView(f broker.QueueForecast, asked model.Request) client.Queue
 	return view
 }
 
-func outlookView(o broker.Outlook, now time.Time) *client.Outlook {
-	wait, from := o.Wait.Given(now.Sub(o.MadeAt)), now.Truncate(time.Second).Add(time.Second)
+func outlookView(o broker.Outlook, now, earliest time.Time) *client.Outlook {
+	// A bid may join its queue only later, and its job then waits for its own time.
+	latest := func(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
+	wait, from := o.Wait.Given(now.Sub(o.MadeAt)), latest(now.Truncate(time.Second).Add(time.Second), o.MadeAt)
 	return &client.Outlook{
-		ExpectedStart: *instant(from.Add(wait.Median())), StartBound: *instant(from.Add(wait.Bound())),
+		ExpectedStart: *instant(latest(from.Add(wait.Median()), earliest)), StartBound: *instant(latest(from.Add(wait.Bound()), earliest)),
 		LittleHistory: wait.Thin(), Provisional: o.Provisional,
 	}
 }

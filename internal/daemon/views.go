@@ -76,7 +76,7 @@ func (d *Daemon) jobView(records model.Records, j *model.Job, s status) client.J
 			bid.Copy = d.watchers.copy(b.ID)
 			bid.Standing = standing(b, records.Grants)
 			if i := slices.IndexFunc(s.outlooks, func(o broker.Outlook) bool { return o.Bid == b.ID }); i >= 0 && j.State == model.JobPending {
-				bid.Forecast = outlookView(s.outlooks[i], wallTime())
+				bid.Forecast = outlookView(s.outlooks[i], wallTime(), j.Spec.Window.Earliest)
 				view.Forecast = soonest(view.Forecast, bid.Forecast)
 			}
 			view.Bids = append(view.Bids, bid)
