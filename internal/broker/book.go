@@ -147,6 +147,10 @@ func (b *Broker) repeat(s *slot) {
 	b.note(s.job(), model.EventRepeated, 0, successor.ID.String())
 }
 
+// biding reports whether the slot is a later occurrence of a series that has yet to begin. Such a slot is
+// not given up before its time, however hopeless it is: that would book the next, and so on without end.
+func (s *slot) biding() bool { return s.Series != 0 && s.Series != s.ID && s.State == model.SlotBound }
+
 func specsOf(jobs []*job) []*model.Spec {
 	specs := make([]*model.Spec, len(jobs))
 	for i, j := range jobs {

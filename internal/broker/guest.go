@@ -216,7 +216,7 @@ func (b *Broker) placeGuest(j *job) {
 func (b *Broker) chooseHosts(j *job, bidding bool) {
 	hosts := b.hostsFor(j)
 	b.keepVerdicts(j)
-	if !hopeful(b.verdicts) {
+	if !hopeful(b.verdicts) && (j != j.slot.tenant || !j.slot.biding()) {
 		b.abandon(j, (&model.NoQueueError{Verdicts: b.verdicts}).Error())
 		return
 	}

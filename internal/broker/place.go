@@ -58,7 +58,7 @@ func (b *Broker) place(j *job) {
 	if b.keepVerdicts(j); !j.replanAt.IsZero() {
 		b.agenda.alarm(j, j.replanAt)
 	}
-	if !hopeful(b.verdicts) && j.grant == nil && !slices.ContainsFunc(j.bids, (*bid).live) {
+	if !hopeful(b.verdicts) && j.grant == nil && !slices.ContainsFunc(j.bids, (*bid).live) && !j.slot.biding() {
 		b.endJob(j, model.JobFailed, (&model.NoQueueError{Verdicts: b.verdicts, Slot: j.Spec.Hold}).Error())
 	}
 }

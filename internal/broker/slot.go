@@ -176,7 +176,8 @@ func (b *Broker) endSlot(s *slot) {
 		s.Fate = model.SlotReleased // its pilot claimed the grant before that could be withdrawn
 	}
 	if s.State, s.Fate = s.Fate, ""; s.State == model.SlotReleased {
-		s.End = b.now
+		// A broker that was away hears of the end only later.
+		s.End = slices.MaxFunc(s.parts, func(x, y *job) int { return x.EndedAt.Compare(y.EndedAt) }).EndedAt
 	}
 	b.saveSlot(s)
 	b.dropSlot(s)

@@ -265,6 +265,8 @@ func (b *Broker) lastCall(j *job) {
 		why = j.Spec.WaitFor + " did not appear in time"
 	case j.blocked():
 		why = j.Awaits[0].String() + " did not end in time"
+	case len(j.Part.Verdicts) > 0 && !hopeful(j.Part.Verdicts):
+		why = (&model.NoQueueError{Verdicts: j.Part.Verdicts, Slot: j.Spec.Hold}).Error()
 	case b.missedTime(j):
 		why = "the broker was not running in time; --unattended does without it"
 	}

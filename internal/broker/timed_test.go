@@ -354,3 +354,19 @@ func BenchmarkQuoteOver100Queues(b *testing.B) {
 		})
 	}
 }
+
+func TestASlotEndedWhenItsPilotSaysThoughTheBrokerHearsLater(t *testing.T) {
+	h := slotRig(t, "a")
+	spec := h.at(time.Hour)
+	id := h.book(spec)
+	bid := h.untilBid(1)
+	h.ready(bid, "first")
+	h.until(spec.Window.Latest)
+	h.claim(bid)
+	h.now = h.now.Add(5 * time.Hour)
+	h.step(Reported{model.Report{Bid: bid.ID, Records: []model.Record{
+		{Life: "first", Seq: 4, At: spec.End(), Kind: model.RecordEnded, Grant: h.grant().ID, Result: &succeeded},
+	}}})
+	want(h, "the slot", h.slot(id).State, model.SlotReleased)
+	want(h, "its end", h.slot(id).End, spec.End())
+}
