@@ -93,6 +93,18 @@ func (b *Broker) cancel(j *job) {
 	}
 }
 
+// takeBack closes the bids of a job that is being cancelled. For a holder that is the usual way to end.
+func (b *Broker) takeBack(j *job) {
+	why := j.noun() + " was cancelled"
+	if j.Spec.Hold && j.slot.Elastic {
+		why = "it was not needed"
+	}
+	if g := j.grant; j.Spec.Hold && g != nil && g.holder.Won {
+		b.closeBid(g.holder, model.BidFinished, "its machines were given back")
+	}
+	b.closeBids(j, nil, why)
+}
+
 func (j *job) advance(b *Broker) {
 	if j.Settled {
 		return
@@ -103,7 +115,7 @@ func (j *job) advance(b *Broker) {
 	case j.isArray() && !j.State.Final():
 		b.advanceArray(j)
 	case j.State == model.JobCancelling:
-		b.closeBids(j, nil, j.noun()+" was cancelled")
+		b.takeBack(j)
 	case j.State == model.JobPending && j.Doubtful:
 		b.investigate(j)
 	case j.State != model.JobPending:
