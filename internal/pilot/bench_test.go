@@ -50,7 +50,11 @@ func BenchmarkWideRunner(b *testing.B) {
 	berth := testbed.Berth(b)
 	var peak float64
 	for b.Loop() {
-		peak = max(peak, runWatched(b, exec.Command(berth, "pilot", "local", string(runnerBox(b, 65_536, 128)))))
+		box := runnerBox(b, 65_536, 128)
+		if err := box.Recall(1, 15_000); err != nil { // it has reached its size by then
+			b.Fatal(err)
+		}
+		peak = max(peak, runWatched(b, exec.Command(berth, "pilot", "local", string(box))))
 	}
 	b.ReportMetric(peak, "peak-MB")
 }

@@ -17,9 +17,9 @@ import (
 
 const (
 	// maxThreads bounds the threads that start a runner's tasks at the same moment.
-	maxThreads = 8
+	maxThreads = 4
 	// gcPercent keeps the garbage of many tasks from doubling the pilot's heap.
-	gcPercent = 40
+	gcPercent = 25
 	// spareAfter is how long a lane is idle before it is given back. Lanes that end together go back
 	// together, or the next runner would get only the first.
 	spareAfter = time.Second
