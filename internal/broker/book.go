@@ -2,6 +2,7 @@ package broker
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"time"
 
@@ -132,6 +133,9 @@ func (b *Broker) repeat(s *slot) {
 		named = spec.End()
 	}
 	next, err := spec.Repeat.After(later(named, b.now.Add(named.Sub(spec.Window.Latest))))
+	if first.Doubtful { // the next may have been booked since, or the series cancelled
+		err = errors.New("the store was restored from a backup")
+	}
 	if b.saveSlot(s); err != nil {
 		s.Last = true
 		b.note(s.job(), model.EventRepeated, 0, "not again: "+err.Error())

@@ -34,3 +34,15 @@ func TestASeriesThatNoQueueCanServeMissesOneOccurrenceAtATime(t *testing.T) {
 		})
 	}
 }
+
+// The next occurrence may have been handed to a site since the backup, and would then run twice.
+func TestARestoreEndsASeries(t *testing.T) {
+	h := slotRig(t, "a")
+	spec := h.daily()
+	spec.Unattended = true
+	id := h.submit(spec)
+	h.now = h.now.Add(3 * model.Day)
+	h.restart(true)
+	want(h, "the job", h.job(id).State, model.JobLost)
+	want(h, "slots", len(h.disk.Slots), 1)
+}
