@@ -41,6 +41,7 @@ type Slot struct {
 	State  SlotState `json:"state" enum:"bound,acquired,active,released,missed,cancelled"`
 	Reason *string   `json:"reason" doc:"Why it ended as it did"`
 	Booked bool      `json:"booked" doc:"It takes jobs; otherwise it is one job's own"`
+	Pool   bool      `json:"pool" doc:"Its pilots come and go with the jobs that wait in it"`
 	Job    *string   `json:"job" doc:"The job that it was made for"`
 	Jobs   []string  `json:"jobs" doc:"All that have been submitted to it"`
 

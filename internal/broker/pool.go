@@ -32,8 +32,6 @@ type siteRecord struct {
 	restUntil time.Time
 }
 
-func (s *slot) private() bool { return s.Elastic && s.Name == "" }
-
 // poolFor returns the pool of that name, which it makes if there is none; for no name, a new one.
 func (b *Broker) poolFor(owner, name string) *slot {
 	s := b.pools[poolName{owner, name}]

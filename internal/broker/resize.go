@@ -101,7 +101,7 @@ func (b *Broker) shrink(s *slot, wanted map[*job]bool, quiet bool) {
 		part.idleSince = cmp.Or(part.idleSince, b.now)
 		// A pilot that is up stays a while for the next job of a named pool, or for tasks that may be shared yet.
 		// Where a pilot can be had at once, staying would only hold up the owner's other jobs.
-		lingers := part.State == model.JobRunning && host != nil && (wanted[part] || !s.private() && quiet && !host.site.endless())
+		lingers := part.State == model.JobRunning && host != nil && (wanted[part] || !s.Private() && quiet && !host.site.endless())
 		if lingers && !b.reached(s, part.idleSince.Add(host.site.MaxIdle)) || part.State == model.JobPending && wanted[part] {
 			continue
 		}
@@ -187,7 +187,7 @@ func holderFor(j *job, c *candidate, backlog *pool.Backlog, free, held int) *mod
 	s := c.site
 	q := pool.Queue{Partition: *c.partition(), Free: free, Held: held, Endless: s.endless()}
 	smaller := *backlog
-	if !j.slot.private() { // jobs that trickle in must not cost a submission each
+	if !j.slot.Private() { // jobs that trickle in must not cost a submission each
 		smaller.Lanes = max(smaller.Lanes, held/j.Spec.Request.TotalCores())
 	}
 	for smaller.Lanes > 0 {
@@ -197,7 +197,7 @@ func holderFor(j *job, c *candidate, backlog *pool.Backlog, free, held int) *mod
 		}
 		spec := j.Spec.Holder()
 		spec.Request, spec.Sites, spec.Policy, spec.Window = request, []string{s.Name}, model.Earliest, model.Window{}
-		if !j.slot.private() {
+		if !j.slot.Private() {
 			spec.Name, spec.Check, spec.Chdir = j.slot.Name, "", ""
 		}
 		// The sizing goes by the best nodes, which the task's features may rule out.

@@ -69,7 +69,7 @@ func (b *Broker) investigate(j *job) {
 	}
 	b.closeBids(j, nil, "the store was restored from a backup")
 	if j.grant == nil {
-		b.endJob(j, model.JobLost, "the store was restored from a backup, and the job may have run since; check, and submit it again if it did not")
+		b.endJob(j, model.JobLost, "the store was restored from a backup, and the job may have run since; check, and use berth retry if it did not")
 	}
 }
 

@@ -167,7 +167,7 @@ func (b *Broker) sendRunners(j *job, host *bid, spare int) {
 	for range min(max(len(host.Nodes)-there, 1), spare, maxWave, host.room()/j.Spec.Request.TotalCores()) {
 		spec := j.childSpec()
 		spec.Lanes, spec.Retries = spare, 0
-		if j.slot.private() {
+		if j.slot.Private() {
 			spec.Check = "" // its holder has passed that
 		}
 		c := b.newJob(j.slot, j.Owner, spec)

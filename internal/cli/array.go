@@ -1,10 +1,16 @@
 package cli
 
 import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/format/sbatch"
 	"github.com/berth/berth/internal/model"
 )
@@ -35,4 +41,34 @@ func (r *request) addAfter(list string) error {
 		r.After = append(r.After, id)
 	}
 	return nil
+}
+
+// sendLines hands the broker the file of --each-line, if there is one. A pipe can be read only once, so
+// the broker is started first.
+func (a *app) sendLines(ctx context.Context, name string, spec *client.JobSpec) error {
+	if name == "" {
+		return nil
+	}
+	if name == "-" && spec.Script != nil && spec.Script.Name == name {
+		return model.Invalidf("--each-line - with a script on standard input: put one of them in a file")
+	}
+	return useInput(name, "a text file with a line for each task", func(r io.Reader) error {
+		c, err := a.connect()
+		if err == nil {
+			err = c.start(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		text := bufio.NewReader(r)
+		if _, err := text.Peek(1); err != nil && !errors.Is(err, io.EOF) { // as a folder gives
+			return err
+		}
+		lines, err := c.SendLines(ctx, name, text)
+		if gone(err) {
+			return fmt.Errorf("the lines were not sent, and nothing was submitted: %s", err.Error())
+		}
+		spec.Lines = lines.ID
+		return err
+	})
 }

@@ -27,6 +27,7 @@ const (
 
 // app is one run of the command.
 type app struct {
+	status         statusLine
 	stdout, stderr io.Writer
 	json           bool
 	broker         *connection // nil until a command needs it
@@ -90,7 +91,7 @@ and cancels the rest. With no sites configured, it runs jobs on this machine.`,
 	}{
 		{"Jobs:", []*cobra.Command{
 			a.runCommand(), a.submitCommand(), a.waitCommand(), a.listCommand(), a.showCommand(),
-			a.logsCommand(), a.explainCommand(), a.cancelCommand(), a.pruneCommand(), a.inspectCommand(),
+			a.logsCommand(), a.explainCommand(), a.cancelCommand(), a.retryCommand(), a.pruneCommand(), a.inspectCommand(),
 		}},
 		{"Slots:", []*cobra.Command{a.bookCommand(), a.quoteCommand(), a.acceptCommand()}},
 		{"Sites and the broker:", []*cobra.Command{a.siteCommand(), a.serveCommand(), a.stopCommand()}},

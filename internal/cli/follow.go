@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"strconv"
 	"strings"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/model"
 )
 
 // watch calls seen with each state of a job or a slot until it returns true or that has ended, and returns
@@ -57,8 +59,8 @@ func (c *connection) awaitRunning(ctx context.Context, interval time.Duration) e
 
 // copyLogs copies a job's two streams to ours. With follow it outlasts the broker, and must run
 // beside a watch, which decides whether to start another.
-func (a *app) copyLogs(ctx context.Context, id string, follow bool) error {
-	stdout := a.stdout
+func (a *app) copyLogs(ctx context.Context, id string, wanted client.LogOptions) error {
+	stdout, follow := a.stdout, wanted.Follow
 	if a.json {
 		stdout = a.stderr
 	}
@@ -68,8 +70,9 @@ func (a *app) copyLogs(ctx context.Context, id string, follow bool) error {
 	}
 	copyStream := func(stream client.Stream, w io.Writer) {
 		group.Go(func() error {
-			for opts := (client.LogOptions{Stream: stream, Follow: follow}); ; {
-				n, err := a.broker.Logs(ctx, id, w, opts)
+			opts := wanted
+			for opts.Stream = stream; ; {
+				n, err := a.broker.Logs(ctx, id, a.status.above(w), opts)
 				if opts.Offset += n; !follow || !gone(err) {
 					return err
 				}
@@ -86,10 +89,11 @@ func (a *app) copyLogs(ctx context.Context, id string, follow bool) error {
 
 func (a *app) logsCommand() *cobra.Command {
 	var follow bool
+	var task *int
 	cmd := &cobra.Command{
 		Use:               "logs ID",
 		Short:             "Print a job's output, or that of the jobs in a slot",
-		Long:              "Print what a job has written: its standard output on ours, and its standard error on ours. For a slot, print that of each job in it.",
+		Long:              "Print what a job has written: its standard output on ours, and its standard error on ours. For a slot, print that of each job in it.\nOf an array, print that of each task in one piece, as the tasks end.",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.completeIDs,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -97,6 +101,8 @@ func (a *app) logsCommand() *cobra.Command {
 			switch {
 			case err != nil:
 				return err
+			case task != nil:
+				return a.taskLogs(cmd.Context(), f, client.LogOptions{Follow: follow, Task: task})
 			case a.json:
 				return a.logsAsJSON(cmd.Context(), f, follow)
 			case follow:
@@ -106,15 +112,58 @@ func (a *app) logsCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing until the job, or the slot, has ended")
+	cmd.Flags().Var(value{"ID", func(s string) error {
+		id, err := strconv.Atoi(s)
+		if task = &id; err != nil || id < 0 {
+			return errors.New("want the id of one task, such as 7")
+		}
+		return nil
+	}}, "task", "print only the output of this task of an array")
 	return cmd
+}
+
+// taskLogs prints the output of one task, and says where that stands unless it has succeeded.
+func (a *app) taskLogs(ctx context.Context, f found, opts client.LogOptions) error {
+	if f.job == nil {
+		return model.Invalidf("--task with %s: that is a slot; want an array", f.slot.ID)
+	}
+	var stdout, stderr strings.Builder
+	into := a
+	if a.json {
+		into = &app{stdout: &stdout, stderr: &stderr, broker: a.broker}
+	}
+	watching, enough := context.WithCancel(ctx)
+	defer enough()
+	if opts.Follow {
+		go func() { _ = a.watchJobs(watching, f, func(string) {}) }() // only to start a broker that has died
+	}
+	if err := into.copyLogs(ctx, f.job.ID, opts); err != nil {
+		return err
+	}
+	task, err := a.broker.Task(ctx, f.job.ID, *opts.Task)
+	if err != nil {
+		return err
+	}
+	if task.State != client.Succeeded {
+		a.notef("%s", taskText(task))
+	}
+	return present(a, printed{f.job.ID, stdout.String(), stderr.String(), &task}, silently)
+}
+
+// printed is output as --json gives it.
+type printed struct {
+	ID     string       `json:"id"`
+	Stdout string       `json:"stdout"`
+	Stderr string       `json:"stderr"`
+	Task   *client.Task `json:"task,omitempty"`
 }
 
 func (a *app) printLogs(ctx context.Context, f found) (err error) {
 	if f.job != nil {
-		return a.copyLogs(ctx, f.job.ID, false)
+		return a.copyLogs(ctx, f.job.ID, client.LogOptions{})
 	}
 	for i := 0; i < len(f.slot.Jobs) && err == nil; i++ {
-		err = a.copyLogs(ctx, f.slot.Jobs[i], false)
+		err = a.copyLogs(ctx, f.slot.Jobs[i], client.LogOptions{})
 	}
 	return err
 }
@@ -123,7 +172,7 @@ func (a *app) followLogs(ctx context.Context, f found) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		return a.watchJobs(ctx, f, func(id string) {
-			group.Go(func() error { return a.copyLogs(ctx, id, true) })
+			group.Go(func() error { return a.copyLogs(ctx, id, client.LogOptions{Follow: true}) })
 		})
 	})
 	return group.Wait()
@@ -157,10 +206,5 @@ func (a *app) logsAsJSON(ctx context.Context, f found, follow bool) error {
 	if err := into.printLogs(ctx, f); err != nil {
 		return err
 	}
-	type logs struct {
-		ID     string `json:"id"`
-		Stdout string `json:"stdout"`
-		Stderr string `json:"stderr"`
-	}
-	return present(a, logs{cmp.Or(orZero(f.job).ID, orZero(f.slot).ID), stdout.String(), stderr.String()}, silently)
+	return present(a, printed{cmp.Or(orZero(f.job).ID, orZero(f.slot).ID), stdout.String(), stderr.String(), nil}, silently)
 }

@@ -23,6 +23,7 @@ type narrator struct {
 	progress
 	told     map[string]string // the last thing said of each subject
 	expected time.Time         // the start that was last told of
+	meter    meter
 }
 
 func (a *app) newNarrator() *narrator {
@@ -87,18 +88,45 @@ func (n *narrator) tell(job client.Job) {
 	if !job.State.Final() {
 		n.say("holdup", orZero(job.Reason))
 	}
-	if job.Attempts > 0 && job.State != client.Pending && (n.told[job.ID] != "" || len(job.Bids) > 1) {
+	if job.Attempts > 0 && job.State != client.Pending && (n.told[job.ID] != "" || len(job.Bids) > 1) && job.Array == nil {
 		n.say("start", startedAt(job))
 	}
-	n.tellCopies(job)
+	if job.Array == nil || job.State != client.Running {
+		n.tellCopies(job)
+		return
+	}
+	if job.Tasks[client.Running] == 0 { // its next pilots are still queued
+		n.tellBids(slices.DeleteFunc(slices.Clone(job.Bids), func(b client.Bid) bool { return b.Reason == nil }), job.Queues)
+	}
+	now := time.Now()
+	if line := n.meter.text(job, n.terminal, now); n.terminal || now.Sub(n.meter.since) >= loggedProgress {
+		n.showf("%s", line)
+	}
+}
+
+// awaited names the jobs that one waits for.
+func awaited(job client.Job) string {
+	const most = 5
+	if n := len(job.Awaits); n > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(job.Awaits[:most], ", "), n-most)
+	}
+	return strings.Join(job.Awaits, ", ")
+}
+
+// waitsFor says what must happen before a job is bid for, if anything.
+func waitsFor(job client.Job) string {
+	return strings.Trim(awaited(job)+", "+orZero(job.WaitsFor), ", ")
 }
 
 // waitingText says what a job is waiting for, and until when.
 func waitingText(job client.Job) string {
 	text := job.ID + " is waiting"
-	if job.WaitsFor != nil {
-		text += " for " + *job.WaitsFor + ", and"
-	} else if inUnacquiredSlot(job) {
+	switch {
+	case waitsFor(job) != "":
+		text += " for " + waitsFor(job) + ", and"
+	case job.Pool != nil:
+		text += " for room in the pool " + *job.Pool + ", and"
+	case inUnacquiredSlot(job):
 		text += " for " + job.Slot + " to be acquired, and"
 	}
 	earliest, latest := orZero(job.EarliestStart), orZero(job.LatestStart)

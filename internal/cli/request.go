@@ -100,6 +100,9 @@ func (r *request) spec(cmd *cobra.Command, args []string) (client.JobSpec, error
 func (r *request) read(cmd *cobra.Command, args []string) (spec client.JobSpec, err error) {
 	spec = r.JobSpec
 	spec.TimeS, spec.Key, spec.Command = r.time.Seconds(), rand.Text(), args
+	if r.eachLine != "" {
+		spec.Lines = r.eachLine // until it is sent; a command that takes no lines is refused for it
+	}
 	if err := r.apply(&spec); err != nil {
 		return spec, err
 	}

@@ -26,11 +26,16 @@ Ctrl-C cancels the job; a second one stops waiting for that.`,
 		Example: `  berth run train.sbatch
   berth run --cores 8 --time 2h --in data --in sim --out 'results/*.csv' -- ./sim data
   berth run --by 18:00 --cores 64 --time 2h train.sbatch
+  berth run --array 1-1000%50 -- sh -c './sim --seed $BERTH_TASK_ID'
+  berth run --each-line files.txt -- gzip {}
   berth run --slot s3 --cores 8 -- ./analyse`,
 	}
 	r := a.timedFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		spec, err := r.spec(cmd, args)
+		if err == nil {
+			err = a.sendLines(cmd.Context(), r.eachLine, &spec)
+		}
 		if err != nil {
 			return err
 		}
@@ -63,7 +68,7 @@ func (a *app) run(ctx context.Context, spec client.JobSpec) error {
 
 	var job client.Job
 	group, groupCtx := errgroup.WithContext(ctx)
-	group.Go(func() error { return a.copyLogs(groupCtx, id, true) })
+	group.Go(func() error { return a.copyLogs(groupCtx, id, client.LogOptions{Follow: true}) })
 	group.Go(func() (err error) {
 		job, err = a.narrate(groupCtx, id)
 		return err
@@ -154,6 +159,9 @@ broker unless it is --unattended, so for that it returns at once, and says from 
 	r := a.timedFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		spec, err := r.spec(cmd, args)
+		if err == nil {
+			err = a.sendLines(cmd.Context(), r.eachLine, &spec)
+		}
 		if err != nil {
 			return err
 		}
@@ -177,11 +185,14 @@ func (a *app) detach(ctx context.Context, sub client.Submission, attended bool) 
 	} else if job, _ = ask(ctx, a, (*client.Client).Job, sub.ID); job.ID == "" { // it is safe in the store, so this is no error
 		job = client.Job{ID: sub.ID, State: client.Pending}
 	}
-	if err := present(a, job, silently); err != nil || job.State != client.Failed || job.ExitCode != nil {
+	if err := present(a, job, silently); err != nil || !neverRan(job) {
 		return err
 	}
-	return a.conclude(job) // every site has refused it already
+	return a.conclude(job)
 }
+
+// neverRan reports whether every site has refused a job already.
+func neverRan(job client.Job) bool { return job.State == client.Failed && job.ExitCode == nil }
 
 // How long submit waits for bids that show no progress: before any has the standing grant, and after.
 const (
@@ -222,7 +233,13 @@ func (a *app) awaitPlaced(ctx context.Context, id string, attended bool) client.
 	switch {
 	case job.WaitsFor != nil:
 		n.notef("%s waits for %s, which the broker must be running to see", id, *job.WaitsFor)
+	case len(job.Awaits) > 0:
+		n.notef("%s waits for %s, and starts only while the broker runs", id, awaited(job))
+	case job.State == client.Cancelled && job.Reason != nil:
+		n.notef("%s", outcomeText(id, job.State, job.Reason))
 	case safe || attended:
+	case job.Pool != nil:
+		n.notef("%s waits for room in the pool %s, and needs the broker until then", id, *job.Pool)
 	case inUnacquiredSlot(job):
 		n.notef("%s waits for %s to be acquired, and needs the broker until then", id, job.Slot)
 	default:

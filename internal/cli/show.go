@@ -45,13 +45,15 @@ func printJob(w io.Writer, job client.Job) {
 	t.field("Site", orZero(job.Site))
 	t.field("Folder", orZero(job.Dir))
 	t.field("Slot", job.Slot)
+	t.field("Pool", orZero(job.Pool))
+	arrayFields(t, job)
 	t.field("Series", orZero(job.Series))
 	if job.Attempts > 1 {
 		t.field("Attempts", strconv.Itoa(job.Attempts))
 	}
 	t.field("Submitted", clock(&job.SubmittedAt))
 	if job.State == client.Pending {
-		t.field("Waits for", orZero(job.WaitsFor))
+		t.field("Waits for", waitsFor(job))
 		t.field("Earliest start", clock(job.EarliestStart))
 		t.field("Latest start", clock(job.LatestStart))
 		t.field("Chance", percent(job.Probability))
@@ -132,8 +134,11 @@ func printExplanation(w io.Writer, x client.Explanation) {
 	}
 	if why := cmp.Or(x.Reason, x.Warning); why != nil {
 		headline += "\n" + *why
-	} else if x.WaitsFor != nil {
-		headline += "\nit waits for " + *x.WaitsFor
+	} else if what := waitsFor(x.Job); what != "" {
+		headline += "\nit waits for " + what
+	}
+	if x.Array != nil {
+		headline += "\ntasks: " + countsText(x.Job, taskStates...)
 	}
 	fmt.Fprintf(w, "%s\n\n", printable(headline))
 	printVerdicts(w, x.Queues, x.Bids)

@@ -52,7 +52,7 @@ func lengthText(timeS *float64) string {
 
 func printSlot(w io.Writer, slot client.Slot) {
 	t := newTable(w)
-	t.field("Slot", named(slot.ID, slot.Name))
+	t.field(map[bool]string{false: "Slot", true: "Pool"}[slot.Pool], named(slot.ID, slot.Name))
 	t.field("State", string(slot.State))
 	t.field("Reason", orZero(slot.Reason))
 	t.field("Warning", orZero(slot.Warning))

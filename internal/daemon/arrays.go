@@ -105,6 +105,21 @@ func (d *Daemon) addPilots(ctx context.Context, view *client.Job, j *model.Job, 
 	return nil
 }
 
+// withPilots adds to an array's history what has befallen the bids that it shows.
+func (d *Daemon) withPilots(ctx context.Context, view client.Job, id model.JobID, events []*model.Event) ([]*model.Event, error) {
+	slot, err := model.ParseSlotID(view.Slot)
+	if err != nil {
+		return nil, err
+	}
+	theirs, err := d.store.PilotEvents(ctx, slot, id, maxPilots)
+	events = append(events, slices.DeleteFunc(theirs, func(e *model.Event) bool {
+		told := e.Kind == model.EventBid || e.Kind == model.EventQueued || e.Kind == model.EventReady || e.Kind == model.EventBidEnded
+		return !told || !slices.ContainsFunc(view.Bids, func(b client.Bid) bool { return b.ID == e.Bid.String() })
+	})...)
+	slices.SortStableFunc(events, func(x, y *model.Event) int { return x.At.Compare(y.At) })
+	return events, err
+}
+
 // taskRecord is a task and where its output is.
 type taskRecord struct {
 	client.Task

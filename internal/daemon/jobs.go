@@ -87,6 +87,9 @@ func (d *Daemon) Explain(ctx context.Context, owner string, id model.JobID) (cli
 		return client.Explanation{}, err
 	}
 	events, err := d.store.Events(ctx, id)
+	if err == nil && job.Array != nil {
+		events, err = d.withPilots(ctx, job, id, events)
+	}
 	return explanation(job, events), err
 }
 

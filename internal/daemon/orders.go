@@ -64,8 +64,17 @@ func (d *Daemon) Book(ctx context.Context, owner string, in client.JobSpec) (cli
 
 func (d *Daemon) take(ctx context.Context, owner string, in client.JobSpec, job bool) (client.Booking, error) {
 	r, err := d.read(ctx, owner, in, job)
+	undo := func() {}
+	if err == nil && in.Lines != "" {
+		undo, err = d.claimLines(r.Job.Array, in.Lines)
+	}
 	if err == nil {
-		return d.place(ctx, r)
+		b, err := d.place(ctx, r)
+		_, invalid := errors.AsType[*model.InvalidError](err)
+		if _, unfit := errors.AsType[*model.NoQueueError](err); invalid || unfit {
+			undo()
+		}
+		return b, err
 	}
 	// A request that is repeated may have turned bad since it was taken: its time may have come.
 	if p, _ := d.placedBefore(ctx, owner, in.Key, job); p.slots != nil {
@@ -124,7 +133,7 @@ func (d *Daemon) read(ctx context.Context, owner string, in client.JobSpec, job 
 
 func (d *Daemon) findPart(ctx context.Context, r *request) error {
 	records, err := d.store.Slot(ctx, r.owner, r.Job.Slot)
-	if err == nil {
+	if err == nil && !records.Slots[0].Elastic { // which the broker refuses
 		r.Job.Part, err = intake.Part(r.in.Slot, records.Jobs)
 	}
 	return err
@@ -191,7 +200,11 @@ func (t *term) place(now time.Time, r *request, insist bool) (p placed, err erro
 	}
 
 	if key.job {
-		p.job, err = t.Submit(now, broker.Submission{Owner: r.owner, Key: key.key, Spec: r.Job, Insist: insist})
+		sub := broker.Submission{Owner: r.owner, Key: key.key, Spec: r.Job, Insist: insist}
+		if sub.Outcomes, err = t.outcomes(r.owner, r.Job.After, false); err != nil {
+			return p, err
+		}
+		p.job, err = t.Submit(now, sub)
 		p.slots = []model.SlotID{t.SlotOf(p.job)}
 	} else {
 		bookings := make([]broker.Booking, len(r.Slots))

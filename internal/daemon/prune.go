@@ -92,11 +92,10 @@ func (p *pruning) choose(ctx context.Context, owner string) (jobs []model.JobID,
 		if err != nil {
 			return nil, nil, err
 		}
-		if j := records.Jobs[0]; !j.Spec.Hidden() {
-			jobs, p.named[j.ID] = append(jobs, j.ID), true
-		} else if s := records.Slots[0]; !s.Booked {
-			return nil, nil, model.Invalidf("%s is the slot of one task of %s; name that job", name, j.Spec.Parent)
-		} else if !s.State.Final() {
+		if len(records.Jobs) > 0 && !records.Jobs[0].Spec.Hold {
+			id := records.Jobs[0].ID
+			jobs, p.named[id] = append(jobs, id), true
+		} else if s := records.Slots[0]; !s.State.Final() {
 			p.keep(s.ID, fmt.Sprintf("it is %s; cancel it first", s.State), false)
 		} else {
 			guests, err := p.store.Guests(ctx, s.ID)

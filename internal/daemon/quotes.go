@@ -101,6 +101,9 @@ func (d *Daemon) Quote(ctx context.Context, owner string, in client.JobSpec) (cl
 		return client.Quote{}, model.Invalidf("--slot: a job in a slot has no odds of its own; berth show tells the slot's")
 	}
 	r, err := d.read(ctx, owner, in, intake.IsJob(in))
+	if err == nil && r.Job != nil && (r.Job.Array != nil || r.Job.Pool != "") {
+		err = model.Invalidf("an array, or a job in a pool, has no odds of its own: quote one task, or a slot to run it in")
+	}
 	if err == nil && r.Job != nil && !r.Job.Window.Timed() {
 		err = d.listFor(ctx, r.Job) // to know whether any queue fits
 	}

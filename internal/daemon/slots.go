@@ -17,7 +17,10 @@ func (d *Daemon) Slot(ctx context.Context, owner string, id model.SlotID) (clien
 		return client.Slot{}, err
 	}
 	// It is read again, so that the records are no older than the statuses.
-	statuses := d.statuses(ctx, records.Slots[0].Jobs...)
+	var statuses []status
+	if s := records.Slots[0]; !s.Elastic { // whose parts may be others by then
+		statuses = d.statuses(ctx, s.Jobs...)
+	}
 	if records, err = d.store.Slot(ctx, owner, id); err != nil {
 		return client.Slot{}, err
 	}
@@ -65,7 +68,7 @@ func (d *Daemon) Dependents(ctx context.Context, owner string) ([]client.Slot, e
 	if err != nil {
 		return nil, err
 	}
-	records.Slots = slices.DeleteFunc(records.Slots, func(s *model.Slot) bool { return attendFrom(s, partsOf(records, s)[0]).IsZero() })
+	records.Slots = slices.DeleteFunc(records.Slots, func(s *model.Slot) bool { return s.Private() || attendFrom(s, partsOf(records, s)).IsZero() })
 	return d.slotViews(ctx, records, nil)
 }
 
@@ -85,7 +88,7 @@ func (d *Daemon) WatchSlot(ctx context.Context, owner string, id model.SlotID, c
 	if err != nil {
 		return err
 	}
-	return d.follow(ctx, subject{jobs: records.Slots[0].Jobs, slot: id, guests: true}, func() (bool, error) {
+	return d.follow(ctx, subject{jobs: records.Slots[0].Jobs, slot: id, guests: true, pilots: true}, func() (bool, error) {
 		slot, err := d.Slot(ctx, owner, id)
 		if err != nil {
 			return false, err

@@ -67,11 +67,12 @@ func oddsView(s *model.Slot) (probability *float64, warning *string) {
 func chance(p float64) float64 { return math.Floor(p*1e4+1e-6) / 1e4 }
 
 // attendFrom returns from when a slot needs the broker, or zero if it does not.
-func attendFrom(s *model.Slot, part *model.Job) time.Time {
-	spec := part.Spec
-	switch {
-	case s.Fate != "" || s.State.Final():
+func attendFrom(s *model.Slot, parts []*model.Job) time.Time {
+	if s.Fate != "" || s.State.Final() || len(parts) == 0 {
 		return time.Time{}
+	}
+	part, spec := parts[0], parts[0].Spec
+	switch {
 	case s.State == model.SlotBound && s.Promise != nil && !spec.Unattended && spec.WaitFor == "":
 		return s.Promise.Quote.AttendFrom
 	case spec.WaitFor != "" && part.InputAt.IsZero():
@@ -87,12 +88,11 @@ func attendFrom(s *model.Slot, part *model.Job) time.Time {
 // slotView shows one of the slots in records, all but its jobs. statuses are those of its parts, or nil.
 func (d *Daemon) slotView(records model.Records, s *model.Slot, statuses []status) client.Slot {
 	parts := partsOf(records, s)
-	spec := parts[0].Spec
 	view := client.Slot{
 		ID: s.ID.String(), Name: stated(s.Name), State: client.SlotState(s.State), Reason: stated(s.Reason),
-		Booked: s.Booked, Job: idView(madeFor(s)), Jobs: []string{}, TimeS: limitView(spec.Request.Time), Window: windowView(spec.Window),
-		Start: instant(s.Start), End: instant(s.End), AcquiredAt: instant(s.AcquiredAt), AttendFrom: instant(attendFrom(s, parts[0])),
-		Series: idView(s.Series), Next: idView(s.Next), Reserved: true, Bids: []client.Bid{},
+		Booked: s.Booked, Job: idView(madeFor(s)), Pool: s.Elastic, Jobs: []string{}, Parts: []client.Part{},
+		Start: instant(s.Start), End: instant(s.End), AcquiredAt: instant(s.AcquiredAt), AttendFrom: instant(attendFrom(s, parts)),
+		Series: idView(s.Series), Next: idView(s.Next), Reserved: !s.Elastic, Bids: []client.Bid{},
 	}
 	view.Probability, view.Warning = oddsView(s)
 	order := model.SlotOrder{Name: s.Name}
@@ -120,6 +120,15 @@ func (d *Daemon) slotView(records model.Records, s *model.Slot, statuses []statu
 		view.Cores, view.Reserved, view.Placing = view.Cores+part.Cores, view.Reserved && reserved, view.Placing || job.Placing
 		view.Parts, view.Bids, order.Parts = append(view.Parts, part), append(view.Bids, job.Bids...), append(order.Parts, j.Spec)
 	}
+	if s.Elastic { // the pilots that it has had are no parts any more
+		for _, b := range records.Bids {
+			if b.Slot == s.ID && !slices.Contains(s.Jobs, b.Job) {
+				view.Bids = append(view.Bids, bidView(b))
+			}
+		}
+		return view
+	}
+	view.TimeS, view.Window = limitView(parts[0].Spec.Request.Time), windowView(parts[0].Spec.Window)
 	if view.Site = view.Parts[0].Site; s.Promise != nil {
 		view.Promise = new(termsView(order, s.Promise.Quote))
 		view.Promise.MayGoUnattended = view.Promise.MayGoUnattended && s.Tenant == 0
@@ -169,6 +178,9 @@ func slotExplanation(slot client.Slot, events []*model.Event) client.SlotExplana
 		words := messages[e.Kind]
 		if e.Holds != 0 {
 			words = cmp.Or(holderMessages[e.Kind], words)
+			if slot.Pool && e.Bid == 0 { // that is about one holder, and not the pool
+				continue
+			}
 		} else if slot.Booked {
 			words = guestMessages[e.Kind]
 		}

@@ -151,7 +151,11 @@ var messages = map[model.EventKind]string{
 func explanation(job client.Job, events []*model.Event) client.Explanation {
 	x := client.Explanation{Job: job, Events: make([]client.Event, len(events))}
 	for i, e := range events {
-		x.Events[i] = eventView(e, messages[e.Kind], job.Bids)
+		words := messages[e.Kind]
+		if job.Array != nil && e.Kind == model.EventStarted {
+			words = "its first task started"
+		}
+		x.Events[i] = eventView(e, words, job.Bids)
 	}
 	return x
 }

@@ -52,6 +52,9 @@ type Slot struct {
 	Last   bool   `json:"last,omitzero"` // no other is to follow
 }
 
+// Private reports whether the slot is the pool of one array.
+func (s *Slot) Private() bool { return s.Elastic && s.Name == "" }
+
 // Promise is the odds of a timed slot.
 type Promise struct {
 	Quote      Quote         `json:"quote"` // as it was at booking

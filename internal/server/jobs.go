@@ -35,6 +35,7 @@ func (s *server) jobRoutes(api huma.API) {
 	route(api, operation(http.MethodGet, "/jobs/{id}", "getJob", "Show a job"), onJob(s, s.daemon.Job))
 	route(api, operation(http.MethodGet, "/jobs/{id}/explanation", "explainJob", "Show a job with its history"), onJob(s, s.daemon.Explain))
 	route(api, operation(http.MethodPost, "/jobs/{id}/cancel", "cancelJob", "Cancel a job"), onJob(s, s.daemon.Cancel))
+	route(api, operation(http.MethodPost, "/jobs/{id}/retry", "retryJob", "Run a job again, or those of its tasks that have not succeeded"), onJob(s, s.daemon.Retry))
 	route(api, operation(http.MethodPost, "/prune", "prune", "Remove jobs and slots that have ended, with their files"),
 		func(ctx context.Context, in *struct{ Body client.PruneOptions }) (client.Pruned, error) {
 			return s.daemon.Prune(ctx, s.owner, in.Body)

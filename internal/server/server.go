@@ -37,6 +37,7 @@ func New(d *daemon.Daemon, owner, version string) http.Handler {
 
 	s := &server{d, owner, version}
 	s.jobRoutes(api)
+	s.arrayRoutes(api)
 	s.slotRoutes(api)
 	s.streamRoutes(api)
 	s.siteRoutes(api)

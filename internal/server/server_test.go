@@ -216,13 +216,16 @@ func TestRepliesFollowTheOpenAPIDocument(t *testing.T) {
 	b := newBroker(t)
 	must(t, second(b.Sites(t.Context(), true)))
 	b.wait(t, b.submit(t, b.shell("true")))
-	defer b.wait(t, b.submit(t, b.shell("await")))
+	array := b.shell("await")
+	array.Array = "1-2"
+	defer b.wait(t, b.submit(t, array))
 
 	timed := `{"at": "2036-01-05T10:00:00Z", "time_s": 60, "submit_dir": "/", `
 	bodies := map[string]string{
 		"/jobs":               timed + `"command": ["true"], "best_effort": true}`,
 		"/slots":              timed + `"confidence": 0.9999999}`,
 		"/quotes":             timed + `"best_effort": true}`,
+		"/lines":              "a\nb\n",
 		"/forecasts":          `{"cores": 8, "submit_dir": "/"}`,
 		"/sites/desk/history": "1 0 5 60 1 -1 -1 1 600 -1 1 1 1 1 1 1 -1 -1\n",
 	}
@@ -242,10 +245,14 @@ func TestRepliesFollowTheOpenAPIDocument(t *testing.T) {
 		"GET /jobs 200", "GET /jobs/{id} 200", "GET /jobs/{id}/explanation 200", "GET /sites 200", "GET /broker 200",
 		"GET /slots 200", "GET /slots/{id} 200", "GET /slots/{id}/explanation 200", "POST /slots/{id}/cancel 200",
 		"POST /sites/{name}/reconnect 200", "POST /forecasts 200", "POST /sites/{name}/import 200", "PUT /sites/{name}/history 200",
-		"POST /jobs/{id}/cancel 200",
+		"POST /jobs/{id}/cancel 200", "POST /lines 201", "GET /jobs/{id}/tasks/{task} 200",
+		"POST /jobs/{id}/retry 200", "POST /jobs/{id}/cancel 200",
 	} {
 		words := strings.Fields(call)
 		method, path, want := words[0], words[1], words[2]
+		if strings.HasSuffix(path, "/retry") {
+			b.wait(t, "j2")
+		}
 		response := want + "/content/application~1json"
 		if want >= "400" {
 			response = "default/content/application~1problem+json"
@@ -253,7 +260,7 @@ func TestRepliesFollowTheOpenAPIDocument(t *testing.T) {
 		schema, err := document.Compile(fmt.Sprintf("openapi.json#/paths/%s/%s/responses/%s/schema",
 			strings.ReplaceAll(path, "/", "~1"), strings.ToLower(method), response))
 		must(t, err)
-		status, body := request(method, strings.NewReplacer("/jobs/{id}", "/jobs/j2", "/quotes/{id}", "/quotes/q1", "{id}", "s1", "{name}", "desk").Replace(path))
+		status, body := request(method, strings.NewReplacer("/jobs/{id}", "/jobs/j2", "/quotes/{id}", "/quotes/q1", "{id}", "s1", "{name}", "desk", "{task}", "1").Replace(path))
 		if err := schema.Validate(body); err != nil || status != want {
 			t.Errorf("%s: got %s, %v", call, status, err)
 		}

@@ -11,12 +11,14 @@ import (
 	"github.com/berth/berth/internal/model"
 )
 
+// latest selects the records of the latest so many holders of a slot, and children of an array.
+const latest = ` WHERE job IN (
+	SELECT id FROM (SELECT id FROM jobs WHERE holder AND slot = $1 ORDER BY id DESC LIMIT $3) AS holders UNION ALL
+	SELECT id FROM (SELECT id FROM jobs WHERE parent != 0 AND parent = $2 ORDER BY id DESC LIMIT $3) AS children) ORDER BY id`
+
 // Pilots returns the bids and grants of the latest so many holders of a pool, and children of an array.
 // Either may be 0.
 func (s *Store) Pilots(ctx context.Context, pool model.SlotID, array model.JobID, limit int) (r model.Records, err error) {
-	const latest = ` WHERE job IN (
-		SELECT id FROM (SELECT id FROM jobs WHERE holder AND slot = $1 ORDER BY id DESC LIMIT $3) AS holders UNION ALL
-		SELECT id FROM (SELECT id FROM jobs WHERE parent != 0 AND parent = $2 ORDER BY id DESC LIMIT $3) AS children) ORDER BY id`
 	err = transact(ctx, s.reader, func(tx *sql.Tx) error {
 		var errs [2]error
 		r.Bids, errs[0] = records[model.Bid](ctx, tx, `SELECT record FROM bids`+latest, pool, array, limit)
@@ -24,6 +26,11 @@ func (s *Store) Pilots(ctx context.Context, pool model.SlotID, array model.JobID
 		return cmp.Or(errs[:]...)
 	})
 	return r, err
+}
+
+// PilotEvents returns the histories of those jobs, oldest first.
+func (s *Store) PilotEvents(ctx context.Context, pool model.SlotID, array model.JobID, limit int) ([]*model.Event, error) {
+	return records[model.Event](ctx, s.reader, `SELECT record FROM events`+latest, pool, array, limit)
 }
 
 // Children returns those of an array's children that are not settled, as Job returns a job.

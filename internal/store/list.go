@@ -59,11 +59,12 @@ func (s *Store) Jobs(ctx context.Context, f Filter) (model.Records, error) {
 	return s.page(ctx, "jobs", c, f, listed)
 }
 
-// Slots returns a page of booked slots as Slot returns one, in order of id.
+// Slots returns a page of booked slots and named pools as Slot returns one, in order of id.
 func (s *Store) Slots(ctx context.Context, f Filter) (model.Records, error) {
 	const held = `EXISTS (SELECT 1 FROM jobs WHERE slot = slots.id AND holder`
 	var c conditions
-	c.add(true, `owner = ? AND booked AND `+held+`)`, f.Owner) // one that was pruned may have left its promise
+	c.add(true, `owner = ? AND booked AND `+held+`)`, f.Owner)                          // one that was pruned may have left its promise
+	c.add(true, `(record ->> 'elastic' IS NULL OR record ->> 'name' IS NOT NULL)`, nil) // not the pool of one array
 	c.add(f.Name != "", `(record ->> 'name' = ? OR record ->> 'name' GLOB ?)`, f.Name)
 	c.add(f.Site != "", held+` AND site = ?)`, f.Site)
 	c.add(f.Slot != 0, `id = ?`, f.Slot)

@@ -122,7 +122,7 @@ func sharedID(x, y model.IDRange) (id int, shared bool) {
 
 // takeDependency takes a --dependency that waits for Berth's own jobs to succeed. Any other is left, to be refused.
 func takeDependency(set *settings) (after []model.JobID) {
-	for _, item := range splitList(set.get("dependency").value) {
+	for item := range strings.SplitSeq(set.get("dependency").value, ",") {
 		ids, ok := strings.CutPrefix(item, "afterok:")
 		for word := range strings.SplitSeq(ids, ":") {
 			id, err := model.ParseJobID(word)

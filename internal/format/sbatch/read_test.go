@@ -50,7 +50,7 @@ func TestRead(t *testing.T) {
 #SBATCH --requeue --signal=B:USR1@120 --container-image torch.sqsh
 srun python train.py
 `
-	want := &File{Tasks: 1, Spec: model.Spec{
+	want := &File{Tasks: 1, Calls: "srun", Spec: model.Spec{
 		Name:  "big run",
 		Chdir: "/scratch/me",
 		Request: model.Request{
