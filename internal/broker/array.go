@@ -26,7 +26,7 @@ func (j *job) isArray() bool  { return j.Tally != nil }
 func (j *job) isRunner() bool { return j.Spec.Lanes > 0 }
 
 func newTally(a *model.Array) *model.Tally {
-	return &model.Tally{Pending: []model.Tasks{{{From: 0, To: a.Len()}}}}
+	return &model.Tally{Pending: []model.Tasks{{{From: 0, To: a.Len()}}}, Apart: a.Apart}
 }
 
 func (b *Broker) advanceArray(j *job) {
@@ -43,7 +43,7 @@ func (b *Broker) advanceArray(j *job) {
 	case s.over():
 		b.dropPending(j, &t.Cancelled, j.whyHomeless())
 	case j.blocked() || !b.reached(j, j.Spec.Window.Earliest):
-	case j.Spec.Array.Apart:
+	case t.Apart:
 		b.sendApart(j)
 	default:
 		b.dispatch(j)
@@ -98,8 +98,9 @@ func (b *Broker) sendApart(j *job) {
 	t := j.Tally
 	for t.Waiting() > 0 && len(j.children) < min(cmp.Or(j.Spec.Array.Throttle, maxApart), maxApart) {
 		spec := j.childSpec()
-		spec.Task = t.Pending[0][0].From
-		t.Pending[0].Remove(spec.Task)
+		attempt := t.NextAttempt()
+		spec.Task, spec.Retries = t.Pending[attempt][0].From, spec.Retries-attempt
+		t.Pending[attempt].Remove(spec.Task)
 		if spec.Slot != 0 || spec.Pool != "" {
 			b.newJob(j.slot, j.Owner, spec)
 		} else {

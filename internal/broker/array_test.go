@@ -119,6 +119,16 @@ func TestPilotsThatRunOutOfTimeAreReplaced(t *testing.T) {
 	want(f.rig, "pilots", f.queueBids(), 2)
 }
 
+func TestTasksThatTakeAllOfAQueuesTimeGetAnAllocationEach(t *testing.T) {
+	f := newFarm(slotRig(t, "a", "b"), 7)
+	spec := arrayOf(5)
+	spec.Request.Time = model.Day
+	id := f.submit(spec)
+	f.run()
+	want(f.rig, "the job", f.job(id).State, model.JobSucceeded)
+	want(f.rig, "guests", len(f.disk.Bids)-f.queueBids(), 0)
+}
+
 func TestAnArrayThatNoSiteTakesFailsWithTheReason(t *testing.T) {
 	h := slotRig(t, "a")
 	holdBack[*SubmitBid](h, "a")

@@ -151,6 +151,8 @@ func (b *Broker) guestMisfit(j, part *job, host *bid) string {
 		return fmt.Sprintf("needs %s, has %d", model.Count(need.TotalGPUs(), "GPU"), has.TotalGPUs())
 	case j.needs() >= left+model.Lateness:
 		return fmt.Sprintf("needs %s, has %s left", model.FormatDuration(j.needs()), model.FormatDuration(max(left, 0).Truncate(time.Second)))
+	case j.Spec.Array != nil && j.Spec.Parent == 0 && !j.Spec.Array.Apart && j.needs() >= left:
+		return fmt.Sprintf("each task needs %s, which leaves no time to start it; ask for less", model.FormatDuration(j.needs()))
 	case j.slot.Elastic && (need.TotalMemory() > has.TotalMemory() || need.Features != "" && need.Features != has.Features):
 		return "was got for jobs that need other nodes"
 	}

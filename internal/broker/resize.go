@@ -20,7 +20,7 @@ type claim struct {
 // like the last.
 func (b *Broker) claims(s *slot, waiting []*job, behind int) (claims []claim) {
 	for _, j := range s.arrays {
-		if j.State == model.JobCancelling || j.Spec.Array.Apart || j.blocked() || j.Spec.Window.Earliest.After(b.now) {
+		if j.State == model.JobCancelling || j.Tally.Apart || j.blocked() || j.Spec.Window.Earliest.After(b.now) {
 			continue
 		}
 		c := claim{job: j, tasks: j.Tally.Waiting()}
@@ -126,6 +126,9 @@ func (b *Broker) grow(s *slot, j *job, backlog *pool.Backlog, wanted map[*job]bo
 	}
 
 	b.survey(&job{Job: model.Job{Owner: j.Owner, Spec: j.Spec}}, model.Race)
+	if j.isArray() && b.goesApart(j) {
+		return
+	}
 	for i, v := range b.verdicts {
 		if why, spurned := s.spurns(j, v.Site); spurned {
 			b.verdicts[i].Decision, b.verdicts[i].Detail = model.Rejected, why
@@ -166,6 +169,28 @@ func (b *Broker) grow(s *slot, j *job, backlog *pool.Backlog, wanted map[*job]bo
 		}
 		b.candidates, b.options = slices.Delete(b.candidates, i, i+1), slices.Delete(b.options, i, i+1)
 	}
+}
+
+// goesApart rules out the queues whose time limit an array's tasks take up. If that leaves none, no pilot
+// could run two tasks in a row anyway, so each gets one of its own.
+func (b *Broker) goesApart(j *job) bool {
+	tight := 0
+	for i := range b.candidates {
+		if c := &b.candidates[i]; !pool.Outlasts(c.partition(), j.needs()) {
+			b.verdicts[c.verdict].Decision, b.verdicts[c.verdict].Detail = model.Rejected, "its time limit leaves a pilot no time to start a task"
+			tight++
+		}
+	}
+	connecting := slices.ContainsFunc(b.verdicts, func(v model.Verdict) bool {
+		return v.Decision == model.Deferred && b.site(v.Site).state == model.SiteUntried
+	})
+	if tight == 0 || tight < len(b.candidates) || connecting || len(j.slot.parts) > 0 && j.slot.Private() {
+		return false
+	}
+	j.Tally.Apart = true
+	b.saveJob(j)
+	b.agenda.touch(j)
+	return true
 }
 
 // spurns reports whether a site is to be asked for no more pilots for a job, and why.

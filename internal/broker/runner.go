@@ -194,7 +194,7 @@ func (b *Broker) allot(d *bid) *model.Range {
 			others += ready.Lanes
 		}
 	}
-	attempt := slices.IndexFunc(t.Pending, func(tasks model.Tasks) bool { return len(tasks) > 0 })
+	attempt := t.NextAttempt()
 	if attempt < 0 || lanes == 0 || j.State == model.JobCancelling || j.Doubtful {
 		return nil
 	}

@@ -73,6 +73,9 @@ type Tally struct {
 	Succeeded int     `json:"succeeded,omitzero"`
 	Running   int     `json:"running,omitzero"`
 
+	// Apart is set once each task has turned out to need a pilot of its own, as in [Array].
+	Apart bool `json:"apart,omitzero"`
+
 	// Timed counts the tasks whose run times have been seen, and Took is their sum.
 	Timed   int           `json:"timed,omitzero"`
 	Took    time.Duration `json:"took_ns,omitzero"`
@@ -87,6 +90,11 @@ func (t *Tally) Waiting() (n int) {
 		n += tasks.Len()
 	}
 	return n
+}
+
+// NextAttempt returns the fewest starts that a waiting task has had, or -1 if none waits.
+func (t *Tally) NextAttempt() int {
+	return slices.IndexFunc(t.Pending, func(tasks Tasks) bool { return len(tasks) > 0 })
 }
 
 // Wait has tasks wait that have been started so often before.

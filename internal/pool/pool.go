@@ -53,6 +53,11 @@ const (
 	margin = 2 * time.Minute
 )
 
+// Outlasts reports whether a pilot in the partition can last long enough to start tasks of that limit.
+func Outlasts(p *model.Partition, limit time.Duration) bool {
+	return p.MaxTime == 0 || limit <= p.MaxTime-margin/2
+}
+
 // Size returns what the next pilot at a queue should ask for, or false if the queue has no more to give.
 // It takes what is free if there is any, since that starts at once.
 func Size(b *Backlog, q *Queue) (model.Request, bool) {
