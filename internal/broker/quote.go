@@ -41,6 +41,7 @@ func (b *Broker) quote(owner string, parts []*model.Spec) model.Quote {
 	for i, part := range parts {
 		j := &job{Job: model.Job{Owner: owner, Spec: part}}
 		b.survey(j, b.timedPolicy(part))
+		b.dropOverbooked(part)
 		g := b.goal(j, len(parts))
 		if c := b.reservable(j); c != nil && c.match.Target.Reservation != "" {
 			at := b.reservationBegins(&g, c)

@@ -370,3 +370,24 @@ func TestASlotEndedWhenItsPilotSaysThoughTheBrokerHearsLater(t *testing.T) {
 	want(h, "the slot", h.slot(id).State, model.SlotReleased)
 	want(h, "its end", h.slot(id).End, spec.End())
 }
+
+func TestAQueueIsNotPromisedBeyondItsCores(t *testing.T) {
+	h := slotRig(t, "a", "b")
+	spec := h.at(2 * time.Hour)
+	spec.Sites = []string{"a"}
+	chance := func(spec model.Spec) float64 {
+		q, _ := h.broker.Quote(h.now, "", &spec)
+		return q.Probability
+	}
+	h.book(spec)
+	want(h, "the other half may be had", chance(spec) > 0.5, true)
+	second := h.book(spec)
+	want(h, "the chance of a third half", chance(spec), 0)
+
+	after := spec
+	after.Window = spec.Window.Shift(time.Hour)
+	want(h, "it may be had afterwards", chance(after) > 0.5, true)
+	want(h, "or elsewhere", chance(h.at(2*time.Hour)) > 0.5, true)
+	h.broker.Release(h.now, second)
+	want(h, "or in place of another", chance(spec) > 0.5, true)
+}
