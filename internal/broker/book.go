@@ -65,7 +65,8 @@ func (b *Broker) promise(booking *Booking) (*model.Promise, error) {
 	}
 	p := b.terms(booking.Owner, booking.Parts)
 	if p.Probability < spec.Confidence && !spec.BestEffort {
-		if p.Provisional = p.Quote.MayReserve; !p.Provisional {
+		// A job that waits for something makes no bid until then, and so no reservation.
+		if p.Provisional = p.Quote.MayReserve && spec.WaitFor == "" && len(spec.After) == 0; !p.Provisional {
 			return nil, b.refusal(booking.Owner, booking.Parts, p.Quote)
 		}
 	}
