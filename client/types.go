@@ -127,7 +127,7 @@ type Job struct {
 
 	Tasks  map[JobState]int `json:"tasks" doc:"How many of its tasks are in each state"`
 	Array  *Array           `json:"array,omitempty"`
-	Bids   []Bid            `json:"bids" doc:"Of an array, the latest that were made for it; of a job that waits in a pool, the pool's too"`
+	Bids   []Bid            `json:"bids" doc:"Of an array, the latest that were made for it; of a job that waits in a pool, the pool's too. Lists leave both out"`
 	Queues []Verdict        `json:"queues" doc:"Why each queue was or was not chosen"`
 
 	Placing           bool     `json:"placing" doc:"The broker is still submitting its bids"`

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -137,6 +138,9 @@ func (a *app) conclude(job client.Job) exitCode {
 	case job.ExitCode == nil:
 		a.notef("%s %s", job.ID, job.State)
 	}
+	if job.State == client.Lost && job.LatestStart == nil && !strings.Contains(orZero(job.Reason), "berth retry") {
+		a.notef("it may have run; berth retry %s runs it again", job.ID)
+	}
 	switch {
 	case job.ExitCode == nil:
 		return exitNoRun
@@ -238,7 +242,7 @@ func (a *app) awaitPlaced(ctx context.Context, id string, attended bool) client.
 	case job.State == client.Cancelled && job.Reason != nil:
 		n.notef("%s", outcomeText(id, job.State, job.Reason))
 	case safe || attended:
-	case job.Pool != nil:
+	case job.Pool != nil && job.EarliestStart == nil:
 		n.notef("%s waits for room in the pool %s, and needs the broker until then", id, *job.Pool)
 	case inUnacquiredSlot(job):
 		n.notef("%s waits for %s to be acquired, and needs the broker until then", id, job.Slot)

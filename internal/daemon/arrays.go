@@ -94,7 +94,9 @@ func (d *Daemon) addPilots(ctx context.Context, view *client.Job, j *model.Job, 
 	}
 	var bids []client.Bid
 	for _, b := range pilots.Bids {
-		if pool != 0 && (b.Hosted() || j.Tally == nil && b.State.Final()) {
+		before := b.State.Final() && (j.Tally == nil || b.EndedAt.Before(j.SubmittedAt))
+		after := j.State.Final() && b.CreatedAt.After(j.EndedAt)
+		if pool != 0 && (b.Hosted() || b.Slot == pool && (before || after)) {
 			continue
 		}
 		bid := bidView(b)

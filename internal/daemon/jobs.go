@@ -110,14 +110,14 @@ func (d *Daemon) Watch(ctx context.Context, owner string, id model.JobID, change
 	})
 }
 
-// lookPace is the least time between two looks at an array, but for the last.
+// lookPace is the least time between two looks at an array, but for the first few and the last.
 const lookPace = 200 * time.Millisecond
 
 // follow calls look now, and after each change to the subject, until look is done.
 func (d *Daemon) follow(ctx context.Context, of subject, look func() (done bool, err error)) error {
 	changed, cancel := d.watchers.subscribe(of)
 	defer cancel()
-	for {
+	for began := time.Now(); ; {
 		var ended <-chan struct{}
 		if of.paced {
 			ended = d.watchers.ending(of.jobs[0])
@@ -127,7 +127,7 @@ func (d *Daemon) follow(ctx context.Context, of subject, look func() (done bool,
 		}
 		if of.paced {
 			select {
-			case <-time.After(lookPace):
+			case <-time.After(min(time.Since(began)/4, lookPace)):
 			case <-ended:
 			}
 		}

@@ -3,10 +3,13 @@ package e2e
 import (
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/berth/berth/client"
@@ -75,6 +78,20 @@ func TestAnArrayOnThreeClustersOutlastsTheBroker(t *testing.T) {
 	}
 }
 
+// killPilots ends a runner and its holder with SIGKILL, of which scancel would first warn them.
+func killPilots(tb testing.TB, runner string) {
+	tb.Helper()
+	status, err := os.ReadFile("/proc/" + runner + "/status")
+	must(tb, err)
+	holder := regexp.MustCompile(`PPid:\s*(\d+)`).FindSubmatch(status)[1]
+	for _, pid := range []string{string(holder), runner} {
+		command, _ := os.ReadFile("/proc/" + pid + "/cmdline")
+		if n, _ := strconv.Atoi(pid); strings.Contains(string(command), "\x00pilot\x00") {
+			_ = syscall.Kill(n, syscall.SIGKILL) // the runner may have died with its holder
+		}
+	}
+}
+
 func TestAKilledPilotCostsOnlyItsOwnTasks(t *testing.T) {
 	t.Parallel()
 	const tasks, atOnce = 12, 4
@@ -82,10 +99,11 @@ func TestAKilledPilotCostsOnlyItsOwnTasks(t *testing.T) {
 	killed := func(u *user, flags ...string) (id string, alpha *outpost) {
 		alpha = newOutposts(u.tb, 1)[0]
 		u.use(alpha)
-		id = u.submit(u.entering(u.untilWritten("go"), append(flags, "--array", fmt.Sprintf("1-%d%%%d", tasks, atOnce))...)...)
+		id = u.submit(u.entering(`echo $PPID >"$0.$BERTH_TASK_ID"; `+u.untilWritten("go"), append(flags, "--array", fmt.Sprintf("1-%d%%%d", tasks, atOnce))...)...)
 		u.awaitStarts(atOnce)
 		pilot := *u.job(id).Bids[0].NativeID
-		alpha.cluster.Run(u.tb, "scancel", "--signal=KILL", "--full", pilot)
+		u.awaitFile("ledger.1")
+		killPilots(u.tb, strings.TrimSpace(u.read("ledger.1")))
 		testbed.Eventually(u.tb, "the pilot to be gone", func() bool {
 			return !slices.ContainsFunc(alpha.cluster.Jobs(u.tb), func(j testbed.Job) bool { return j.ID == pilot })
 		})
@@ -114,12 +132,38 @@ func TestAKilledPilotCostsOnlyItsOwnTasks(t *testing.T) {
 	})
 }
 
+func TestAQueuedArrayTellsWhyAndStartsWithNoBroker(t *testing.T) {
+	t.Parallel()
+	u, f := newField(t, 1, briefIdle)
+	release := f.fill()
+	r := u.exits(0, append([]string{"submit"}, u.entering("", "--array", "1-40")...)...)
+	if r.stderr != "" {
+		t.Errorf("want no warning, got %s", r)
+	}
+	waiting := u.start("wait", "j1")
+	testbed.Eventually(t, "the scheduler's reason", func() bool {
+		return regexp.MustCompile(`alpha/batch: queued as \d+ \(\w+`).MatchString(waiting.stderr.String())
+	})
+	u.ok("stop")
+	release["alpha"]()
+	u.awaitStarts(40)
+	f.leftNothing()
+	if _, err := u.client().Broker(t.Context()); err == nil {
+		t.Fatal("something has started the broker")
+	}
+	u.ok("show", "j1")
+	if r := waiting.wait(); r.code != 0 {
+		t.Errorf("wait ended with %s", r)
+	}
+	u.started(40, 0)
+}
+
 func TestArraysPoolsAndDependenciesOnTwoClusters(t *testing.T) {
 	t.Parallel()
 	f := newOutposts(t, 2, queuesOnly, briefIdle)
 	scenarios := map[string]func(*user){
 		"a script's own array": scriptsOwnArray, "srun": srunArray, "after": afterAcrossSites,
-		"a pool": sharedPool, "in a slot": arrayInASlot, "a flood": floodingTask,
+		"a pool": sharedPool, "in a slot": arrayInASlot, "a flood": floodingTask, "lines and files": linesAndFiles,
 	}
 	for name, scenario := range scenarios {
 		scenarios[name] = func(u *user) {
@@ -145,6 +189,15 @@ echo $SLURM_ARRAY_JOB_ID $SLURM_ARRAY_TASK_ID $SLURM_ARRAY_TASK_{COUNT,MIN,MAX,S
 		if got, want := u.read(name), fmt.Sprintln(array, task, 3, 2, 8, 3); got != want {
 			u.tb.Errorf("%s holds %q, want %q", name, got, want)
 		}
+	}
+}
+
+func linesAndFiles(u *user) {
+	u.write("names", "one\r\ntwo words\r\n")
+	u.write("greeting", "hello\n")
+	u.ok("run", "--each-line", "names", "--in", "greeting", "--out", "*.txt", "--", "cp", "greeting", "{}.txt")
+	if got := u.read("one.txt") + u.read("two words.txt"); got != "hello\nhello\n" {
+		u.tb.Errorf("the results are %q", got)
 	}
 }
 

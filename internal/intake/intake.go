@@ -145,7 +145,7 @@ func validateFiles(spec *model.Spec) error {
 	sources := map[string]string{}
 	for _, input := range spec.Inputs {
 		source, name := stage.Locate(spec.SubmitDir, input)
-		if _, err := os.Stat(source); err != nil && spec.WaitFor == "" || input == "" {
+		if _, err := os.Stat(source); err != nil && spec.WaitFor == "" && len(spec.After) == 0 || input == "" {
 			if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 				err = pathErr.Err
 			}
