@@ -172,9 +172,12 @@ func (a *app) warnOfStop(slots []client.Slot) {
 		if slot.AttendFrom.After(time.Now()) {
 			from = "from " + moment(slot.AttendFrom)
 		}
-		if slot.Job == nil && slot.Series == nil && (slot.State != client.SlotBound || unattended(slot)) {
+		switch {
+		case slot.Pool:
+			a.notef("the pool %s runs the jobs that its pilots have, and needs the broker for any others; berth list starts it again", orZero(slot.Name))
+		case slot.Job == nil && slot.Series == nil && (slot.State != client.SlotBound || unattended(slot)):
 			a.notef("%s runs the jobs that it has, but to be kept while it is idle it needs the broker %s; berth list starts it again", id, from)
-		} else {
+		default:
 			a.notef("%s needs the broker %s; berth list starts it again", id, from)
 		}
 	}

@@ -138,6 +138,9 @@ func (a *app) conclude(job client.Job) exitCode {
 	case job.ExitCode == nil:
 		a.notef("%s %s", job.ID, job.State)
 	}
+	if task := orZero(job.Array).FirstFailed; task != nil && task.Reason != nil {
+		a.notef("%s", taskText(*task))
+	}
 	if job.State == client.Lost && job.LatestStart == nil && !strings.Contains(orZero(job.Reason), "berth retry") {
 		a.notef("it may have run; berth retry %s runs it again", job.ID)
 	}
