@@ -34,7 +34,7 @@ func arrayView(view *client.Job, j *model.Job) {
 	view.Tasks[client.Pending] = pending
 	maps.DeleteFunc(view.Tasks, func(_ client.JobState, n int) bool { return n <= 0 })
 	view.Array = &client.Array{
-		Size: a.Len(), Throttle: stated(a.Throttle), Packed: !a.Apart, MeanS: stated(t.Mean().Seconds()),
+		Size: a.Len(), Throttle: stated(a.Throttle), Packed: !t.Apart, MeanS: stated(t.Mean().Seconds()),
 		FailedIDs: stated(idRanges(a, t.Failed)), LostIDs: stated(idRanges(a, t.Lost)),
 	}
 	if len(t.Failed) > 0 && t.Culprit != nil {
@@ -181,7 +181,7 @@ func (d *Daemon) task(ctx context.Context, owner string, array model.JobID, id i
 	}
 	for _, c := range children.Jobs {
 		told := slices.ContainsFunc(t.batches, func(b *model.Batch) bool { return b.Child == c.ID })
-		if a.Apart && c.Spec.Task == position && c.Attempts > 0 && !told {
+		if c.Spec.Lanes == 0 && c.Spec.Task == position && c.Attempts > 0 && !told {
 			t.State, t.child = client.Running, c.ID
 		}
 	}
