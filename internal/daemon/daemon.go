@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -32,6 +33,8 @@ const (
 	maxBatch = 256
 	// recoverAfter is the pause before the store is loaded again after a failure.
 	recoverAfter = time.Second
+	// restAfter is how long nothing must have happened for the broker to count as idle.
+	restAfter = time.Second
 	// drainTimeout is how long calls that are under way may delay a stop.
 	drainTimeout = 10 * time.Second
 )
@@ -120,10 +123,14 @@ func (d *Daemon) loop() {
 	stopping := d.stopping
 	var overdue <-chan time.Time
 	save, saves := time.NewTimer(savePace.First), 1
+	rest := time.NewTimer(restAfter)
 	for stopping != nil || d.term != nil && d.term.calls > 0 {
 		select {
 		case t := <-d.inbox:
 			d.runBatch(t)
+			rest.Reset(restAfter)
+		case <-rest.C:
+			d.rest()
 		case <-d.alarm.C:
 			if d.term == nil {
 				d.beginTerm()
@@ -133,11 +140,19 @@ func (d *Daemon) loop() {
 			d.saveForecasters()
 			saves++
 			save.Reset(savePace.After(saves))
+			rest.Reset(restAfter)
 		case <-stopping:
 			stopping, overdue = nil, time.After(drainTimeout)
 		case <-overdue:
 			return
 		}
+	}
+}
+
+// rest gives memory back once no bid is out. The runtime would take minutes to, and a broker is mostly idle.
+func (d *Daemon) rest() {
+	if d.term != nil && !slices.ContainsFunc(d.term.Sites(), func(s broker.SiteStatus) bool { return s.InUse }) {
+		go debug.FreeOSMemory()
 	}
 }
 

@@ -90,6 +90,7 @@ head -c 100000000 /dev/zero; sleep 2; cat /proc/$PPID/status >&2
 	}
 	broker, err := u.client().Broker(b.Context())
 	must(b, err)
+	time.Sleep(3 * time.Second) // so that it is idle
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", broker.PID))
 	must(b, err)
 	b.ReportMetric(0, "ns/op")
