@@ -192,7 +192,7 @@ func (b *Broker) picture(policy model.Policy, job demand) {
 			option = b.tally(s, partition)
 		}
 		if plan.Forecasts(policy) {
-			option.Wait = b.forecaster(s).Forecast(b.now, s.request(job, partition))
+			option.Forecaster, option.Request, option.Now = b.forecaster(s), s.request(job, partition), b.now
 		}
 		b.options = append(b.options, option)
 	}

@@ -155,10 +155,11 @@ func (b *Broker) widen(j *job, policy model.Policy) {
 		if earliest := j.Spec.Window.Earliest; earliest.After(b.now) {
 			d.Begin = earliest
 		}
-		if b.announce(d); plan.Forecasts(policy) {
-			b.expect(d, b.options[i].Wait)
+		if plan.Forecasts(policy) {
+			b.expect(d, *b.options[i].Wait())
 			d.ExpectedAt = d.joins().Add(b.options[i].Expected(job.Cores))
 		}
+		b.announce(d)
 		b.verdicts[c.verdict].Decision, b.verdicts[c.verdict].Detail = model.Chosen, ""
 		b.candidates, b.options = slices.Delete(b.candidates, i, i+1), slices.Delete(b.options, i, i+1)
 	}

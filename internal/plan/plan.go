@@ -89,7 +89,21 @@ type Option struct {
 	Cores, Free int
 	Queued      Backlog
 	Slowdown    float64 // the mean of its recent jobs
-	Wait        forecast.Distribution
+
+	// The job's wait there is forecast only if the choice depends on it.
+	Forecaster *forecast.Site
+	Request    forecast.Request
+	Now        time.Time
+	wait       forecast.Distribution
+	asked      bool
+}
+
+// Wait returns the forecast. With no forecaster, the job starts at once.
+func (o *Option) Wait() *forecast.Distribution {
+	if !o.asked && o.Forecaster != nil {
+		o.wait, o.asked = o.Forecaster.Forecast(o.Now, o.Request), true
+	}
+	return &o.wait
 }
 
 // Backlog sums up waiting jobs.
@@ -116,7 +130,7 @@ func (p *Planner) Choose(policy model.Policy, options []Option, cores int) int {
 	case model.Rank:
 		return highest(options, p.ranking(options, cores))
 	default:
-		return highest(options, func(o *Option) float64 { return o.promptness(cores) })
+		return soonest(options, cores)
 	}
 }
 
@@ -153,7 +167,7 @@ func (p *Planner) ranking(options []Option, cores int) func(*Option) float64 {
 // startsAtOnce reports whether a job of so many cores has at least that chance of waiting only for the
 // scheduler to react.
 func (o *Option) startsAtOnce(cores int, chance float64) bool {
-	return o.Free >= cores && o.Wait.Within(time.Minute) >= chance
+	return o.Free >= cores && o.Wait().Within(time.Minute) >= chance
 }
 
 // Expected returns the one wait that stands for the forecast: none, if the job is likely to start at once.
@@ -161,14 +175,29 @@ func (o *Option) Expected(cores int) time.Duration {
 	if o.startsAtOnce(cores, 0.5) {
 		return 0
 	}
-	return max(o.Wait.Typical(), time.Second)
+	return max(o.Wait().Typical(), time.Second)
 }
 
-// promptness is the higher, the sooner a queue should start a job. Of those that would start it at
-// once, it favours the one with the fewest cores to spare, which keeps room elsewhere for wide jobs.
-func (o *Option) promptness(cores int) float64 {
-	if o.startsAtOnce(cores, 0.8) {
-		return 1 / float64(1+max(o.Free-o.Queued.Cores-cores, 0))
+// soonest returns the queue that should start a job first. Of those that would start it at once, it takes
+// the one with the fewest cores to spare, which keeps room elsewhere for wide jobs.
+func soonest(options []Option, cores int) int {
+	for {
+		tightest := highest(options, func(o *Option) float64 {
+			if o.Free < cores || o.asked && !o.startsAtOnce(cores, likely) {
+				return math.Inf(-1)
+			}
+			return -float64(max(o.Free-o.Queued.Cores-cores, 0))
+		})
+		o := &options[tightest]
+		fresh := !o.asked && o.Free >= cores && o.Forecaster != nil
+		if o.startsAtOnce(cores, likely) {
+			return tightest
+		}
+		if !fresh { // none is left to try
+			return highest(options, func(o *Option) float64 { return -o.Wait().Typical().Seconds() })
+		}
 	}
-	return -o.Wait.Typical().Seconds()
 }
+
+// likely is the chance from which a queue is counted on to start a job at once.
+const likely = 0.8
