@@ -26,7 +26,8 @@ func Berth(tb testing.TB) string {
 		if built.dir, built.err = os.MkdirTemp("", "berth-build-"); built.err != nil {
 			return
 		}
-		build := exec.Command("go", "build", "-o", filepath.Join(built.dir, "berth"), "github.com/berth/berth/cmd/berth")
+		// A test binary has no version from git, and a broker refuses a pilot of another version than its own.
+		build := exec.Command("go", "build", "-buildvcs=false", "-o", filepath.Join(built.dir, "berth"), "github.com/berth/berth/cmd/berth")
 		build.Env = append(os.Environ(), "CGO_ENABLED=0")
 		if out, err := build.CombinedOutput(); err != nil {
 			built.err = fmt.Errorf("build berth: %w\n%s", err, out)
