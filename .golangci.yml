@@ -25,7 +25,7 @@ linters:
       rules:
         core:
           files:
-            - "**/internal/{broker,compose,engine,forecast,match,model,plan,pool}/*.go"
+            - "**/internal/{agreement,broker,calendar,compose,engine,forecast,ledger,match,model,plan,pool}/*.go"
             - "!$test"
           deny:
             - {pkg: os, desc: the core does no I/O}
@@ -53,7 +53,7 @@ linters:
       - std-error-handling
     rules:
       - linters: [forbidigo]
-        path-except: internal/(broker|compose|engine|forecast|match|model|plan|pool)/
+        path-except: internal/(agreement|broker|calendar|compose|engine|forecast|ledger|match|model|plan|pool)/
 
 formatters:
   enable:

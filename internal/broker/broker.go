@@ -16,6 +16,8 @@ type State struct {
 	Last model.LastIDs
 	// Promises are those of the latest timed slots, oldest first.
 	Promises []*model.Promise
+	// Spent is what has been charged at each site that has an allowance, since that began.
+	Spent map[string]model.Spending
 	// Restored is set when the store is older than one that has been in use.
 	Restored bool
 }

@@ -21,7 +21,7 @@ type Match struct {
 // Settings returns why the site's settings alone rule the job out, or "". It needs no contact with
 // the site.
 func Settings(spec *model.Spec, site *model.Site) string {
-	if len(spec.Sites) > 0 && !slices.Contains(spec.Sites, site.Name) {
+	if len(spec.Sites) > 0 && !slices.ContainsFunc(spec.Sites, site.Called) {
 		return "was not named by --site"
 	}
 	for _, name := range spec.Needs {

@@ -77,6 +77,13 @@ type Bid struct {
 	Begin time.Time `json:"begin,omitzero"`
 	// Reserve has a reservation made for it, from Begin and for Time, that is named after its tag.
 	Reserve bool `json:"reserve,omitzero"`
+	// Terms is set when the site is asked to sign for it. Begin is then only when it is expected to start.
+	Terms *Terms `json:"terms,omitzero"`
+	// Hold is set while those are tentative: the site lets them go so long after it accepted them, unless
+	// they are committed.
+	Hold time.Duration `json:"hold_ns,omitzero"`
+	// Speed is that of its site when it was made, if that is slow enough to lengthen the job's time limit.
+	Speed float64 `json:"speed,omitzero"`
 	// Chance is that of its being ready in time, as it was planned, for a timed job.
 	Chance float64 `json:"chance,omitzero"`
 	// Host is set for a guest's bid, which goes to the pilot of a holder and not to the scheduler.
@@ -105,6 +112,11 @@ type Bid struct {
 	// ExpectedAt is when it was expected to start, if its policy goes by that.
 	ExpectedAt time.Time `json:"expected_at,omitzero"`
 
+	// Meter is zero for a guest's bid, whose use is added to what its host has Served.
+	Meter   Meter `json:"meter,omitzero"`
+	Served  Usage `json:"served,omitzero"`
+	Charged bool  `json:"charged,omitzero"` // it is in the ledger
+
 	// SweepUntil is how long to look out for a submission that may yet turn up.
 	SweepUntil time.Time `json:"sweep_until,omitzero"`
 	Tidied     bool      `json:"tidied,omitzero"`
@@ -120,6 +132,9 @@ type Life struct {
 	UpAt time.Time `json:"up_at"`
 	// IdleUntil is when it started a job or left, once it has.
 	IdleUntil time.Time `json:"idle_until,omitzero"`
+	// BusyUntil is when its job ended, and LeftAt when it left, if it said so.
+	BusyUntil time.Time `json:"busy_until,omitzero"`
+	LeftAt    time.Time `json:"left_at,omitzero"`
 }
 
 // Idle returns how long the bid has held machines with nothing to run.

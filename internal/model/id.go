@@ -36,19 +36,19 @@ type LastIDs struct {
 }
 
 // ParseJobID reads "j17".
-func ParseJobID(s string) (JobID, error) { return parseID[JobID](s, "j", "job", "list") }
+func ParseJobID(s string) (JobID, error) { return parseID[JobID](s, "j", "a job", "list") }
 
 // ParseSlotID reads "s17".
-func ParseSlotID(s string) (SlotID, error) { return parseID[SlotID](s, "s", "slot", "list") }
+func ParseSlotID(s string) (SlotID, error) { return parseID[SlotID](s, "s", "a slot", "list") }
 
 // ParseQuoteID reads "q5".
-func ParseQuoteID(s string) (QuoteID, error) { return parseID[QuoteID](s, "q", "quote", "quote") }
+func ParseQuoteID(s string) (QuoteID, error) { return parseID[QuoteID](s, "q", "a quote", "quote") }
 
 func parseID[ID ~int64](s, letter, kind, command string) (ID, error) {
 	digits, ok := strings.CutPrefix(s, letter)
 	n, err := strconv.ParseUint(digits, 10, 63)
 	if !ok || err != nil || n == 0 {
-		return 0, Invalidf("%q is not a %s id: want one like %s17, as berth %s shows", s, kind, letter, command)
+		return 0, Invalidf("%q is not %s id: want one like %s17, as berth %s shows", s, kind, letter, command)
 	}
 	return ID(n), nil
 }

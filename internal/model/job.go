@@ -80,6 +80,7 @@ type Event struct {
 	Kind   EventKind `json:"kind"`
 	Bid    BidID     `json:"bid,omitzero"`
 	Detail string    `json:"detail,omitzero"`
+	Breach Breach    `json:"breach,omitzero"` // that a warning or a violation is about
 }
 
 // EventKind says what an event is about.
@@ -100,6 +101,10 @@ const (
 	EventCancel    EventKind = "cancel"
 	EventAcquired  EventKind = "acquired"
 	EventAtRisk    EventKind = "at-risk"
+	EventSigned    EventKind = "signed"    // a site has made a contract
+	EventSplit     EventKind = "split"     // a part has given way to shares at several sites
+	EventViolation EventKind = "violation" // an agreement, a contract or a budget is broken
+	EventAction    EventKind = "action"    // what Berth does about a risk or a violation
 	EventInput     EventKind = "input"
 	EventRepeated  EventKind = "repeated"
 	EventEnded     EventKind = "ended"
@@ -113,14 +118,15 @@ type Records struct {
 	Grants  []*Grant
 	Events  []Event
 	Batches []Batch
+	Charges []Charge
 }
 
 // Empty reports whether there is nothing to store.
 func (r *Records) Empty() bool {
-	return len(r.Jobs)+len(r.Slots)+len(r.Bids)+len(r.Grants)+len(r.Events)+len(r.Batches) == 0
+	return len(r.Jobs)+len(r.Slots)+len(r.Bids)+len(r.Grants)+len(r.Events)+len(r.Batches)+len(r.Charges) == 0
 }
 
 // Reset empties r and keeps its memory.
 func (r *Records) Reset() {
-	*r = Records{r.Jobs[:0], r.Slots[:0], r.Bids[:0], r.Grants[:0], r.Events[:0], r.Batches[:0]}
+	*r = Records{r.Jobs[:0], r.Slots[:0], r.Bids[:0], r.Grants[:0], r.Events[:0], r.Batches[:0], r.Charges[:0]}
 }

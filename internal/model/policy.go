@@ -33,16 +33,16 @@ var (
 	TimedPolicies = []Policy{Planned, GRS, Everywhere}
 )
 
-// ParsePolicy reads the name of one of some policies.
-func ParsePolicy(s string, among []Policy) (Policy, error) {
-	if p := Policy(strings.ToLower(strings.TrimSpace(s))); slices.Contains(among, p) {
+// ParsePolicy reads the name of one of some policies, orders of asking or preferences.
+func ParsePolicy[P ~string](s string, among []P) (P, error) {
+	if p := P(strings.ToLower(strings.TrimSpace(s))); slices.Contains(among, p) {
 		return p, nil
 	}
 	return "", fmt.Errorf("want one of %s", strings.Join(PolicyNames(among), ", "))
 }
 
 // PolicyNames returns the names of some policies.
-func PolicyNames(policies []Policy) []string {
+func PolicyNames[P ~string](policies []P) []string {
 	names := make([]string, len(policies))
 	for i, p := range policies {
 		names[i] = string(p)
@@ -67,6 +67,12 @@ type Strategy struct {
 	Confidence float64
 	Offset     time.Duration
 	Cutoff     float64
+
+	// Asking is the order in which signing sites are asked, and Hold how long they keep a tentative
+	// agreement. Penalty is what Berth owes for an agreement that it breaks.
+	Asking  Asking
+	Hold    time.Duration
+	Penalty Penalty
 }
 
 // Weights says how much each attribute of a queue counts towards its rank.
@@ -83,5 +89,6 @@ func DefaultStrategy() Strategy {
 		Policy: Race, MaxBids: 4, WidenAfter: 10 * time.Second,
 		Weights: Weights{Cores: 1, FreeCores: 4, Backlog: 4, Slowdown: 1},
 		Timed:   Planned, Confidence: 0.95, Offset: 15 * time.Minute, Cutoff: 0.25,
+		Asking: BestFit, Hold: time.Minute, Penalty: DefaultPenalty,
 	}
 }

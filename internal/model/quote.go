@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -27,6 +28,8 @@ type Quote struct {
 	// MayReserve is set when some site may make a reservation, which booking tries. That would be
 	// certain, and the probability does not count on it.
 	MayReserve bool `json:"may_reserve,omitzero"`
+	// Price is the expected cost at the dearest of the planned queues, with the idle time.
+	Price Amount `json:"price,omitzero"`
 }
 
 // AddIdle adds the idle time of a part.
@@ -42,6 +45,13 @@ type PlannedBid struct {
 	Queue  string    `json:"queue"`
 	At     time.Time `json:"at"`     // when it joins the queue
 	Chance float64   `json:"chance"` // of being ready in time
+	// Cores is set when the site is to sign for so many. At is then when they are expected to be free.
+	Cores int `json:"cores,omitzero"`
+}
+
+// Signed reports whether the plan counts on a site's signing.
+func (q *Quote) Signed() bool {
+	return slices.ContainsFunc(q.Plan, func(bid PlannedBid) bool { return bid.Cores > 0 })
 }
 
 // Offer is a request that differs in one way from the one that was asked for, and can be had.

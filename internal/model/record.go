@@ -40,6 +40,7 @@ type Record struct {
 
 	NativeID string   `json:"native_id,omitzero"` // up
 	Nodes    []string `json:"nodes,omitzero"`     // up
+	Cores    int      `json:"cores,omitzero"`     // up: on all of them
 	Lanes    int      `json:"lanes,omitzero"`     // up: those that a runner has room for
 
 	Progress *Progress `json:"progress,omitzero"` // tasks

@@ -7,8 +7,10 @@ import (
 
 // Site is what the broker knows of a site from its settings.
 type Site struct {
-	Name   string
-	Kind   string
+	Name string
+	Kind string
+	// Group is the name in the settings of a pool of machines, each of which is a site.
+	Group  string
 	Queues []Queue           // empty to go by what the site describes
 	Paths  map[string]string // for --needs
 	// Plugins are the scheduler options that this site has on top of the standard ones.
@@ -16,12 +18,24 @@ type Site struct {
 	// Attributes is what the settings say of its nodes, in their order.
 	Attributes []Declaration
 
+	Security int
+	OS       string  // in lower case; empty to go by what the site describes
+	Speed    float64 // of its cores, beside those that time limits are stated for; 0 counts as 1
+
+	Price     Price
+	Prices    map[string]Price // of the queues that have their own, by Queue.String
+	Penalty   Penalty
+	Allowance *Allowance // which the sites of a group share
+
 	Poll    time.Duration // the least time between two listings
 	MaxIdle time.Duration // the longest that a pilot waits for work
 	MaxBids int           // the most bids that are live at once
 	// Retired is set for a site that has left the settings while bids are still there.
 	Retired bool
 }
+
+// Called reports whether a name is the site's, or its group's.
+func (s *Site) Called(name string) bool { return name == s.Name || name == s.Group && name != "" }
 
 // Declaration gives attributes to those of a site's nodes that are in one of Partitions and among
 // Nodes. An empty list rules none out.
@@ -86,6 +100,8 @@ type Description struct {
 	// Lag is how long a file may take to show on another of the site's hosts.
 	Lag  time.Duration
 	Load Load
+	// Free is set where the site signs agreements.
+	Free *Capacity
 }
 
 // DefaultPartition returns the name of the default partition, or else of the first.
@@ -154,9 +170,10 @@ type PartitionLoad struct {
 
 // Snapshot is what one poll of a site shows.
 type Snapshot struct {
-	Entries []Entry // the user's own jobs, bids among them
-	Others  []Other // the jobs that are no bids, where the site shows them
-	Load    Load    // nil when it could not be read
+	Entries []Entry   // the user's own jobs, bids among them
+	Others  []Other   // the jobs that are no bids, where the site shows them
+	Load    Load      // nil when it could not be read
+	Free    *Capacity // set where the site signs agreements
 	// Exact is set when a submission that is not listed is certain to be over, and never to appear.
 	Exact bool
 }
@@ -193,6 +210,8 @@ type Entry struct {
 	Reason string
 	// Hopeless is set when the reason means that the job will wait for ever.
 	Hopeless bool
+	// Short is how many of the cores that it has signed for the site now expects to lack.
+	Short int
 }
 
 // HeartbeatInterval is how often a pilot shows that it is alive.

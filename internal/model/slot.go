@@ -27,7 +27,7 @@ type Slot struct {
 	ID    SlotID  `json:"id"`
 	Owner string  `json:"owner"`
 	Name  string  `json:"name,omitzero"`
-	Jobs  []JobID `json:"jobs"` // of its parts
+	Jobs  []JobID `json:"jobs"` // of its parts; a part that is split gives way to its shares
 	// Booked is set when those are holders.
 	Booked bool `json:"booked,omitzero"`
 	// Elastic is set for a pool, whose holders come and go with its backlog. It has a name unless it is
@@ -44,6 +44,8 @@ type Slot struct {
 	AcquiredAt time.Time `json:"acquired_at,omitzero"`
 
 	Promise *Promise `json:"promise,omitzero"` // nil for an open window
+	// Spent is what its bids have been charged, if it has a budget.
+	Spent Amount `json:"spent,omitzero"`
 	// Tenant is the guest that it was booked for, with whose end it is released.
 	Tenant JobID `json:"tenant,omitzero"`
 	// Series is the first occurrence of a slot that repeats, and Next the one after this, once that is booked.
@@ -55,14 +57,15 @@ type Slot struct {
 // Private reports whether the slot is the pool of one array.
 func (s *Slot) Private() bool { return s.Elastic && s.Name == "" }
 
-// Promise is the odds of a timed slot.
+// Promise is the agreement of a timed slot, with its odds.
 type Promise struct {
+	Agreement
 	Quote      Quote         `json:"quote"` // as it was at booking
 	BookedAt   time.Time     `json:"booked_at"`
 	Ahead      time.Duration `json:"ahead_ns"`   // from then to its latest start
 	Confidence float64       `json:"confidence"` // the odds below which its owner is warned
-	// Provisional is set while the slot waits for a reservation, without which it is refused. Refused
-	// is set once it has been.
+	// Provisional is set while the slot waits for a reservation or a contract, without which it is
+	// refused. Refused is set once it has been.
 	Provisional bool `json:"provisional,omitzero"`
 	Refused     bool `json:"refused,omitzero"`
 
@@ -81,6 +84,11 @@ type Part struct {
 	Strikes []Strike `json:"strikes,omitzero"`
 	// Reservations holds the sites where a reservation has been tried. None is tried twice.
 	Reservations []string `json:"reservations,omitzero"`
+	// Asked holds the signing sites that have rejected it in this round, the last of them at AskedAt.
+	Asked   []string  `json:"asked,omitzero"`
+	AskedAt time.Time `json:"asked_at,omitzero"`
+	// Provider is the site that committed to this share of a split, and so is asked first.
+	Provider string `json:"provider,omitzero"`
 }
 
 // Strike counts the failures of one queue.

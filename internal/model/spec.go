@@ -16,6 +16,15 @@ type Spec struct {
 	Needs []string `json:"needs,omitzero"` // names under a site's paths
 	Check string   `json:"check,omitzero"` // a shell command that must succeed in the allocation
 
+	// Security is the lowest level that its site may have, and OS the system that it must run, in lower case.
+	Security int    `json:"security,omitzero"`
+	OS       string `json:"os,omitzero"`
+
+	// Budget is the most that its slot may cost, with all bids and attempts. It needs a time limit.
+	Budget *Amount    `json:"budget,omitzero"`
+	Prefer Preference `json:"prefer,omitzero"`
+	Split  Split      `json:"split,omitzero"` // only for a holder whose tasks are its width
+
 	Env       []string `json:"env,omitzero"`        // K=V, set last
 	SubmitEnv []string `json:"submit_env,omitzero"` // the submitter's, for sites on this machine
 	SubmitDir string   `json:"submit_dir"`
@@ -71,6 +80,29 @@ func (s *Spec) Limit() time.Duration {
 		return 0
 	}
 	return s.Request.Time
+}
+
+// Run returns how long the job's time limit comes to at a site of that speed. The length of a booked slot
+// is the same everywhere.
+func (s *Spec) Run(speed float64) time.Duration {
+	if s.Hold || speed == 0 {
+		return s.Limit()
+	}
+	return time.Duration(min(float64(s.Limit())/speed, float64(MaxDuration))).Round(time.Millisecond)
+}
+
+// At returns the job as a site of that speed must run it: a slow one with a longer time limit, and where
+// there is a deadline, an earlier latest start. A fast one keeps the limit, in case it is not so fast.
+func (s *Spec) At(speed float64) *Spec {
+	more := s.Run(speed) - s.Limit()
+	if more <= 0 {
+		return s
+	}
+	slow := *s
+	if slow.Request.Time += more; s.Window.Timed() && !s.Window.Fixed() {
+		slow.Window.Latest = s.Window.Latest.Add(-more)
+	}
+	return &slow
 }
 
 // End returns when a timed job's slot is over at the latest, or zero if it has no set end.

@@ -36,6 +36,13 @@ type Reserver interface {
 	Unreserve(ctx context.Context, bid *model.Bid) error
 }
 
+// Signer is a driver whose site keeps a calendar, and publishes its free capacity. Its Submit books the
+// terms of a bid that has some, or rejects them with a fault of the kind busy. Cancel releases them.
+type Signer interface {
+	// Commit makes a tentative agreement firm, and is safe to repeat. It returns a refusal if the hold has expired.
+	Commit(ctx context.Context, bid *model.Bid) error
+}
+
 // Historian is a driver that can read its site's accounting.
 type Historian interface {
 	// History returns the recent jobs that the user may see, as a log that package joblog reads. It
