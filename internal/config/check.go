@@ -19,8 +19,8 @@ import (
 const maxCount = 1_000_000
 
 var (
-	supportedKinds = []string{KindLocal, KindSlurm}
-	otherKinds     = []string{"host", "pbs", "gridengine", "htcondor", "kubernetes", "lease", "berth", "tes"}
+	supportedKinds = []string{KindLocal, KindSlurm, KindHost}
+	otherKinds     = []string{"pbs", "gridengine", "htcondor", "kubernetes", "lease", "berth", "tes"}
 
 	siteName     = regexp.MustCompile(`^\w[\w.-]{0,63}$`)
 	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
@@ -64,6 +64,9 @@ func (s Site) check() *problem {
 		checkDuration("max_idle", s.MaxIdle),
 		checkCount("max_bids", s.MaxBids),
 		checkCount("cores", s.Cores),
+		checkCount("security", s.Security),
+		checkLine("os", s.OS),
+		checkSpeed(s.Speed),
 		checkQueues(s.Queues),
 		checkOptionNames("drop_options", s.DropOptions),
 		checkAddOptions(s.AddOptions),
@@ -86,17 +89,17 @@ func (s Site) checkKind() *problem {
 	case slices.Contains(supportedKinds, s.Kind):
 		return nil
 	case s.Kind == "":
-		return problemf("kind", "site %s needs one: slurm for a cluster, or local for this machine", s.Name)
+		return problemf("kind", "site %s needs one: slurm for a cluster, host for a machine over ssh, or local for this machine", s.Name)
 	case slices.Contains(otherKinds, s.Kind):
-		return problemf("kind", "this version does not support %s sites; want local or slurm", s.Kind)
+		return problemf("kind", "this version does not support %s sites; want local, slurm or host", s.Kind)
 	}
 	return problemf("kind", "unknown kind %q; %s", s.Kind, yamldoc.Remedy(s.Kind, supportedKinds))
 }
 
 func (s Site) checkKeysApply() *problem {
 	for _, f := range s.fields() {
-		if f.only != "" && f.only != s.Kind && f.value.stated() {
-			return problemf(f.key, "only a %s site has this, and %s is a %s site; leave it out, or change the kind", f.only, s.Name, s.Kind)
+		if f.only != nil && !slices.Contains(f.only, s.Kind) && f.value.stated() {
+			return problemf(f.key, "only a %s site has this, and %s is a %s site; leave it out, or change the kind", strings.Join(f.only, " or "), s.Name, s.Kind)
 		}
 	}
 	return nil
@@ -105,6 +108,8 @@ func (s Site) checkKeysApply() *problem {
 func (s Site) checkSSH() *problem {
 	words := strings.Fields(s.SSH)
 	switch {
+	case len(words) == 0 && s.Kind == KindHost:
+		return problemf("ssh", "the host site %s needs one, such as me@host, or hosts for a pool of machines", s.Name)
 	case len(words) == 0 && len(s.SSHOptions) > 0:
 		return problemf("ssh_options", "there is no ssh to give them to; add ssh, or leave them out")
 	case len(words) == 0:
@@ -159,6 +164,13 @@ func checkDuration(key string, d time.Duration) *problem {
 func checkCount(key string, n int) *problem {
 	if n < 0 || n > maxCount {
 		return problemf(key, "%d: %v", n, yamldoc.CountError(maxCount))
+	}
+	return nil
+}
+
+func checkSpeed(speed float64) *problem {
+	if speed != 0 && !isSpeed(speed) {
+		return problemf("speed", "%v: %v", speed, errSpeed)
 	}
 	return nil
 }

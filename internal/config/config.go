@@ -51,6 +51,13 @@ func (c Config) Site(name string) (Site, bool) {
 	return c.Sites[i], true
 }
 
+// Called returns the site with the given name, or the machines of the pool that has it.
+func (c Config) Called(name string) []Site { return called(c.Sites, name) }
+
+func called(sites []Site, name string) []Site {
+	return slices.DeleteFunc(slices.Clone(sites), func(s Site) bool { return !s.Called(name) })
+}
+
 // Plugins returns the options that any site's plugins add to sbatch, sorted and each once.
 func (c Config) Plugins() []string {
 	var names []string

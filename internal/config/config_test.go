@@ -75,7 +75,8 @@ func TestParse(t *testing.T) {
 	equal(t, c.Sites, want)
 	equal(t, parse(t, "\uFEFF"+strings.ReplaceAll(example, "\n", "\r\n")).Sites, want)
 	equal(t, c.Sites[0].Model(), model.Site{
-		Name: "alpha", Kind: "slurm", Queues: want[0].Queues, Paths: want[0].Paths,
+		Penalty: model.DefaultPenalty,
+		Name:    "alpha", Kind: "slurm", Queues: want[0].Queues, Paths: want[0].Paths,
 		Plugins: []string{"container-image"}, Poll: 2 * time.Minute, MaxIdle: 10 * time.Minute, MaxBids: 20,
 	})
 
@@ -98,6 +99,7 @@ func TestStrategy(t *testing.T) {
 		model.Strategy{
 			Policy: model.Rank, MaxBids: 9, Weights: model.Weights{Cores: 0.5, FreeCores: 2, Backlog: 3, Slowdown: 7},
 			Timed: model.GRS, Confidence: 0.99, Offset: 5 * time.Minute, Cutoff: 0.5,
+		Asking: model.BestFit, Hold: time.Minute, Penalty: model.DefaultPenalty,
 		})
 }
 
@@ -187,7 +189,7 @@ func TestMistakes(t *testing.T) {
 	for _, tt := range []struct{ src, want string }{
 		{"site:\n  - name: a", `1: unknown key "site"; did you mean "sites"?`},
 		{"Sites: []", `1: unknown key "Sites"; write it in lower case: "sites"`},
-		{"defaults: &d {poll: 1m}", `1: unknown key "defaults"; want one of sites, links, policy, race, rank, slots, grs, or "x-defaults"`},
+		{"defaults: &d {poll: 1m}", `1: unknown key "defaults"; want one of sites, links, policy, agreements, race, rank, slots, grs, or "x-defaults"`},
 		{"name: a", `1: unknown key "name"; it belongs to a site`},
 		{"polcy: race", `1: unknown key "polcy"; did you mean "policy"?`},
 		{"policies: [race]", `1: unknown key "policies"; did you mean "policy"?`},
@@ -216,9 +218,9 @@ func TestMistakes(t *testing.T) {
 		{"sites:\n  - name: a", `2: kind: site a needs one`},
 		{"sites:\n  - name: a\n    kind: pbs", `3: kind: this version does not support pbs sites`},
 		{"sites:\n  - name: a\n    kind: slrum", `3: kind: unknown kind "slrum"; did you mean "slurm"?`},
-		{"sites:\n  - name: a\n    kind: local\n    ssh: h", `4: ssh: only a slurm site has this, and a is a local site`},
+		{"sites:\n  - name: a\n    kind: local\n    ssh: h", `4: ssh: only a slurm or host site has this, and a is a local site`},
 		{"sites:\n  - name: a\n    kind: local\n    cores: 0", `4: cores: "0": want a whole number from 1`},
-		{site + "cores: 4", `4: cores: only a local site has this`},
+		{site + "cores: 4", `4: cores: only a local or host site has this`},
 		{site + "max-idle: 5m", `4: unknown key "max-idle"; did you mean "max_idle"?`},
 		{site + "SSH: h", `4: unknown key "SSH"; write it in lower case: "ssh"`},
 		{site + "flavour: x", `4: unknown key "flavour"; want one of name, kind, ssh,`},

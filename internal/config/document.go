@@ -1,6 +1,9 @@
 package config
 
 import (
+	"cmp"
+	"strings"
+
 	"github.com/berth/berth/internal/format/yamldoc"
 	"github.com/berth/berth/internal/model"
 )
@@ -11,7 +14,8 @@ const maxSites = 1000
 type document struct {
 	src      string // UTF-8, with LF line ends
 	root     *yamldoc.Node
-	sites    []Site // resolved, in the file's order
+	sites    []Site   // resolved, in the file's order
+	entries  []string // the name of each item under sites, which for a pool is several of them
 	links    []model.Link
 	linked   []mention
 	strategy model.Strategy
@@ -31,10 +35,11 @@ func (d *document) decode(src string, root *yamldoc.Node) error {
 		yamldoc.Key("sites", d.decodeSites),
 		yamldoc.Key("links", yamldoc.Each(maxLinks, d.decodeLink)),
 		yamldoc.Key("policy", yamldoc.Policy(&d.strategy.Policy)),
+		agreementSettings(&d.strategy),
 	}, yamldoc.PolicySettings(&d.strategy)...)
 	err := top.DecodeTop(root, func(key string) string {
 		switch {
-		case decoders(new(Site).fields()).Has(key):
+		case decoders(new(Site).fields()).Has(key), key == "hosts":
 			return `it belongs to a site, so indent it under one in "sites:"`
 		case key == "policies":
 			return `did you mean "policy"?`
@@ -48,37 +53,70 @@ func (d *document) decode(src string, root *yamldoc.Node) error {
 }
 
 func (d *document) decodeSites(key string, list *yamldoc.Node) error {
+	named := map[string]int{} // the line of each site and pool
 	return yamldoc.Each(maxSites, func(_ string, entry *yamldoc.Node) error {
-		s, err := decodeSite(entry)
+		machines, err := decodeEntry(entry)
 		if err != nil {
 			return err
 		}
-		if i := indexOf(d.sites, s.Name); i >= 0 {
-			return yamldoc.ErrorAt(entry.LineOf("name"), "name: the site on line %d is called %s too; rename one", list.Items[i].LineOf("name"), s.Name)
+		name := cmp.Or(machines[0].Group, machines[0].Name)
+		if line, taken := named[name]; taken {
+			return yamldoc.ErrorAt(entry.LineOf("name"), "name: the site on line %d is called %s too; rename one", line, name)
 		}
-		d.sites = append(d.sites, s)
+		named[name] = entry.LineOf("name")
+		for _, m := range machines {
+			if line, taken := named[m.Name]; taken && m.Group != "" {
+				return yamldoc.ErrorAt(m.line, "hosts: the site on line %d is called %s too; name this machine, as in {name: b, ssh: %s}", line, m.Name, quote(m.SSH))
+			}
+			named[m.Name] = m.line
+			d.sites = append(d.sites, m.Site)
+		}
+		if len(d.sites) > maxSites {
+			return yamldoc.ErrorAt(entry.Line, "%s: want at most %d, counting each machine of a pool", key, maxSites)
+		}
+		d.entries = append(d.entries, name)
 		return nil
 	})(key, list)
 }
 
-func decodeSite(entry *yamldoc.Node) (Site, error) {
+// decodeEntry returns one site, or the machines of a pool.
+func decodeEntry(entry *yamldoc.Node) ([]machine, error) {
 	if entry.Shape != yamldoc.Mapping {
-		return Site{}, yamldoc.ErrorAt(entry.Line, `sites: want a site, such as "- {name: alpha, ssh: alpha-login}", not %s`, entry)
+		return nil, yamldoc.ErrorAt(entry.Line, `sites: want a site, such as "- {name: alpha, ssh: alpha-login}", not %s`, entry)
 	}
 	var s Site
-	if err := decoders(s.fields()).Decode(entry); err != nil {
-		return Site{}, err
+	var hosts *yamldoc.Node
+	err := append(decoders(s.fields()), yamldoc.Key("hosts", func(_ string, n *yamldoc.Node) error {
+		hosts = n
+		return nil
+	})).Decode(entry)
+	if err != nil {
+		return nil, err
 	}
-	// To YAML a lone ~ is null. Whoever wrote it here meant the home folder, so don't drop it silently.
-	if m, ok := entry.Member("workdir"); ok && m.Value.Text == "~" {
-		s.Workdir = "~"
+	s.keepTilde(entry)
+	if hosts != nil {
+		return decodePool(s, entry, hosts)
+	}
+	if m, ok := entry.Member("cores"); ok && !m.Value.Null && s.Cores == 0 && strings.EqualFold(s.Kind, KindLocal) {
+		return nil, yamldoc.ErrorAt(m.Line, "cores: %s: %v, or leave it out for all", m.Value, yamldoc.CountError(maxCount))
 	}
 	s, p := s.resolve()
 	if p != nil {
-		return Site{}, yamldoc.ErrorAt(p.line(entry), "%s", p.msg)
+		return nil, p.in(entry)
 	}
-	return s, nil
+	return []machine{{s, entry.LineOf("name")}}, nil
 }
+
+// keepTilde keeps a workdir that is a lone ~, which to YAML is null. Whoever wrote it meant the home
+// folder, so it must not be dropped silently.
+func (s *Site) keepTilde(entry *yamldoc.Node) {
+	if m, ok := entry.Member("workdir"); ok && m.Value.Text == "~" {
+		s.Workdir = "~"
+	}
+}
+
+// in returns the problem as an error of the entry that the site was read from.
+func (p *problem) in(entry *yamldoc.Node) error { return yamldoc.ErrorAt(p.line(entry), "%s", p.msg) }
 
 // line returns the line to blame, within the entry that the site was read from.
 func (p *problem) line(entry *yamldoc.Node) int {

@@ -27,7 +27,7 @@ func AddSite(path string, s Site) error {
 	return update(path, os.O_CREATE, func(data []byte) ([]byte, error) { return addSite(path, data, s, resolved) })
 }
 
-// RemoveSite takes a site out of the file at path. If there is none of that name, the error wraps
+// RemoveSite takes a site, or a whole pool, out of the file at path. If there is none of that name, the error wraps
 // [model.ErrNotFound].
 func RemoveSite(path, name string) error {
 	err := update(path, 0, func(data []byte) ([]byte, error) { return removeSite(path, data, name) })
@@ -42,7 +42,7 @@ func addSite(file string, data []byte, stated, resolved Site) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if indexOf(doc.sites, stated.Name) >= 0 {
+	if len(called(doc.sites, stated.Name)) > 0 {
 		return nil, &model.InvalidError{File: file, Msg: fmt.Sprintf(
 			"there is a site called %s already; choose another name, or remove that site first", stated.Name)}
 	}
@@ -59,29 +59,29 @@ func removeSite(file string, data []byte, name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	i := indexOf(doc.sites, name)
-	if i < 0 {
-		return nil, noSuchSite(file, name, doc.sites)
+	gone, i := called(doc.sites, name), slices.Index(doc.entries, name)
+	if len(gone) == 0 {
+		return nil, noSuchSite(file, name, doc.entries)
 	}
-	if j := slices.IndexFunc(doc.linked, func(m mention) bool { return m.site == name }); j >= 0 {
+	if i < 0 {
+		return nil, &model.InvalidError{File: file, Msg: fmt.Sprintf(
+			"%s is one machine of the pool %s; take it out of the pool's hosts in an editor, or remove %[2]s as a whole", name, gone[0].Group)}
+	}
+	if j := slices.IndexFunc(doc.linked, func(m mention) bool { return len(called(gone, m.site)) > 0 }); j >= 0 {
 		return nil, &model.InvalidError{File: file, Line: doc.linked[j].line, Msg: fmt.Sprintf(
-			"this link names %s; take it out of the link before removing the site", name)}
+			"this link names %s; take it out of the link before removing the site", doc.linked[j].site)}
 	}
 	edited := styledLike(data, doc.withoutEntry(i))
-	if !holdsExactly(edited, doc.strategy, slices.Delete(doc.sites, i, i+1)) {
+	if !holdsExactly(edited, doc.strategy, slices.DeleteFunc(doc.sites, func(s Site) bool { return s.Called(name) })) {
 		return nil, &model.InvalidError{File: file, Msg: fmt.Sprintf(
 			"%s can't be removed without changing other settings, which may use its anchors; remove it in an editor", name)}
 	}
 	return edited, nil
 }
 
-func noSuchSite(file, name string, sites []Site) error {
-	if len(sites) == 0 {
+func noSuchSite(file, name string, names []string) error {
+	if len(names) == 0 {
 		return fmt.Errorf("site %q %w: %s lists no sites", name, model.ErrNotFound, file)
-	}
-	var names []string
-	for _, s := range sites {
-		names = append(names, s.Name)
 	}
 	return fmt.Errorf("site %q %w: %s lists %s", name, model.ErrNotFound, file, strings.Join(names, ", "))
 }

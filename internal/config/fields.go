@@ -16,7 +16,7 @@ import (
 type field struct {
 	key   string
 	value value
-	only  string // the kind of site that has this key; empty for all
+	only  []string // the kinds of site that have this key; empty for all
 }
 
 // A value is the place of one setting.
@@ -29,11 +29,12 @@ type value interface {
 }
 
 func (s *Site) fields() []field {
+	slurm, overSSH, ownCores := []string{KindSlurm}, []string{KindSlurm, KindHost}, []string{KindLocal, KindHost}
 	return []field{
 		{key: "name", value: (*textValue)(&s.Name)},
 		{key: "kind", value: (*textValue)(&s.Kind)},
-		{key: "ssh", value: (*textValue)(&s.SSH), only: KindSlurm},
-		{key: "ssh_options", value: (*listValue)(&s.SSHOptions), only: KindSlurm},
+		{key: "ssh", value: (*textValue)(&s.SSH), only: overSSH},
+		{key: "ssh_options", value: (*listValue)(&s.SSHOptions), only: overSSH},
 		{key: "workdir", value: (*textValue)(&s.Workdir)},
 		{key: "env", value: (*variablesValue)(&s.Env)},
 		{key: "setup", value: (*textValue)(&s.Setup)},
@@ -42,12 +43,18 @@ func (s *Site) fields() []field {
 		{key: "poll", value: (*durationValue)(&s.Poll)},
 		{key: "max_idle", value: (*durationValue)(&s.MaxIdle)},
 		{key: "max_bids", value: (*countValue)(&s.MaxBids)},
-		{key: "queues", value: (*queuesValue)(&s.Queues), only: KindSlurm},
-		{key: "cores", value: (*countValue)(&s.Cores), only: KindLocal},
-		{key: "drop_options", value: (*listValue)(&s.DropOptions), only: KindSlurm},
-		{key: "add_options", value: (*listValue)(&s.AddOptions), only: KindSlurm},
-		{key: "plugin_options", value: (*listValue)(&s.PluginOptions), only: KindSlurm},
-		{key: "reserve", value: switchValue{&s.Reserve}, only: KindSlurm},
+		{key: "queues", value: queuesValue{&s.Queues, &s.Prices}, only: slurm},
+		{key: "cores", value: (*wholeValue)(&s.Cores), only: ownCores},
+		{key: "drop_options", value: (*listValue)(&s.DropOptions), only: slurm},
+		{key: "add_options", value: (*listValue)(&s.AddOptions), only: slurm},
+		{key: "plugin_options", value: (*listValue)(&s.PluginOptions), only: slurm},
+		{key: "reserve", value: switchValue{&s.Reserve}, only: slurm},
+		{key: "security", value: (*wholeValue)(&s.Security)},
+		{key: "os", value: (*textValue)(&s.OS)},
+		{key: "speed", value: (*speedValue)(&s.Speed)},
+		{key: "price", value: (*priceValue)(&s.Price)},
+		{key: "penalty", value: penaltyValue{&s.Penalty}},
+		{key: "allowance", value: allowanceValue{&s.Allowance}},
 	}
 }
 
@@ -94,6 +101,21 @@ func (v *countValue) encode() string { return strconv.Itoa(int(*v)) }
 
 func (v *countValue) decode(key string, n *yamldoc.Node) error {
 	return yamldoc.Count((*int)(v), maxCount)(key, n)
+}
+
+// wholeValue is a count that may be 0.
+type wholeValue int
+
+func (v *wholeValue) stated() bool   { return *v != 0 }
+func (v *wholeValue) encode() string { return strconv.Itoa(int(*v)) }
+
+func (v *wholeValue) decode(key string, n *yamldoc.Node) error {
+	return yamldoc.Parsed((*int)(v), func(s string) (int, error) {
+		if n, err := strconv.Atoi(s); err == nil && n >= 0 && n <= maxCount {
+			return n, nil
+		}
+		return 0, fmt.Errorf("want a whole number from 0 to %d", maxCount)
+	})(key, n)
 }
 
 type switchValue struct{ on **bool }
@@ -177,34 +199,49 @@ func (v *variablesValue) decode(key string, n *yamldoc.Node) error {
 	return nil
 }
 
-type queuesValue []model.Queue
+// queuesValue is the queues, with the prices of those that have their own.
+type queuesValue struct {
+	queues *[]model.Queue
+	prices *map[string]model.Price
+}
 
-func (v *queuesValue) stated() bool { return len(*v) > 0 }
+func (v queuesValue) stated() bool { return len(*v.queues) > 0 }
 
-func (v *queuesValue) encode() string {
+func (v queuesValue) encode() string {
 	var items []string
-	for _, q := range *v {
-		items = append(items, flowMapping(encodeFields(queueFields(&q))))
+	for _, q := range *v.queues {
+		pairs := encodeFields(queueFields(&q))
+		if price, own := (*v.prices)[q.String()]; own {
+			pairs = append(pairs, "price: "+(*priceValue)(&price).encode())
+		}
+		items = append(items, flowMapping(pairs))
 	}
 	return flowList(items)
 }
 
-func (v *queuesValue) decode(key string, n *yamldoc.Node) error {
+func (v queuesValue) decode(key string, n *yamldoc.Node) error {
 	if n.Shape != yamldoc.List {
 		return yamldoc.ErrorAt(n.Line, "%s: want a list, such as [batch, {partition: gpu, account: a1}], not %s", key, n)
 	}
 	for _, item := range n.Items {
 		var q model.Queue
+		var price model.Price
 		var err error
 		if item.Shape == yamldoc.Mapping {
-			err = decoders(queueFields(&q)).Decode(item)
+			err = decoders(append(queueFields(&q), field{key: "price", value: (*priceValue)(&price)})).Decode(item)
 		} else {
 			q.Partition, err = item.Scalar(key)
 		}
 		if err != nil {
 			return err
 		}
-		*v = append(*v, q)
+		*v.queues = append(*v.queues, q)
+		if m, ok := item.Member("price"); ok && !m.Value.Null { // a price of 0 makes one queue of a site free
+			if *v.prices == nil {
+				*v.prices = map[string]model.Price{}
+			}
+			(*v.prices)[q.String()] = price
+		}
 	}
 	return nil
 }

@@ -60,11 +60,14 @@ func (d *document) decodeLink(key string, entry *yamldoc.Node) error {
 	return nil
 }
 
-// checkLinks runs once the whole file is read, since links may come before the sites.
+// checkLinks runs once the whole file is read, since links may come before the sites. A pool stands for all
+// its machines.
 func (d *document) checkLinks() error {
-	var names []string
+	names := slices.Clone(d.entries)
 	for _, s := range d.sites {
-		names = append(names, s.Name)
+		if s.Group != "" {
+			names = append(names, s.Name)
+		}
 	}
 	for _, m := range d.linked {
 		if len(names) == 0 {
@@ -73,6 +76,17 @@ func (d *document) checkLinks() error {
 		if !slices.Contains(names, m.site) {
 			return yamldoc.ErrorAt(m.line, "between: there is no site %q; %s", m.site, yamldoc.Remedy(m.site, names))
 		}
+	}
+	for i, l := range d.links {
+		var sites []string
+		for _, name := range l.Sites {
+			for _, s := range d.sites {
+				if s.Called(name) && !slices.Contains(sites, s.Name) {
+					sites = append(sites, s.Name)
+				}
+			}
+		}
+		d.links[i].Sites = sites
 	}
 	return nil
 }

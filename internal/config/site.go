@@ -14,12 +14,15 @@ import (
 const (
 	KindLocal = "local"
 	KindSlurm = "slurm"
+	KindHost  = "host" // a machine over ssh, which Berth schedules itself
 )
 
 // Site is the settings of one site. Until it is resolved, a zero field is one that was not stated.
 type Site struct {
 	Name string `json:"name"`
 	Kind string `json:"kind"`
+	// Group is the name of the pool that lists this machine. The file does not state it.
+	Group string `json:"group,omitzero"`
 
 	// SSH is the destination as ssh takes it, perhaps after some options: "-p 2222 me@host".
 	// When it is empty, the scheduler's commands run on this machine.
@@ -39,7 +42,16 @@ type Site struct {
 	MaxBids int           `json:"max_bids,omitzero"` // the most bids that are live at once
 
 	Queues []model.Queue `json:"queues,omitempty"` // empty for the site's default queue
-	Cores  int           `json:"cores,omitzero"`   // of a local site
+	Cores  int           `json:"cores,omitzero"`   // of a local site, or of a host, where 0 is all that it has
+
+	Security int     `json:"security,omitzero"`
+	OS       string  `json:"os,omitzero"`    // in lower case; empty to go by what the site describes
+	Speed    float64 `json:"speed,omitzero"` // 0 counts as 1
+
+	Price     model.Price            `json:"price,omitzero"`
+	Prices    map[string]model.Price `json:"prices,omitempty"`   // of the queues that have their own, by Queue.String
+	Penalty   *model.Penalty         `json:"penalty,omitzero"`   // nil for the default
+	Allowance *model.Allowance       `json:"allowance,omitzero"` // which the machines of a pool share
 
 	DropOptions   []string `json:"drop_options,omitempty"`   // long options that sbatch must not get here, without dashes
 	AddOptions    []string `json:"add_options,omitempty"`    // arguments that sbatch gets for every bid
@@ -77,19 +89,31 @@ func (s Site) Model() model.Site {
 	return model.Site{
 		Name:       s.Name,
 		Kind:       s.Kind,
+		Group:      s.Group,
 		Queues:     s.Queues,
 		Paths:      s.Paths,
 		Plugins:    s.PluginOptions,
 		Attributes: s.Attributes,
+		Security:   s.Security,
+		OS:         s.OS,
+		Speed:      s.Speed,
+		Price:      s.Price,
+		Prices:     s.Prices,
+		Penalty:    *cmp.Or(s.Penalty, &model.DefaultPenalty),
+		Allowance:  s.Allowance,
 		Poll:       s.Poll,
 		MaxIdle:    s.MaxIdle,
 		MaxBids:    s.MaxBids,
 	}
 }
 
+// Called reports whether a name is the site's, or its pool's.
+func (s Site) Called(name string) bool { return name == s.Name || name == s.Group && name != "" }
+
 func (s Site) resolve() (Site, *problem) {
 	s.SSH = strings.TrimSpace(s.SSH)
 	s.Kind = strings.ToLower(s.Kind)
+	s.OS = strings.ToLower(strings.TrimSpace(s.OS))
 	if s.Kind == "" && s.SSH != "" {
 		s.Kind = KindSlurm
 	}
@@ -107,6 +131,9 @@ func (s Site) withDefaults() Site {
 		s.Cores = cmp.Or(s.Cores, runtime.NumCPU())
 		s.Poll = cmp.Or(s.Poll, time.Second)
 		s.MaxBids = cmp.Or(s.MaxBids, s.Cores+32)
+	}
+	if s.Kind == KindHost {
+		s.Poll = cmp.Or(s.Poll, 5*time.Second)
 	}
 	s.Poll = cmp.Or(s.Poll, time.Minute)
 	s.MaxIdle = cmp.Or(s.MaxIdle, 5*time.Minute)
