@@ -32,15 +32,27 @@ func completeSites(*cobra.Command, []string, string) (names []cobra.Completion, 
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
-// findSite returns a site's settings.
-func findSite(name string) (home.Home, config.Site, error) {
+// findSites returns the settings of a site, or of the machines of a pool.
+func findSites(name string) (home.Home, []config.Site, error) {
 	h, settings, err := loadSettings()
-	s, ok := settings.Site(name)
-	if err == nil && !ok {
+	sites := settings.Called(name)
+	if err == nil && len(sites) == 0 {
 		names, _ := completeSites(nil, nil, "")
 		err = model.Invalidf("there is no site %q; want one of %s", name, strings.Join(names, ", "))
 	}
-	return h, s, err
+	return h, sites, err
+}
+
+// findSite is findSites for a command that takes one machine at a time.
+func findSite(name string) (home.Home, config.Site, error) {
+	h, sites, err := findSites(name)
+	if err != nil {
+		return h, config.Site{}, err
+	}
+	if sites[0].Name != name {
+		err = model.Invalidf("%s is a pool; name one of its machines, such as %s", name, sites[0].Name)
+	}
+	return h, sites[0], err
 }
 
 func (a *app) siteAddCommand() *cobra.Command {
@@ -51,6 +63,7 @@ func (a *app) siteAddCommand() *cobra.Command {
 		Example: `  berth site add alpha --ssh alpha-login
   berth site add beta --ssh me@beta.example.org --workdir /scratch/me/berth --queue gpu:proj42
   berth site add here                  # the Slurm cluster that this machine belongs to
+  berth site add box --kind host --ssh me@box --cores 8
   berth site add desk --kind local     # this machine itself`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -62,7 +75,7 @@ func (a *app) siteAddCommand() *cobra.Command {
 	f.SortFlags = false
 	f.StringVar(&s.SSH, "ssh", "", "the login node's `HOST`, as you would give it to ssh (default: run the commands here)")
 	f.StringArrayVar(&s.SSHOptions, "ssh-option", nil, "one more `ARGUMENT` for ssh (repeatable)")
-	f.StringVar(&s.Kind, "kind", "", "the `KIND` of site: slurm (the default) or local")
+	f.StringVar(&s.Kind, "kind", "", "the `KIND` of site: slurm (the default), host or local")
 	f.StringVar(&s.Workdir, "workdir", "", "a `FOLDER` that the compute nodes share (default ~/.berth)")
 	f.Var(value{"PARTITION[:ACCOUNT][+QOS]", func(text string) error {
 		var q model.Queue
@@ -77,7 +90,7 @@ func (a *app) siteAddCommand() *cobra.Command {
 	f.Var(durationValue(&s.Poll), "poll", "list the queue at most once in this time (default 60s)")
 	f.Var(durationValue(&s.MaxIdle), "max-idle", "how long a pilot may wait for work (default 5m)")
 	f.Var(countValue(&s.MaxBids, 1), "max-bids", "the most bids to have there at once (default 100)")
-	f.Var(countValue(&s.Cores, 1), "cores", "the cores of a local site to use (default: all)")
+	f.Var(countValue(&s.Cores, 1), "cores", "the cores of a host or local site to use (default: all)")
 	return cmd
 }
 
@@ -112,7 +125,7 @@ func (a *app) addSite(ctx context.Context, s config.Site) error {
 	}
 	if site.State != client.SiteUp {
 		a.notef("%s", trouble(site))
-	} else if s.Kind != config.KindLocal {
+	} else if strings.EqualFold(s.Kind, config.KindSlurm) {
 		site = a.teachNewSite(ctx, site)
 	}
 	return present(a, site, printPartitions)
@@ -209,21 +222,25 @@ func (a *app) siteRemoveCommand() *cobra.Command {
 }
 
 func (a *app) removeSite(ctx context.Context, name string, force bool) error {
-	h, s, err := findSite(name)
+	h, sites, err := findSites(name)
 	if err != nil {
 		return err
 	}
-	if s.Implicit {
+	if sites[0].Implicit {
 		return model.Invalidf("%s only stands in while no site is configured; berth site add replaces it", name)
 	}
 	before, err := ask(ctx, a, (*client.Client).Sites, false)
 	if err != nil {
 		return err
 	}
-	i := slices.IndexFunc(before.Sites, func(s client.Site) bool { return s.Name == name })
-	busy := i >= 0 && before.Sites[i].LiveBids > 0
-	if busy && !force {
-		return fmt.Errorf("%s has %s; wait for those jobs or cancel them, or use --force", name, model.Count(before.Sites[i].LiveBids, "live bid"))
+	live := 0
+	for _, view := range before.Sites {
+		if slices.ContainsFunc(sites, func(s config.Site) bool { return s.Name == view.Name }) {
+			live += view.LiveBids
+		}
+	}
+	if live > 0 && !force {
+		return fmt.Errorf("%s has %s; wait for those jobs or cancel them, or use --force", name, model.Count(live, "live bid"))
 	}
 	if err := config.RemoveSite(h.ConfigFile, name); err != nil {
 		return err
@@ -233,8 +250,10 @@ func (a *app) removeSite(ctx context.Context, name string, force bool) error {
 	if err != nil {
 		return err
 	}
-	if ssh, err := daemon.SSH(h, s); err == nil && ssh != nil && !busy {
-		ssh.Logout(ctx)
+	for _, s := range sites {
+		if ssh, err := daemon.SSH(h, s); err == nil && ssh != nil && live == 0 {
+			ssh.Logout(ctx)
+		}
 	}
 	return present(a, after, silently)
 }

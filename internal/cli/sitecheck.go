@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -46,15 +47,19 @@ func (a *app) siteCheckCommand() *cobra.Command {
 			if len(names) == 0 {
 				names, _ = completeSites(nil, nil, "")
 			}
+			var sites []config.Site
 			for _, name := range names {
-				if _, _, err := findSite(name); err != nil {
+				_, called, err := findSites(name)
+				if err != nil {
 					return err
 				}
+				sites = append(sites, called...)
 			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)
 			defer stop()
 			c := &checker{app: a, patience: patience, checkup: checkup{OK: true}}
-			for _, c.site = range names {
+			for _, s := range sites {
+				c.site = s.Name
 				if err := c.check(ctx); err != nil {
 					return err
 				}

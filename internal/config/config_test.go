@@ -99,7 +99,7 @@ func TestStrategy(t *testing.T) {
 		model.Strategy{
 			Policy: model.Rank, MaxBids: 9, Weights: model.Weights{Cores: 0.5, FreeCores: 2, Backlog: 3, Slowdown: 7},
 			Timed: model.GRS, Confidence: 0.99, Offset: 5 * time.Minute, Cutoff: 0.5,
-		Asking: model.BestFit, Hold: time.Minute, Penalty: model.DefaultPenalty,
+			Asking: model.BestFit, Hold: time.Minute, Penalty: model.DefaultPenalty,
 		})
 }
 

@@ -168,7 +168,7 @@ func validateFiles(spec *model.Spec) error {
 func travelNotices(spec *model.Spec, settings config.Config) (notices []string) {
 	var far []string
 	for _, s := range settings.Sites {
-		if s.SSH != "" && (len(spec.Sites) == 0 || slices.Contains(spec.Sites, s.Name)) {
+		if s.SSH != "" && (len(spec.Sites) == 0 || slices.ContainsFunc(spec.Sites, s.Called)) {
 			far = append(far, s.Name)
 		}
 	}
