@@ -50,13 +50,17 @@ func pageQuery[State ~string](states []State, f Filter, before string, limit int
 		names[i] = string(state)
 	}
 	query := url.Values{"state": {strings.Join(names, ",")}, "name": {f.Name}, "site": {f.Site}, "slot": {f.Slot}, "pool": {f.Pool}, "before": {before}}
-	for name, t := range map[string]time.Time{"since": f.Since, "until": f.Until} {
-		if !t.IsZero() {
-			query.Set(name, t.Format(time.RFC3339Nano))
-		}
-	}
+	setTimes(query, f.Since, f.Until)
 	if limit != 0 {
 		query.Set("limit", strconv.Itoa(limit))
 	}
 	return query.Encode()
+}
+
+func setTimes(query url.Values, since, until time.Time) {
+	for name, t := range map[string]time.Time{"since": since, "until": until} {
+		if !t.IsZero() {
+			query.Set(name, t.Format(time.RFC3339Nano))
+		}
+	}
 }

@@ -56,7 +56,9 @@ type Slot struct {
 	Probability *float64   `json:"probability" doc:"Of starting in time, as it is now; null where no odds were quoted"`
 	Warning     *string    `json:"warning" doc:"Set while its odds are below its promise"`
 	Promise     *Terms     `json:"promise" doc:"As it was quoted at booking"`
-	Reserved    bool       `json:"reserved" doc:"Every part has a reservation"`
+	Agreement   *string    `json:"agreement" doc:"Null unless it has a set time"`
+	News        []Event    `json:"news,omitzero" doc:"The events about its agreement and its budget. Lists leave them out"`
+	Reserved    bool       `json:"reserved" doc:"Every part has a reservation, or a contract"`
 	AttendFrom  *time.Time `json:"attend_from" doc:"From when it needs the broker; null if it does not"`
 	Placing     bool       `json:"placing" doc:"The broker is still submitting its bids"`
 
@@ -92,6 +94,7 @@ type Terms struct {
 	Plan            []PlannedBid `json:"plan"`
 	IdleS           float64      `json:"idle_s" doc:"How long machines are expected to be held before the start, summed over the bids"`
 	IdleCoreHours   float64      `json:"idle_core_hours"`
+	Price           string       `json:"price" example:"12.50" doc:"The expected cost at the dearest of the planned queues, with the idle time"`
 	AttendFrom      *time.Time   `json:"attend_from" doc:"From when the broker must be running and logged in; null if it need not be"`
 	MayGoUnattended bool         `json:"may_go_unattended" doc:"It could be asked for as unattended instead"`
 }
@@ -103,6 +106,7 @@ type PlannedBid struct {
 	Queue       string    `json:"queue"`
 	At          time.Time `json:"at" doc:"When it joins the queue"`
 	Probability float64   `json:"probability" doc:"Of its being ready in time"`
+	Cores       int       `json:"cores,omitempty" doc:"Set when the site is to sign for so many; at is then when they are expected to be free"`
 }
 
 // Quote is an offer that books nothing until it is accepted.
@@ -116,7 +120,7 @@ type Quote struct {
 
 // Offer is what can be had instead of a request whose odds are short.
 type Offer struct {
-	Change     string `json:"change" enum:"later,narrower,lower-odds"`
+	Change     string `json:"change" enum:"later,narrower,lower-odds,none"`
 	Difference string `json:"difference" doc:"How it differs from the request: as flags, where flags can say it"`
 	Quote      Quote  `json:"quote"`
 }

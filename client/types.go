@@ -27,6 +27,13 @@ type JobSpec struct {
 	Needs  []string `json:"needs,omitempty" doc:"Names that a site must have under paths"`
 	Check  string   `json:"check,omitempty" doc:"A shell command that must succeed in an allocation before the job starts there"`
 
+	Security int    `json:"security,omitempty" doc:"The lowest level that its site may have"`
+	OS       string `json:"os,omitempty" doc:"The system that its site must run, such as linux or macos"`
+	// Budget is an exact decimal, such as "12.50".
+	Budget string `json:"budget,omitempty" example:"12.50" doc:"The most that it may cost, with all its tasks and attempts; needs a time limit"`
+	Prefer string `json:"prefer,omitempty" doc:"cheapest or soonest"`
+	Split  bool   `json:"split,omitempty" doc:"A slot's width may be shared out over any sites that sign, and not only over one pool of hosts"`
+
 	// SubmitDir is the absolute path, on the broker's machine, that Inputs start from and Outputs
 	// come back to.
 	SubmitDir string   `json:"submit_dir" doc:"An absolute path on the broker's machine"`
@@ -124,6 +131,8 @@ type Job struct {
 	Probability *float64  `json:"probability" doc:"That its slot starts in time; null where no odds were quoted"`
 	Warning     *string   `json:"warning" doc:"Set while those odds are below the slot's promise"`
 	Series      *string   `json:"series" doc:"The slot of the first occurrence, if the job repeats"`
+	Agreement   *string   `json:"agreement" doc:"That of its slot, if that has a set time"`
+	News        []Event   `json:"news,omitzero" doc:"The events about its agreement and its budget. Lists leave them out"`
 
 	Tasks  map[JobState]int `json:"tasks" doc:"How many of its tasks are in each state"`
 	Array  *Array           `json:"array,omitempty"`
@@ -147,6 +156,7 @@ type Bid struct {
 	Reason      *string  `json:"reason" doc:"The scheduler's while it waits, and afterwards why it ended"`
 	IdleS       float64  `json:"idle_s" doc:"How long it held machines with nothing to run"`
 	Standing    bool     `json:"standing_grant" doc:"It will run the job even with no broker present"`
+	SignedCores int      `json:"signed_cores,omitempty" doc:"How many cores its site has signed for"`
 	Nodes       []string `json:"nodes"`
 	Folder      *string  `json:"folder" doc:"Its own, at the site, with the pilot's script and log"`
 	Notices     []string `json:"notices" doc:"What of the script is replaced at this site"`
@@ -182,6 +192,7 @@ type Event struct {
 	Kind    string    `json:"kind"`
 	Bid     *string   `json:"bid"`
 	Message string    `json:"message"`
+	Breach  string    `json:"breach,omitempty" doc:"That a warning or a violation is about"`
 }
 
 // JobList is a page of jobs, newest first.

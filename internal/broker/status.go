@@ -57,6 +57,14 @@ func (b *Broker) SlotOf(id model.JobID) model.SlotID {
 	return 0
 }
 
+// PartsOf returns the jobs of a live slot's parts as they are now, which a split changes.
+func (b *Broker) PartsOf(id model.SlotID) []model.JobID {
+	if s := b.slots[id]; s != nil {
+		return slices.Clone(s.Jobs)
+	}
+	return nil
+}
+
 // ParentOf returns the array of a child that is not settled, or 0.
 func (b *Broker) ParentOf(id model.JobID) model.JobID {
 	if j := b.jobs[id]; j != nil {

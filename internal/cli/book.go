@@ -153,13 +153,21 @@ func (a *app) refused(err error) error {
 	} else {
 		a.notef("%s; nothing is booked. These can be had:", problem.Detail)
 	}
-	t := newTable(a.stderr)
-	for _, o := range problem.Offers {
-		t.row("  "+o.Difference, model.Percent(o.Quote.Probability), "berth accept "+o.Quote.ID)
-	}
-	t.flush()
+	printOffers(a.stderr, problem.Offers)
 	a.notef("--best-effort goes ahead whatever the odds")
 	return errors.Join(present(a, problem, silently), exitCode(exitNoRun))
+}
+
+func printOffers(w io.Writer, offers []client.Offer) {
+	t := newTable(w)
+	for _, o := range offers {
+		odds := model.Percent(o.Quote.Probability)
+		if slots := o.Quote.Slots; len(slots) == 1 && priced(slots[0].Price) {
+			odds += ", for " + slots[0].Price
+		}
+		t.row("  "+o.Difference, odds, "berth accept "+o.Quote.ID)
+	}
+	t.flush()
 }
 
 // warnOfStop says which slots depend on the broker that has been stopped.

@@ -94,6 +94,7 @@ and cancels the rest. With no sites configured, it runs jobs on this machine.`,
 			a.logsCommand(), a.explainCommand(), a.cancelCommand(), a.retryCommand(), a.pruneCommand(), a.inspectCommand(),
 		}},
 		{"Slots:", []*cobra.Command{a.bookCommand(), a.quoteCommand(), a.acceptCommand()}},
+		{"Agreements and costs:", []*cobra.Command{a.agreementCommand(), a.usageCommand()}},
 		{"Sites and the broker:", []*cobra.Command{a.siteCommand(), a.serveCommand(), a.stopCommand()}},
 		{"Forecasts and simulation:", []*cobra.Command{a.forecastCommand(), a.simCommand()}},
 	} {

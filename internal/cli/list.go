@@ -61,19 +61,13 @@ func (a *app) listCommand() *cobra.Command {
 				return err
 			}
 			if next := strings.Fields(orZero(list.Next) + " " + orZero(list.NextSlot)); len(next) > 0 {
-				defer a.notef("there are older ones; --before %s lists the next page, and --all lists them too", strings.Join(next, ","))
+				defer a.tellOlder(strings.Join(next, ","))
 			}
 			return present(a, list, printListing)
 		},
 	}
-	flags, states := cmd.Flags(), slices.Concat(jobStates, slotStates[:len(slotStates)-1])
-	flags.Var(value{"STATE,...", func(text string) error {
-		s.states = append(s.states, strings.Split(text, ",")...)
-		if len(those[string](s.states, states)) < len(s.states) {
-			return errors.New("want one of " + strings.Join(states, ", "))
-		}
-		return nil
-	}}, "state", "list only those in these states")
+	stateFlag(cmd, &s.states, slices.Concat(jobStates, slotStates[:len(slotStates)-1]), "list only those in these states")
+	flags := cmd.Flags()
 	flags.StringVar(&s.Name, "name", "", "list only those whose name matches this `GLOB`")
 	flags.StringVar(&s.Site, "site", "", "list only those that ran, or run, at the site `NAME`")
 	flags.StringVar(&s.Slot, "slot", "", "list only the slot `ID` and its jobs")
@@ -83,8 +77,23 @@ func (a *app) listCommand() *cobra.Command {
 	flags.Var(value{"ID,...", s.setBefore}, "before", "list the jobs before this job, the slots before this slot, or both")
 	flags.Var(countValue(&s.limit, 1), "limit", "list at most N jobs and N slots (default 100)")
 	flags.BoolVar(&all, "all", false, "list them all")
-	_ = cmd.RegisterFlagCompletionFunc("state", cobra.FixedCompletions(states, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
+}
+
+func (a *app) tellOlder(next string) {
+	a.notef("there are older ones; --before %s lists the next page, and --all lists them too", next)
+}
+
+// stateFlag adds --state, which takes any of the known ones.
+func stateFlag(cmd *cobra.Command, states *[]string, known []string, usage string) {
+	cmd.Flags().Var(value{"STATE,...", func(text string) error {
+		*states = append(*states, strings.Split(text, ",")...)
+		if len(those[string](*states, known)) < len(*states) {
+			return errors.New("want one of " + strings.Join(known, ", "))
+		}
+		return nil
+	}}, "state", usage)
+	_ = cmd.RegisterFlagCompletionFunc("state", cobra.FixedCompletions(known, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func agoValue(t *time.Time) value {

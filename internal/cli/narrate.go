@@ -24,10 +24,12 @@ type narrator struct {
 	told     map[string]string // the last thing said of each subject
 	expected time.Time         // the start that was last told of
 	meter    meter
+	began    time.Time
+	news     int // how many events of the agreement have been seen
 }
 
 func (a *app) newNarrator() *narrator {
-	return &narrator{progress: a.newProgress(quietFor), told: map[string]string{}}
+	return &narrator{progress: a.newProgress(quietFor), told: map[string]string{}, began: time.Now()}
 }
 
 // narrate watches a job, and tells of it.
@@ -66,6 +68,7 @@ func (a *app) narrate(ctx context.Context, id string) (client.Job, error) {
 		}
 		n.tellNotices(job)
 		n.tellWarning(id, job.Warning)
+		n.tellNews(id, job.News)
 		return false
 	})
 }
@@ -151,6 +154,20 @@ func (n *narrator) tellWarning(id string, warning *string) {
 		n.say("warning", id+" is at risk: "+*warning)
 	} else {
 		n.say("warning", "")
+	}
+}
+
+// tellNews says what has become of an agreement, or a budget. What was signed before the wait began is no
+// news, and short odds are told as a warning for as long as they last.
+func (n *narrator) tellNews(id string, news []client.Event) {
+	for ; n.news < len(news); n.news++ {
+		e := news[n.news]
+		switch kind := model.EventKind(e.Kind); {
+		case kind == model.EventAtRisk && (e.Breach == "" || e.Breach == string(model.LateStart)):
+		case (kind == model.EventSigned || kind == model.EventSplit) && e.At.Before(n.began):
+		default:
+			n.notef("%s: %s", id, e.Message)
+		}
 	}
 }
 

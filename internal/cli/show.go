@@ -18,10 +18,14 @@ import (
 func (a *app) showCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "show ID",
-		Short:             "Show a job or a slot, with its bids",
+		Short:             "Show a job or a slot, with its bids, or an agreement",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.completeIDs,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			whole, _, _ := strings.Cut(args[0], ".")
+			if _, err := model.ParseAgreementID(whole); err == nil {
+				return a.showAgreement(cmd.Context(), args[0])
+			}
 			f, err := a.find(cmd.Context(), args[0])
 			switch {
 			case err != nil:
@@ -45,6 +49,7 @@ func printJob(w io.Writer, job client.Job) {
 	t.field("Site", orZero(job.Site))
 	t.field("Folder", orZero(job.Dir))
 	t.field("Slot", job.Slot)
+	t.field("Agreement", orZero(job.Agreement))
 	t.field("Pool", orZero(job.Pool))
 	arrayFields(t, job)
 	t.field("Series", orZero(job.Series))

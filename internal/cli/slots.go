@@ -73,6 +73,10 @@ func printSlot(w io.Writer, slot client.Slot) {
 	} else if slot.Promise != nil {
 		t.field("Quoted", model.Percent(slot.Promise.Probability))
 	}
+	t.field("Agreement", orZero(slot.Agreement))
+	if slot.Promise != nil && priced(slot.Promise.Price) {
+		t.field("Price", slot.Promise.Price)
+	}
 	t.field("Broker needed from", clock(slot.AttendFrom))
 	t.field("Series", orZero(slot.Series))
 	t.field("Next", orZero(slot.Next))
@@ -131,7 +135,7 @@ func printSlotExplanation(w io.Writer, x client.SlotExplanation) {
 func (a *app) awaitSlot(ctx context.Context, id string) (client.Slot, error) {
 	n := a.newNarrator()
 	return watch(ctx, a, (*client.Client).WatchSlot, id, func(slot client.Slot) bool {
-		if slot.State == client.SlotBound {
+		if n.tellNews(id, slot.News); slot.State == client.SlotBound {
 			n.say(id, id+" is waiting for its machines, which are wanted "+windowText(slot.Window, slot.TimeS))
 			n.tellWarning(id, slot.Warning)
 			var queues []client.Verdict

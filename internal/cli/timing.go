@@ -33,6 +33,11 @@ func (a *app) timedFlags(cmd *cobra.Command) *request {
 	f.BoolVar(&r.BestEffort, "best-effort", false, "go ahead whatever the odds")
 	f.BoolVar(&r.Unattended, "unattended", false, "hand one bid to its scheduler now, so that it starts with no broker running")
 	f.Var(textValue("NAME", &r.Reservation), "reservation", "use this existing reservation")
+	f.Var(textValue("AMOUNT", &r.Budget), "budget", "the most that it may cost, such as 12.50, with all its tasks and attempts; needs --time")
+	f.Var(textValue("WHICH", &r.Prefer), "prefer", "prefer the cheapest queue that can serve it, or the soonest (default: soonest)")
+	_ = cmd.RegisterFlagCompletionFunc("prefer", cobra.FixedCompletions(texts(model.Preferences), cobra.ShellCompDirectiveNoFileComp))
+	f.BoolVar(&r.Split, "split", false, "share a slot's width out over any sites that sign, and not only over one pool of hosts")
+	f.Lookup("split").Hidden = cmd.Name() != "book" && cmd.Name() != "quote" // the broker says where it belongs
 	f.Var(textValue("ID[/PART]", &r.Slot), "slot", "run in this booked slot, or in one part of it")
 	_ = cmd.RegisterFlagCompletionFunc("slot", a.completeSlots)
 	a.arrayFlags(cmd, r)
@@ -57,11 +62,9 @@ func (r *request) setConfidence(s string) (err error) {
 }
 
 // apply reads the times in the user's zone, which may not be the broker's.
-func (t timing) apply(spec *client.JobSpec) (err error) {
-	zone := time.Local
-	if spec.Zone == "" {
-		spec.Zone = localZone()
-	} else if zone, err = intake.Zone(spec.Zone); err != nil {
+func (t timing) apply(spec *client.JobSpec) error {
+	zone, err := userZone(&spec.Zone)
+	if err != nil {
 		return err
 	}
 	spec.EveryS = t.every.Seconds()
@@ -81,6 +84,15 @@ func (t timing) apply(spec *client.JobSpec) (err error) {
 		}
 	}
 	return nil
+}
+
+// userZone returns the zone of that name. With none, it names the user's own, which may not be the broker's.
+func userZone(name *string) (*time.Location, error) {
+	if *name == "" {
+		*name = localZone()
+		return time.Local, nil
+	}
+	return intake.Zone(*name)
 }
 
 // localZone returns the name of the user's time zone, or "" if it has none that the broker could know.

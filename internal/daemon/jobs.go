@@ -37,8 +37,14 @@ func (d *Daemon) Job(ctx context.Context, owner string, id model.JobID) (client.
 	if err != nil {
 		return client.Job{}, err
 	}
-	view := d.jobView(records, records.Jobs[0], status)
-	return view, d.addPilots(ctx, &view, records.Jobs[0], records.Slots[0])
+	j, s := records.Jobs[0], records.Slots[0]
+	view := d.jobView(records, j, status)
+	if madeFor(s) == id && s.Promise != nil || j.Spec.Budget != nil {
+		if view.News, err = d.news(ctx, s.ID, id, view.Bids); err != nil {
+			return view, err
+		}
+	}
+	return view, d.addPilots(ctx, &view, j, s)
 }
 
 // statuses returns what only the engine knows of the jobs. While the store is failing, that is all

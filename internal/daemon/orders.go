@@ -134,7 +134,7 @@ func (d *Daemon) read(ctx context.Context, owner string, in client.JobSpec, job 
 func (d *Daemon) findPart(ctx context.Context, r *request) error {
 	records, err := d.store.Slot(ctx, r.owner, r.Job.Slot)
 	if err == nil && !records.Slots[0].Elastic { // which the broker refuses
-		r.Job.Part, err = intake.Part(r.in.Slot, records.Jobs)
+		r.Job.Part, err = intake.Part(r.in.Slot, partsOf(records, records.Slots[0]))
 	}
 	return err
 }
@@ -277,7 +277,7 @@ func (d *Daemon) answer(ctx context.Context, r *request, p placed) (client.Booki
 	return b, nil
 }
 
-// confirm waits for the reservations that slots ask for. If one that depends on its own gets none, it
+// confirm waits for the reservations and contracts that slots ask for. If one that depends on its own gets none, it
 // releases them all, and refuses the order.
 func (d *Daemon) confirm(ctx context.Context, r *request, slots []model.SlotID) error {
 	patience := confirmPatience
@@ -287,7 +287,7 @@ func (d *Daemon) confirm(ctx context.Context, r *request, slots []model.SlotID) 
 	wait, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 
-	var hopeful []model.JobID
+	var hopeful []model.SlotID
 	for _, id := range slots {
 		var s *model.Slot
 		err := d.follow(wait, subject{slot: id}, func() (bool, error) {
@@ -310,12 +310,14 @@ func (d *Daemon) confirm(ctx context.Context, r *request, slots []model.SlotID) 
 				}
 				return nil
 			}), d.refusal(ctx, r))
-		case s.Promise.Quote.MayReserve:
-			hopeful = append(hopeful, s.Jobs...)
+		case s.Promise.Quote.MayReserve, s.Promise.Quote.Signed():
+			hopeful = append(hopeful, id)
 		}
 	}
 	if len(hopeful) == 0 {
 		return nil
 	}
-	return d.until(ctx, reservePatience, func(t *term) bool { return !slices.ContainsFunc(hopeful, t.Placing) })
+	return d.until(ctx, reservePatience, func(t *term) bool {
+		return !slices.ContainsFunc(hopeful, func(id model.SlotID) bool { return slices.ContainsFunc(t.PartsOf(id), t.Placing) })
+	})
 }

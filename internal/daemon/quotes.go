@@ -169,7 +169,7 @@ func (d *Daemon) Accept(ctx context.Context, owner string, id model.QuoteID) (cl
 // refusal returns an *OddsError about the weakest slot of an order.
 func (d *Daemon) refusal(ctx context.Context, r *request) error {
 	if len(r.Wanted()) == 0 {
-		return &OddsError{Detail: "the slot was refused: its odds were short, and no site made a reservation", Offers: []client.Offer{}}
+		return &OddsError{Detail: "the slot was refused: its odds were short, and no site made a reservation or a contract", Offers: []client.Offer{}}
 	}
 	asked, err := d.odds(ctx, r.owner, r.Order)
 	if err != nil {

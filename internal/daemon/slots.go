@@ -17,9 +17,11 @@ func (d *Daemon) Slot(ctx context.Context, owner string, id model.SlotID) (clien
 		return client.Slot{}, err
 	}
 	// It is read again, so that the records are no older than the statuses.
-	var statuses []status
-	if s := records.Slots[0]; !s.Elastic { // whose parts may be others by then
-		statuses = d.statuses(ctx, s.Jobs...)
+	statuses := map[model.JobID]status{}
+	if s := records.Slots[0]; !s.Elastic {
+		for i, st := range d.statuses(ctx, s.Jobs...) {
+			statuses[s.Jobs[i]] = st
+		}
 	}
 	if records, err = d.store.Slot(ctx, owner, id); err != nil {
 		return client.Slot{}, err
@@ -28,11 +30,14 @@ func (d *Daemon) Slot(ctx context.Context, owner string, id model.SlotID) (clien
 	if err != nil {
 		return client.Slot{}, err
 	}
-	return views[0], nil
+	if s := records.Slots[0]; s.Promise != nil || s.Booked && !s.Elastic {
+		views[0].News, err = d.news(ctx, id, madeFor(s), views[0].Bids)
+	}
+	return views[0], err
 }
 
 // slotViews shows the slots in records. statuses are those of their jobs, or nil.
-func (d *Daemon) slotViews(ctx context.Context, records model.Records, statuses []status) ([]client.Slot, error) {
+func (d *Daemon) slotViews(ctx context.Context, records model.Records, statuses map[model.JobID]status) ([]client.Slot, error) {
 	views := make([]client.Slot, len(records.Slots))
 	for i, s := range records.Slots {
 		jobs, err := d.store.JobsIn(ctx, s.ID)
@@ -79,7 +84,19 @@ func (d *Daemon) ExplainSlot(ctx context.Context, owner string, id model.SlotID)
 		return client.SlotExplanation{}, err
 	}
 	events, err := d.store.SlotEvents(ctx, id)
-	return slotExplanation(slot, events), err
+	if err != nil {
+		return client.SlotExplanation{}, err
+	}
+	records, err := d.store.Slot(ctx, owner, id)
+	if err != nil {
+		return client.SlotExplanation{}, err
+	}
+	// A holder that was split has ended, and its slot has not.
+	s := records.Slots[0]
+	events = slices.DeleteFunc(events, func(e *model.Event) bool {
+		return e.Holds != 0 && !s.Elastic && !slices.Contains(s.Jobs, e.Job) && (e.Kind == model.EventEnded || e.Kind == model.EventCancel)
+	})
+	return slotExplanation(slot, events), nil
 }
 
 // WatchSlot is [Daemon.Watch] for a slot.

@@ -86,22 +86,17 @@ func attendFrom(s *model.Slot, parts []*model.Job) time.Time {
 }
 
 // slotView shows one of the slots in records, all but its jobs. statuses are those of its parts, or nil.
-func (d *Daemon) slotView(records model.Records, s *model.Slot, statuses []status) client.Slot {
+func (d *Daemon) slotView(records model.Records, s *model.Slot, statuses map[model.JobID]status) client.Slot {
 	parts := partsOf(records, s)
 	view := client.Slot{
 		ID: s.ID.String(), Name: stated(s.Name), State: client.SlotState(s.State), Reason: stated(s.Reason),
 		Booked: s.Booked, Job: idView(madeFor(s)), Pool: s.Elastic, Jobs: []string{}, Parts: []client.Part{},
 		Start: instant(s.Start), End: instant(s.End), AcquiredAt: instant(s.AcquiredAt), AttendFrom: instant(attendFrom(s, parts)),
-		Series: idView(s.Series), Next: idView(s.Next), Reserved: !s.Elastic, Bids: []client.Bid{},
+		Series: idView(s.Series), Next: idView(s.Next), Agreement: agreementOf(s), Reserved: !s.Elastic, Bids: []client.Bid{},
 	}
 	view.Probability, view.Warning = oddsView(s)
-	order := model.SlotOrder{Name: s.Name}
 	for i, j := range parts {
-		var st status
-		if statuses != nil {
-			st = statuses[i]
-		}
-		job := d.jobView(records, j, st)
+		job := d.jobView(records, j, statuses[j.ID])
 		part := client.Part{Name: j.Spec.Name, Cores: j.Spec.Request.TotalCores(), Nodes: []string{}, Queues: job.Queues}
 		for k := range job.Bids {
 			job.Bids[k].Part = i + 1
@@ -115,23 +110,23 @@ func (d *Daemon) slotView(records model.Records, s *model.Slot, statuses []statu
 				part.Site, part.Nodes = &b.Site, list(b.Nodes)
 			}
 			standing := b.Won || !b.State.Final() && b.State != model.BidClosing
-			reserved = reserved || standing && b.Handle.ID != "" && (b.Reserve || b.Target.Reservation != "")
+			reserved = reserved || standing && b.Handle.ID != "" && (b.Reserve || b.Target.Reservation != "" || signed(b))
 		}
 		view.Cores, view.Reserved, view.Placing = view.Cores+part.Cores, view.Reserved && reserved, view.Placing || job.Placing
-		view.Parts, view.Bids, order.Parts = append(view.Parts, part), append(view.Bids, job.Bids...), append(order.Parts, j.Spec)
+		view.Parts, view.Bids = append(view.Parts, part), append(view.Bids, job.Bids...)
 	}
-	if s.Elastic { // the pilots that it has had are no parts any more
-		for _, b := range records.Bids {
-			if b.Slot == s.ID && !slices.Contains(s.Jobs, b.Job) {
-				view.Bids = append(view.Bids, bidView(b))
-			}
+	for _, b := range records.Bids { // a pool's past pilots, and a holder that was split, are no parts any more
+		if b.Slot == s.ID && !slices.Contains(s.Jobs, b.Job) {
+			view.Bids = append(view.Bids, bidView(b))
 		}
+	}
+	if s.Elastic {
 		return view
 	}
 	view.TimeS, view.Window = limitView(parts[0].Spec.Request.Time), windowView(parts[0].Spec.Window)
 	if view.Site = view.Parts[0].Site; s.Promise != nil {
-		view.Promise = new(termsView(order, s.Promise.Quote))
-		view.Promise.MayGoUnattended = view.Promise.MayGoUnattended && s.Tenant == 0
+		view.Promise = new(termsView(model.SlotOrder{Name: s.Name, Parts: asked(records, s)}, s.Promise.Quote))
+		view.Promise.MayGoUnattended = view.Promise.MayGoUnattended && s.Tenant == 0 && len(parts) == 1
 	}
 	return view
 }
@@ -142,13 +137,13 @@ func termsView(slot model.SlotOrder, q model.Quote) client.Terms {
 		Name: stated(slot.Name), TimeS: limitView(spec.Request.Time), Window: windowView(spec.Window),
 		Probability: chance(q.Probability), Confidence: stated(spec.Confidence), LittleHistory: q.Thin, MayReserve: q.MayReserve,
 		Plan: []client.PlannedBid{}, IdleS: q.Idle.Round(time.Second).Seconds(), IdleCoreHours: share(q.IdleCoreHours), AttendFrom: instant(q.AttendFrom),
-		MayGoUnattended: !q.AttendFrom.IsZero() && len(slot.Parts) == 1 && spec.WaitFor == "",
+		MayGoUnattended: !q.AttendFrom.IsZero() && len(slot.Parts) == 1 && spec.WaitFor == "" && spec.Split != model.SplitAnywhere, Price: q.Price.String(),
 	}
 	for _, part := range slot.Parts {
 		view.Cores += part.Request.TotalCores()
 	}
 	for _, b := range q.Plan {
-		view.Plan = append(view.Plan, client.PlannedBid{Part: b.Part + 1, Site: b.Site, Queue: b.Queue, At: *instant(b.At), Probability: chance(b.Chance)})
+		view.Plan = append(view.Plan, client.PlannedBid{Part: b.Part + 1, Site: b.Site, Queue: b.Queue, At: *instant(b.At), Probability: chance(b.Chance), Cores: b.Cores})
 	}
 	return view
 }
@@ -170,6 +165,10 @@ var guestMessages = map[model.EventKind]string{
 	model.EventInput:    messages[model.EventInput],
 	model.EventAtRisk:   messages[model.EventAtRisk],
 	model.EventRepeated: messages[model.EventRepeated],
+
+	model.EventSigned:    messages[model.EventSigned],
+	model.EventViolation: messages[model.EventViolation],
+	model.EventAction:    messages[model.EventAction],
 }
 
 func slotExplanation(slot client.Slot, events []*model.Event) client.SlotExplanation {

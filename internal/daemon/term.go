@@ -127,7 +127,7 @@ func (t *term) Commit(ctx context.Context, changed *model.Records, last model.La
 	t.daemon.watchers.committed(changed, t.ParentOf)
 	for _, e := range changed.Events {
 		level, of := slog.LevelInfo, slog.Any("job", e.Job)
-		if e.Kind == model.EventAtRisk {
+		if e.Kind == model.EventAtRisk || e.Kind == model.EventViolation {
 			level = slog.LevelWarn
 		}
 		if e.Holds != 0 {

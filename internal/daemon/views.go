@@ -67,7 +67,7 @@ func (d *Daemon) jobView(records model.Records, j *model.Job, s status) client.J
 	} else if j.InputAt.IsZero() {
 		view.WaitsFor = stated(j.Spec.WaitFor)
 	}
-	if madeFor(slot) == j.ID {
+	if view.Agreement = agreementOf(slot); madeFor(slot) == j.ID {
 		view.Series = idView(slot.Series)
 	}
 	for _, b := range records.Bids {
@@ -111,13 +111,20 @@ func causedExit(cause model.Cause, code int) int {
 	return code
 }
 
+// signed reports whether a site has committed itself to a bid.
+func signed(b *model.Bid) bool { return b.Terms != nil && b.Hold == 0 && b.Handle.ID != "" }
+
 func bidView(b *model.Bid) client.Bid {
-	return client.Bid{
+	view := client.Bid{
 		ID: b.ID.String(), Site: b.Site, Queue: b.Target.Queue.String(), NativeID: stated(b.Handle.ID),
 		State: string(b.State), NativeState: stated(b.NativeState), Reason: stated(b.Reason),
 		IdleS: b.Idle(cmp.Or(b.EndedAt, time.Now())).Round(time.Millisecond).Seconds(),
 		Nodes: list(b.Nodes), Folder: stated(b.Place.Folder), Notices: list(b.Notices),
 	}
+	if signed(b) {
+		view.SignedCores = b.Terms.Cores
+	}
+	return view
 }
 
 func verdictViews(verdicts []model.Verdict) []client.Verdict {
@@ -143,6 +150,10 @@ var messages = map[model.EventKind]string{
 	model.EventCancel:    "asked to be cancelled",
 	model.EventAcquired:  "acquired",
 	model.EventAtRisk:    "at risk: {detail}",
+	model.EventSigned:    "signed with {bid}: {detail}",
+	model.EventSplit:     "split: {detail}",
+	model.EventViolation: "violation: {detail}",
+	model.EventAction:    "action: {detail}",
 	model.EventInput:     "{detail} has appeared",
 	model.EventRepeated:  "the next occurrence: {detail}",
 	model.EventEnded:     "{detail}",
@@ -166,7 +177,7 @@ func eventView(e *model.Event, words string, bids []client.Bid) client.Event {
 		queue = model.Where(bids[i].Site, bids[i].Queue)
 	}
 	message := strings.NewReplacer("{job}", e.Job.String(), "{bid}", queue, "{detail}", e.Detail).Replace(words)
-	return client.Event{At: *instant(e.At), Kind: string(e.Kind), Bid: idView(e.Bid), Message: strings.TrimRight(message, ": ")}
+	return client.Event{At: *instant(e.At), Kind: string(e.Kind), Bid: idView(e.Bid), Message: strings.TrimRight(message, ": "), Breach: string(e.Breach)}
 }
 
 func siteView(s broker.SiteStatus, settings config.Site) client.Site {

@@ -136,6 +136,12 @@ func (w *watchers) committed(changed *model.Records, parentOf func(model.JobID) 
 			w.pilots[r.Slot].wake(true)
 		}
 	}
+	for _, e := range changed.Events {
+		if slices.Contains(newsworthy, e.Kind) {
+			w.wake(e.Job, false)
+			w.slots[e.Holds].wake(false)
+		}
+	}
 	for _, r := range changed.Grants {
 		w.wake(r.Job, false)
 		w.wake(parentOf(r.Job), false)

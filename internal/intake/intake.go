@@ -90,7 +90,7 @@ func readSpec(in client.JobSpec, hold bool, settings config.Config, now time.Tim
 	spec.Inputs, spec.Outputs, spec.Retries = in.Inputs, slices.Clone(in.Outputs), in.Retries
 
 	zone, err := Zone(in.Zone)
-	if err := cmp.Or(err, contradiction(in), override(spec, in), validate(spec, in)); err != nil {
+	if err := cmp.Or(err, contradiction(in), override(spec, in), validate(spec, in), setDemands(spec, in)); err != nil {
 		return nil, nil, err
 	}
 	if !hold {

@@ -56,7 +56,8 @@ func ReadBooking(in client.JobSpec, settings config.Config, now time.Time) (*Boo
 	}
 	b.Base, b.Notices, b.name = spec.Holder(), notices, spec.Name
 	b.Base.Name, b.Base.Chdir = cmp.Or(spec.Name, holderName), ""
-	return b, nil
+	b.Base.Split, err = splitOf(b.Base, in)
+	return b, err
 }
 
 // onlyMachines refuses what a job can have and a slot can't.
@@ -85,6 +86,10 @@ func (b *Booking) readVGDL() (err error) {
 	}
 	if stated != "" {
 		return model.Invalidf("%s: %s states that for each of its slots; change it there", stated, file.Name)
+	}
+
+	if _, err := splitOf(nil, in); err != nil {
+		return err
 	}
 
 	// The terms are set for each part, once its window is known.

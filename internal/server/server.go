@@ -39,6 +39,7 @@ func New(d *daemon.Daemon, owner, version string) http.Handler {
 	s.jobRoutes(api)
 	s.arrayRoutes(api)
 	s.slotRoutes(api)
+	s.agreementRoutes(api)
 	s.streamRoutes(api)
 	s.siteRoutes(api)
 	s.forecastRoutes(api)

@@ -17,7 +17,7 @@ type Filter struct {
 	Owner        string
 	States       []string
 	Name         string // a glob
-	Site         string // where it ran, or runs
+	Site         string // where it ran, or runs; or that site's pool of hosts
 	Slot         model.SlotID
 	Pool         string
 	Since, Until time.Time // when it was submitted
@@ -48,10 +48,14 @@ func set[T ~int64 | ~string](values []T) string {
 
 // Jobs returns a page of jobs with their slots, bids and grants, all in order of id.
 func (s *Store) Jobs(ctx context.Context, f Filter) (model.Records, error) {
+	sites, err := s.Called(ctx, f.Site)
+	if err != nil {
+		return model.Records{}, err
+	}
 	var c conditions
 	c.add(true, `owner = ? AND NOT holder AND parent = 0`, f.Owner)
 	c.add(f.Name != "", `(name = ? OR name GLOB ?)`, f.Name)
-	c.add(f.Site != "", `site = ?`, f.Site)
+	c.add(f.Site != "", `site IN (SELECT value FROM json_each(?))`, set(append(sites, f.Site)))
 	c.add(f.Slot != 0, `id IN (SELECT id FROM jobs WHERE slot = ?)`, f.Slot)
 	c.add(f.Pool != "", `pool = ?`, f.Pool)
 	c.add(!f.Since.IsZero(), `submitted_at >= ?`, f.Since.UnixMilli())
@@ -62,11 +66,15 @@ func (s *Store) Jobs(ctx context.Context, f Filter) (model.Records, error) {
 // Slots returns a page of booked slots and named pools as Slot returns one, in order of id.
 func (s *Store) Slots(ctx context.Context, f Filter) (model.Records, error) {
 	const held = `EXISTS (SELECT 1 FROM jobs WHERE slot = slots.id AND holder`
+	sites, err := s.Called(ctx, f.Site)
+	if err != nil {
+		return model.Records{}, err
+	}
 	var c conditions
 	c.add(true, `owner = ? AND booked AND `+held+`)`, f.Owner)                          // one that was pruned may have left its promise
 	c.add(true, `(record ->> 'elastic' IS NULL OR record ->> 'name' IS NOT NULL)`, nil) // not the pool of one array
 	c.add(f.Name != "", `(record ->> 'name' = ? OR record ->> 'name' GLOB ?)`, f.Name)
-	c.add(f.Site != "", held+` AND site = ?)`, f.Site)
+	c.add(f.Site != "", held+` AND site IN (SELECT value FROM json_each(?)))`, set(append(sites, f.Site)))
 	c.add(f.Slot != 0, `id = ?`, f.Slot)
 	c.add(f.Pool != "", `record ->> 'elastic' AND record ->> 'name' = ?`, f.Pool)
 	c.add(!f.Since.IsZero(), `NOT `+held+` AND submitted_at < ?)`, f.Since.UnixMilli())

@@ -33,7 +33,7 @@ const (
 	orUpdate = ` ON CONFLICT (id) DO UPDATE SET record = excluded.record`
 )
 
-var writes = []string{advance, updateJob, insertJob, putSpec, putSlot, putBid, putGrant, putEvent, putBatch, putSite, putForecaster, dropForecasters}
+var writes = []string{advance, updateJob, insertJob, putSpec, putSlot, putBid, putGrant, putEvent, putBatch, putCharge, putSite, putForecaster, dropForecasters}
 
 // Lead makes this store the only one that may commit, remembers the sites' settings, and returns
 // what a broker needs to carry on.
@@ -60,6 +60,9 @@ func (s *Store) Lead(ctx context.Context, sites []config.Site) (broker.State, er
 		}
 		for _, slot := range slices.Backward(timed) {
 			state.Promises = append(state.Promises, slot.Promise)
+		}
+		if state.Spent, err = spent(ctx, tx, sites); err != nil {
+			return err
 		}
 		state.Records, err = load(ctx, tx, `SELECT id FROM jobs WHERE NOT settled`)
 		return err
@@ -106,6 +109,9 @@ func (s *Store) Commit(ctx context.Context, changed *model.Records, last model.L
 		}
 		for _, e := range changed.Events {
 			w.exec(putEvent, e.Owner, e.Job, encode(w, e))
+		}
+		for _, c := range changed.Charges {
+			w.charge(c)
 		}
 		return w.err
 	})
