@@ -10,6 +10,8 @@ import (
 )
 
 var (
+	//go:embed frame.html
+	frameSource string
 	//go:embed page.html
 	pageSource string
 	//go:embed page.css
@@ -33,15 +35,20 @@ type page struct {
 
 type change struct{ Name, Now, Was string }
 
-// WriteHTML writes the report as one page, which has no script and loads nothing.
-func (r *Report) WriteHTML(w io.Writer) error {
+// writePage fills in a template, which may use the parts that all pages share.
+func writePage[T any](w io.Writer, source string, data T) error {
 	// Parsed here, so that no other command pays for it at start-up.
-	t, err := template.New("page").Parse(pageSource)
+	t, err := template.New("page").Parse(source + frameSource)
 	if err != nil {
 		return err
 	}
+	return t.Execute(w, data)
+}
+
+// WriteHTML writes the report as one page, which has no script and loads nothing.
+func (r *Report) WriteHTML(w io.Writer) error {
 	groups := r.groups()
-	return t.Execute(w, page{
+	return writePage(w, pageSource, page{
 		Title: cmp.Or(r.Title, "Simulation"), Conditions: r.conditions(), Style: template.CSS(pageStyle),
 		Headline: r.headline(), Results: r.resultGrid(), Sites: r.siteGrid(), Inputs: r.Inputs,
 		MeanWaits: bars(groups, duration, func(s *Summary) *float64 { return s.MeanWait }),
