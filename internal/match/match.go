@@ -4,6 +4,7 @@
 package match
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,6 +25,10 @@ func Settings(spec *model.Spec, site *model.Site) string {
 	if len(spec.Sites) > 0 && !slices.ContainsFunc(spec.Sites, site.Called) {
 		return "was not named by --site"
 	}
+	// A system that is not declared may yet be described.
+	if why := (Class{Security: site.Security, OS: cmp.Or(site.OS, spec.OS)}).Bars(Class{Security: spec.Security, OS: spec.OS}); why != "" {
+		return why
+	}
 	for _, name := range spec.Needs {
 		if _, ok := site.Paths[name]; !ok {
 			return fmt.Sprintf("has no %s under paths in config.yaml", name)
@@ -41,6 +46,12 @@ func Settings(spec *model.Spec, site *model.Site) string {
 
 // Queues appends to dst the answer for each of the site's queues.
 func Queues(dst []Match, spec *model.Spec, site *model.Site, desc *model.Description) []Match {
+	if spec.OS != "" {
+		if why := ClassOf(site, desc).Bars(Category(spec)); why != "" {
+			return append(dst, Match{Misfit: why})
+		}
+	}
+	spec = spec.At(site.Speed)
 	var names model.Names
 	if spec.Script != nil {
 		if spec.Script.CallsSrun && !desc.Slurm {

@@ -13,6 +13,8 @@ type Capacity struct {
 	Steps []Step
 	// Endless is how many cores are held by jobs with no time limit, and so count as taken for ever.
 	Endless int
+	// Movable is set when some booking has slack, so that the site may accept what does not seem to fit.
+	Movable bool
 }
 
 // Step is how many cores are free from a time on.
