@@ -91,10 +91,11 @@ func (d *Daemon) ExplainSlot(ctx context.Context, owner string, id model.SlotID)
 	if err != nil {
 		return client.SlotExplanation{}, err
 	}
-	// A holder that was split has ended, and its slot has not.
+	// A split ends one holder and makes others, while their slot goes on.
 	s := records.Slots[0]
 	events = slices.DeleteFunc(events, func(e *model.Event) bool {
-		return e.Holds != 0 && !s.Elastic && !slices.Contains(s.Jobs, e.Job) && (e.Kind == model.EventEnded || e.Kind == model.EventCancel)
+		ended := (e.Kind == model.EventEnded || e.Kind == model.EventCancel) && !slices.Contains(s.Jobs, e.Job)
+		return e.Holds != 0 && !s.Elastic && (ended || e.Kind == model.EventSubmitted && e.Job != records.Jobs[0].ID)
 	})
 	return slotExplanation(slot, events), nil
 }

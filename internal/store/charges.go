@@ -81,7 +81,7 @@ func called(known []*config.Site, name string) (names []string) {
 
 // spent returns what has been charged against each allowance, by site. What the machines that have left a
 // pool were charged is put down to the first that is in it now.
-func spent(ctx context.Context, tx *sql.Tx, sites []config.Site) (map[string]model.Spending, error) {
+func spent(ctx context.Context, tx *sql.Tx, sites []config.Site) (all map[string]model.Spending, err error) {
 	known, err := records[config.Site](ctx, tx, `SELECT record FROM sites`)
 	if err != nil {
 		return nil, err
@@ -89,7 +89,7 @@ func spent(ctx context.Context, tx *sql.Tx, sites []config.Site) (map[string]mod
 	known = slices.DeleteFunc(known, func(old *config.Site) bool {
 		return slices.ContainsFunc(sites, func(s config.Site) bool { return s.Name == old.Name })
 	})
-	all, seen := map[string]model.Spending{}, map[string]bool{}
+	seen := map[string]bool{}
 	for _, settings := range sites {
 		site := settings.Model()
 		if site.Allowance == nil {
@@ -112,6 +112,9 @@ func spent(ctx context.Context, tx *sql.Tx, sites []config.Site) (map[string]mod
 			return nil, err
 		}
 		sum.Cost = sum.Cost.Plus(min(whole, model.MaxAmount/model.One) * model.One)
+		if all == nil {
+			all = map[string]model.Spending{}
+		}
 		all[site.Name] = sum
 	}
 	return all, nil
