@@ -49,7 +49,11 @@ func (c Coordinator) Next(providers []Provider, rejected []string, prefer model.
 	for i := range all {
 		all[i] = i
 	}
-	left := slices.DeleteFunc(slices.Clone(all), func(i int) bool { return slices.Contains(rejected, providers[i].Name) })
+	out := make(map[string]bool, len(rejected))
+	for _, name := range rejected {
+		out[name] = true
+	}
+	left := slices.DeleteFunc(slices.Clone(all), func(i int) bool { return out[providers[i].Name] })
 	if len(left) == 0 {
 		return -1
 	}
@@ -72,11 +76,12 @@ func (c Coordinator) Next(providers []Provider, rejected []string, prefer model.
 	least(func(p *Provider) float64 { return p.Distrust })
 
 	switch order {
-	case model.RAB: // one that has rejected it is drawn as often as its equals
+	case model.RAB: // one that has rejected it is drawn as often as its equals, unless a preference has moved on from it
 		like := &providers[left[0]]
-		all = slices.DeleteFunc(all, func(i int) bool {
-			return !slices.Contains(left, i) && (prefer != "" || providers[i].Distrust != like.Distrust)
-		})
+		if prefer != "" {
+			return left[c.Rand.IntN(len(left))]
+		}
+		all = slices.DeleteFunc(all, func(i int) bool { return providers[i].Distrust != like.Distrust })
 		return all[c.Rand.IntN(len(all))]
 	case model.RAE:
 		return left[c.Rand.IntN(len(left))]

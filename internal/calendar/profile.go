@@ -1,7 +1,6 @@
 package calendar
 
 import (
-	"iter"
 	"slices"
 	"sort"
 	"time"
@@ -59,44 +58,40 @@ func (p *profile) find(t model.Terms, place Placement) (start time.Time, ok bool
 	if place == Earliest {
 		return p.Earliest(t)
 	}
-	most := t.Cores - 1
-	for at, free := range p.openings(t) {
-		if free > most {
-			start, most, ok = at, free, true
-		}
-	}
+	p.openings(t, t.Cores, func(at time.Time, free int) int {
+		start, ok = at, true
+		return free + 1
+	})
 	return start, ok
 }
 
-// openings yields the starts at which the terms could have more room than just before, each with the cores
-// that are free throughout. It takes one pass over the steps.
-func (p *profile) openings(t model.Terms) iter.Seq2[time.Time, int] {
-	return func(yield func(time.Time, int) bool) {
-		first := p.after(t.Window.Earliest) - 1
-		var lows []int // the steps in view that no later one is as low as, lowest first
-		for i, next := first, first; i < len(p.Steps); i++ {
-			start := t.Window.Earliest
-			if i > first {
-				if p.Steps[i].Free < p.Steps[i-1].Free {
-					continue
-				}
-				start = p.Steps[i].From
+// openings visits, in one pass, the starts at which the terms could have more room than just before, with
+// the cores that are free throughout. It skips those with fewer than the least, which each visit sets anew.
+func (p *profile) openings(t model.Terms, least int, visit func(start time.Time, free int) (least int)) {
+	steps := p.Steps[p.after(t.Window.Earliest)-1:]
+	var lows []int // the steps in view that no later one is as low as, lowest first
+	for i, next, starts := 0, 0, p.after(t.Window.Latest)-(len(p.Steps)-len(steps)); i < starts; i++ {
+		if steps[i].Free < least || i > 0 && steps[i].Free < steps[i-1].Free {
+			continue
+		}
+		start := steps[i].From
+		if i == 0 {
+			start = t.Window.Earliest
+		}
+		if next <= i {
+			lows, next = append(lows[:0], i), i+1
+		}
+		for end := start.Add(t.Length); next < len(steps) && steps[next].From.Before(end); next++ {
+			for len(lows) > 0 && steps[lows[len(lows)-1]].Free >= steps[next].Free {
+				lows = lows[:len(lows)-1]
 			}
-			if start.After(t.Window.Latest) {
-				return
-			}
-			for end := start.Add(t.Length); next < len(p.Steps) && (next <= i || p.Steps[next].From.Before(end)); next++ {
-				for len(lows) > 0 && p.Steps[lows[len(lows)-1]].Free >= p.Steps[next].Free {
-					lows = lows[:len(lows)-1]
-				}
-				lows = append(lows, next)
-			}
-			for lows[0] < i {
-				lows = lows[1:]
-			}
-			if !yield(start, p.Steps[lows[0]].Free) {
-				return
-			}
+			lows = append(lows, next)
+		}
+		for lows[0] < i {
+			lows = lows[1:]
+		}
+		if free := steps[lows[0]].Free; free >= least {
+			least = visit(start, free)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package calendar
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -52,9 +53,10 @@ func (c *Calendar) movable(t model.Terms) (found []Booking) {
 // nearMisses returns the starts at which the terms lack the fewest cores, in the order in which to try them.
 func (p *profile) nearMisses(t model.Terms, place Placement) []time.Time {
 	var steps []model.Step
-	for start, free := range p.openings(t) {
+	p.openings(t, math.MinInt, func(start time.Time, free int) int {
 		steps = append(steps, model.Step{From: start, Free: free})
-	}
+		return math.MinInt
+	})
 	if last := t.Window.Latest; !steps[len(steps)-1].From.Equal(last) {
 		steps = append(steps, model.Step{From: last, Free: p.Least(last, t.Length)})
 	}

@@ -75,8 +75,8 @@ func (c Capacity) Less(cores int, from time.Time, length time.Duration) Capacity
 		return c
 	}
 	c.Steps = slices.Clone(c.Steps)
-	if from.Before(c.Steps[0].From) {
-		c.Steps[0].From = from
+	if !from.After(c.Steps[0].From) {
+		c.Steps[0].From = from.Add(-1) // it must go on holding for the time before
 	}
 	cut := func(t time.Time) int {
 		i := c.at(t)
