@@ -4,15 +4,15 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/machine"
 	"github.com/berth/berth/internal/mailbox"
 	"github.com/berth/berth/internal/pilot"
 	"github.com/berth/berth/internal/relay"
-	"github.com/berth/berth/internal/site/local"
+	"github.com/berth/berth/internal/site/host"
 	"github.com/berth/berth/internal/site/slurm"
 )
 
@@ -31,21 +31,15 @@ func (a *app) internalCommands() []*cobra.Command {
 		command("pilot KIND FOLDER", 2, 2, runPilot),
 		command("relay WORKDIR", 1, 1, a.runRelay),
 		command("print-env", 0, 0, func([]string) error { return relay.PrintEnv(a.stdout) }),
-		command("await-turn QUEUE CORES COMMAND...", 3, -1, func(args []string) error {
-			cores, err := strconv.Atoi(args[1])
-			if err != nil {
-				return err
-			}
-			return local.AwaitTurn(args[0], cores, args[2:])
-		}),
+		command("await-turn QUEUE COMMAND...", 2, -1, func(args []string) error { return machine.AwaitTurn(args[0], args[1:]) }),
 	}
 }
 
 func runPilot(args []string) error {
 	var allocation pilot.Allocation
 	switch kind := args[0]; kind {
-	case config.KindLocal:
-		allocation = local.Enter()
+	case config.KindLocal, config.KindHost:
+		allocation = host.Enter()
 	case config.KindSlurm:
 		allocation = slurm.Allocation{}
 	default:

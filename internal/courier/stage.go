@@ -143,7 +143,7 @@ func (c *Courier) pilotScript(info relay.Info, box mailbox.Box) (string, []stage
 		line("esac")
 	}
 	if c.site.Setup != "" {
-		// Descriptor 3 holds a local pilot's cores, which nothing that the setup starts may keep.
+		// Descriptor 3 holds the cores of a pilot on a lone machine, which nothing that the setup starts may keep.
 		line(". %s 3>&- || %s", platform.Quote(box.Path(mailbox.Setup)), fail("the site's setup failed"))
 	}
 	line(`exec "$berth_pilot" pilot %s %s`, c.site.Kind, platform.Quote(string(box)))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -19,7 +18,7 @@ import (
 	"github.com/berth/berth/internal/link"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/site"
-	"github.com/berth/berth/internal/site/local"
+	"github.com/berth/berth/internal/site/host"
 	"github.com/berth/berth/internal/site/slurm"
 )
 
@@ -69,9 +68,8 @@ func (d *Daemon) openSite(t *term, s config.Site) (site.Site, error) {
 
 	opened := site.Site{Courier: courier.New(t.ctx, s, l, courier.Shared{Binaries: d.binaries, Scanner: &d.scanner, Logs: d.logs, Observer: t})}
 	switch s.Kind {
-	case config.KindLocal:
-		queue := filepath.Join(link.Resolve(workdir, os.Getenv("HOME")), "queue-"+s.Name)
-		opened.Driver = local.New(queue, s.Cores, d.binaries.Self, s.Environ())
+	case config.KindLocal, config.KindHost:
+		opened.Driver = host.New(s, l, d.binaries.Self)
 	case config.KindSlurm:
 		opened.Driver = slurm.New(s, l)
 	default:

@@ -105,7 +105,11 @@ func Run(box mailbox.Box, alloc Allocation) (int, error) {
 		return 1, err
 	}
 	defer p.journal.Close()
-	up.Nodes, _ = p.alloc.Nodes()
+	var cores []int
+	up.Nodes, cores = p.alloc.Nodes()
+	for _, n := range cores {
+		up.Cores += n
+	}
 	if err := p.record(up); err != nil {
 		return 1, err
 	}

@@ -1,4 +1,4 @@
-package local
+package host
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/berth/berth/internal/machine"
 	"github.com/berth/berth/internal/mailbox"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/pack"
@@ -18,7 +19,7 @@ import (
 // ticketDescriptor is where a pilot inherits its ticket's lock.
 const ticketDescriptor = 3
 
-// Allocation implements [pilot.Allocation] for a pilot that the local driver started.
+// Allocation implements [pilot.Allocation] for a pilot that package machine started.
 type Allocation struct {
 	ticket string
 	cores  int
@@ -28,10 +29,10 @@ type Allocation struct {
 // that the job leaves running does not keep the cores.
 func Enter() *Allocation {
 	syscall.CloseOnExec(ticketDescriptor)
-	a := &Allocation{ticket: os.Getenv(ticketVariable)}
-	a.cores, _ = strconv.Atoi(os.Getenv(coresVariable))
-	os.Unsetenv(ticketVariable)
-	os.Unsetenv(coresVariable)
+	a := &Allocation{ticket: os.Getenv(machine.TicketVariable)}
+	a.cores, _ = strconv.Atoi(os.Getenv(machine.CoresVariable))
+	os.Unsetenv(machine.TicketVariable)
+	os.Unsetenv(machine.CoresVariable)
 	return a
 }
 
@@ -39,7 +40,7 @@ func Enter() *Allocation {
 func (a *Allocation) ID() string { return a.ticket }
 
 // Nodes implements [pilot.Allocation].
-func (a *Allocation) Nodes() ([]string, []int) { return []string{hostname()}, []int{a.cores} }
+func (a *Allocation) Nodes() ([]string, []int) { return []string{machine.Name()}, []int{a.cores} }
 
 // Limit implements [pilot.Allocation]. Nothing but the pilot ends a job here.
 func (*Allocation) Limit(time.Duration) time.Duration { return 0 }
@@ -52,7 +53,7 @@ func (*Allocation) Shorten(context.Context, time.Duration) error { return nil }
 
 // Inventory implements [pilot.Host].
 func (a *Allocation) Inventory(context.Context) []pack.Node {
-	return []pack.Node{{Name: hostname(), Cores: a.cores, Memory: platform.Memory()}}
+	return []pack.Node{{Name: machine.Name(), Cores: a.cores, Memory: platform.Memory()}}
 }
 
 // Launch implements [pilot.Host].
@@ -78,7 +79,7 @@ func (a *Allocation) Env(_ []string, g *wire.Grant) []string {
 	}
 	env := []string{
 		"SLURM_JOB_ID=" + a.ticket, "SLURM_JOBID=" + a.ticket, "SLURM_JOB_NAME=" + g.Name,
-		"SLURM_SUBMIT_DIR=" + g.Command.Dir, "SLURM_JOB_NODELIST=" + hostname(), "SLURM_NODELIST=" + hostname(),
+		"SLURM_SUBMIT_DIR=" + g.Command.Dir, "SLURM_JOB_NODELIST=" + machine.Name(), "SLURM_NODELIST=" + machine.Name(),
 		"SLURM_JOB_NUM_NODES=1", "SLURM_NNODES=1",
 		fmt.Sprint("SLURM_NTASKS=", g.Layout.TotalTasks()), fmt.Sprint("SLURM_CPUS_ON_NODE=", a.cores),
 	}

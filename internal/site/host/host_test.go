@@ -1,8 +1,7 @@
-package local
+package host
 
 import (
 	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/berth/berth/internal/config"
@@ -18,18 +17,26 @@ import (
 
 func TestMain(m *testing.M) { os.Exit(testbed.Main(m)) }
 
-func TestSuite(t *testing.T) {
-	workdir := t.TempDir()
-	sitetest.Run(t, func(t *testing.T, b sitetest.Broker) site.Site {
+func opener(kind, workdir string, ssh *link.SSH) sitetest.Open {
+	return func(t *testing.T, b sitetest.Broker) site.Site {
 		t.Helper()
-		settings := config.Site{Name: "here", Kind: config.KindLocal, MaxIdle: b.MaxIdle}
-		l := link.New(workdir, nil, b.Shared.Binaries)
+		settings := config.Site{Name: "desk", Kind: kind, Cores: 2, MaxIdle: b.MaxIdle}
+		l := link.New(workdir, ssh, b.Shared.Binaries)
 		l.Now = b.Now
 		t.Cleanup(l.Close)
-		return site.Site{
-			Driver:  New(filepath.Join(workdir, "queue"), 2, b.Shared.Binaries.Self, nil),
-			Courier: courier.New(t.Context(), settings, l, b.Shared),
-		}
+		return site.Site{Driver: New(settings, l, b.Shared.Binaries.Self), Courier: courier.New(t.Context(), settings, l, b.Shared)}
+	}
+}
+
+func TestSuite(t *testing.T) {
+	t.Run("local", func(t *testing.T) {
+		t.Parallel()
+		sitetest.Run(t, opener(config.KindLocal, t.TempDir(), nil))
+	})
+	t.Run("host", func(t *testing.T) {
+		t.Parallel()
+		login := testbed.NewLogin(t, testbed.LoginOptions{})
+		sitetest.Run(t, opener(config.KindHost, "~/.berth", &link.SSH{Target: login.Host, Options: []string{"-F", login.SSHConfig}, Control: login.Home + "/control"}))
 	})
 }
 
