@@ -82,7 +82,7 @@ func (q Queue) start(job Job, t *ticket, lock *os.File) error {
 }
 
 func (t *ticket) environ(env platform.Env) platform.Env {
-	return env.With(TicketVariable+"="+strconv.Itoa(t.Number), CoresVariable+"="+strconv.Itoa(t.given()))
+	return env.With(TicketVariable+"="+strconv.Itoa(t.Number), CoresVariable+"="+strconv.Itoa(t.given())).Distinct()
 }
 
 // AwaitTurn waits until this process's ticket has started, and then turns into the command.
