@@ -31,12 +31,16 @@ func opener(kind, workdir string, ssh *link.SSH) sitetest.Open {
 func TestSuite(t *testing.T) {
 	t.Run("local", func(t *testing.T) {
 		t.Parallel()
-		sitetest.Run(t, opener(config.KindLocal, t.TempDir(), nil))
+		open := opener(config.KindLocal, t.TempDir(), nil)
+		sitetest.Run(t, open)
+		sitetest.RunOnSigner(t, open)
 	})
 	t.Run("host", func(t *testing.T) {
 		t.Parallel()
 		login := testbed.NewLogin(t, testbed.LoginOptions{})
-		sitetest.Run(t, opener(config.KindHost, "~/.berth", &link.SSH{Target: login.Host, Options: []string{"-F", login.SSHConfig}, Control: login.Home + "/control"}))
+		open := opener(config.KindHost, "~/.berth", &link.SSH{Target: login.Host, Options: []string{"-F", login.SSHConfig}, Control: login.Home + "/control"})
+		sitetest.Run(t, open)
+		sitetest.RunOnSigner(t, open)
 	})
 }
 
