@@ -71,6 +71,8 @@ func (b *Broker) gone(d *bid, log string) {
 		b.lose(g, why)
 	case d.Won:
 		b.closeBid(d, model.BidFinished, "")
+	case d.Hold > 0:
+		b.closeBid(d, model.BidExpired, "its tentative hold has expired")
 	case d.live() && (d.Handle.ID != "" || d.Hosted()) && !d.vanished:
 		b.blame(d, why)
 	}

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/internal/match"
@@ -9,7 +10,7 @@ import (
 
 func (b *Broker) checkSites(spec *model.Spec) error {
 	for _, name := range spec.Sites {
-		if s := b.sites[name]; s == nil || s.Retired {
+		if !slices.ContainsFunc(b.ranked, func(s *site) bool { return s.Called(name) }) {
 			return model.Invalidf("--site %q: no such site; want one of %s", name, strings.Join(b.siteNames(), ", "))
 		}
 	}
@@ -23,6 +24,7 @@ func (b *Broker) admit(spec *model.Spec, insist bool) error {
 	}
 	var verdicts []model.Verdict
 	var asking, silent bool
+	probe := &job{Job: model.Job{Spec: spec}}
 	for _, s := range b.ranked {
 		if why := match.Settings(spec, &s.Site); why != "" {
 			verdicts = append(verdicts, model.Verdict{Site: s.Name, Decision: model.Rejected, Detail: why})
@@ -30,10 +32,14 @@ func (b *Broker) admit(spec *model.Spec, insist bool) error {
 		}
 		if s.desc != nil {
 			for _, m := range s.match(spec) {
-				if m.Misfit == "" {
+				decision, why := model.Rejected, m.Misfit
+				if why == "" {
+					decision, why = b.afford(probe, s, m.Target.Queue)
+				}
+				if decision != model.Rejected {
 					return nil
 				}
-				verdicts = append(verdicts, verdict(s, m.Target, model.Rejected, m.Misfit))
+				verdicts = append(verdicts, verdict(s, m.Target, model.Rejected, why))
 			}
 		}
 		// Nobody is turned away on the strength of an old description.
@@ -44,10 +50,14 @@ func (b *Broker) admit(spec *model.Spec, insist bool) error {
 		silent = silent || s.desc == nil
 	}
 	switch {
+	case splittable(spec) && b.couldShare(spec, spec.Split):
+		return nil
 	case asking && !insist:
 		return ErrUndecided
 	case silent:
 		return nil
+	case splittable(spec) && b.couldShare(spec, model.SplitAnywhere):
+		verdicts = append(verdicts, model.Verdict{Site: "together", Decision: model.Rejected, Detail: "the sites that sign could, with --split"})
 	}
 	return &model.NoQueueError{Verdicts: verdicts, Slot: spec.Hold}
 }

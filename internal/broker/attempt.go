@@ -38,7 +38,14 @@ func (b *Broker) endAttempt(j *job, g *grant) {
 	if g.holder.competes() {
 		g.holder.site.noteSlowdown(j.StartedAt.Sub(g.holder.CreatedAt), cmp.Or(j.EndedAt, b.now).Sub(j.StartedAt))
 	}
-	if !j.willRetry(g, b.now) {
+	retrying := j.willRetry(g, b.now)
+	if j.slot.Promise != nil && !j.isGuest() {
+		b.judgeAttempt(j, g, reason, retrying)
+	}
+	if state == model.JobCancelled {
+		reason = j.Reason // if the broker stopped it
+	}
+	if !retrying {
 		b.endJob(j, state, reason)
 		return
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/match"
 	"github.com/berth/berth/internal/model"
 )
@@ -23,7 +24,12 @@ type bid struct {
 	outlook Outlook
 	pilot
 
-	guestCores int // that the live bids of its guests ask for
+	guestCores int        // that the live bids of its guests ask for
+	accounts   []*account // that it is to be charged to
+
+	commit bool // its tentative terms are to be made firm
+	short  int  // how many of the cores in its terms the site lacks
+	unfit  bool // the job's own check has failed there
 
 	aborting  bool // its staging is being cut short
 	dismissed bool // CancelBid has been carried out
@@ -66,16 +72,21 @@ func (d *bid) subject() OnBid {
 		d.copy = new(d.Bid)
 		d.copy.Lives = nil // the one part that the broker changes in place
 	}
-	return OnBid{Bid: d.copy, Spec: d.job.Spec}
+	return OnBid{Bid: d.copy, Spec: d.job.Spec.At(d.Speed)}
 }
 
-func (b *Broker) newBid(j *job, s *site, m *match.Match, host model.Host) *bid {
+// newBid makes a bid from a draft, which has whatever sets it apart from a plain one.
+func (b *Broker) newBid(j *job, s *site, m *match.Match, draft model.Bid) *bid {
 	b.last.Bid++
-	d := &bid{Bid: model.Bid{
-		ID: b.last.Bid, Owner: j.Owner, Job: j.ID, Slot: j.Slot, Site: s.Name, Target: m.Target, Host: host,
-		Tag:   model.NewTag(j.ID, b.last.Bid, b.rand.Uint64()),
-		State: model.BidStaging, Notices: m.Notices, CreatedAt: b.now,
-	}}
+	d := &bid{Bid: draft}
+	d.ID, d.Owner, d.Job, d.Slot, d.Site, d.Target = b.last.Bid, j.Owner, j.ID, j.Slot, s.Name, m.Target
+	d.Tag, d.State, d.Notices, d.CreatedAt = model.NewTag(j.ID, d.ID, b.rand.Uint64()), model.BidStaging, m.Notices, b.now
+	if !d.Hosted() {
+		d.Meter = s.meter(j.Spec, m.Target.Queue)
+		if d.Meter.Most = cmp.Or(d.Time, d.Meter.Most); s.Speed < 1 {
+			d.Speed = s.Speed
+		}
+	}
 	b.addBid(j, s, d)
 	b.saveBid(d)
 	b.note(j, model.EventBid, d.ID, "")
@@ -86,6 +97,12 @@ func (b *Broker) addBid(j *job, s *site, d *bid) {
 	d.job, d.site = j, s
 	d.demand = demandOf(j.Owner, &j.Spec.Request)
 	d.demand.Time = cmp.Or(d.Time, d.demand.Time)
+	if !d.Charged && !d.Hosted() {
+		d.accounts = b.accounts(j, s)
+	}
+	for _, a := range d.accounts {
+		a.open = append(a.open, d)
+	}
 	d.demand.Cores *= max(d.Lanes, 1)
 	j.lodgedAt = d.Host.Bid
 	b.bids[d.ID], b.tags[d.Tag] = d, d
@@ -98,9 +115,10 @@ func (b *Broker) addBid(j *job, s *site, d *bid) {
 	b.agenda.touch(s)
 }
 
-// count adds a bid to the load of its site or its host, or with -1 takes it off.
+// count adds a bid to the load of its site or its host, or with -1 takes it off. Only its calendar limits
+// what a site signs for.
 func (b *Broker) count(d *bid, sign int) {
-	if !d.Hosted() {
+	if !d.Hosted() && !d.signed() {
 		d.site.live += sign
 	} else if host := b.bids[d.Host.Bid]; host != nil {
 		host.guestCores += sign * d.demand.Cores
@@ -131,6 +149,7 @@ func (b *Broker) advanceBid(d *bid) {
 		b.advanceEnded(d)
 	default:
 		b.pursueAbsence(d)
+		b.watchSpending(d)
 	}
 }
 
@@ -202,6 +221,7 @@ func (ev Submitted) apply(b *Broker) {
 			smooth(&s.handIn, b.now.Sub(d.CreatedAt))
 		}
 		d.job.replan = d.job.replan || d.reserved()
+		s.changed = s.changed || s.free != nil && !d.signed()
 		b.warmUp(s, d.Target.Queue, true)
 		b.note(d.job, model.EventQueued, d.ID, d.Handle.ID)
 		if d.State == model.BidSubmitting {
@@ -222,6 +242,8 @@ func (ev Submitted) apply(b *Broker) {
 func (b *Broker) refused(d *bid, f *model.Fault) {
 	switch {
 	case d.Reserve: // the queue may take a plain bid all the same
+	case d.signed():
+		b.rejected(d)
 	case f.Kind == model.FaultImpossible:
 		b.bar(d, f.Msg)
 	case f.Kind == model.FaultBusy:
@@ -296,18 +318,27 @@ func (b *Broker) endBid(d *bid) {
 	b.note(d.job, model.EventBidEnded, d.ID, d.Reason)
 	d.job.replan = true
 	b.count(d, -1)
+	d.site.changed = d.site.changed || d.site.free != nil && !d.Hosted()
 	b.agenda.touch(d.site)
 	b.touchGuests(d)
+	if host := b.bids[d.Host.Bid]; host != nil && host.State.Final() { // it may be charged now
+		b.agenda.touch(host.job)
+	}
+	if d.Hosted() && !d.job.isRunner() {
+		_, busy := ledger.Times(&d.Bid, b.now)
+		b.serve(d, busy)
+	}
 	if d.Hosted() { // it has made room
 		for _, array := range d.job.slot.arrays {
 			b.agenda.touch(array)
 		}
 	}
+	b.charge(d)
 }
 
 // advanceEnded sweeps and tidies after a bid.
 func (b *Broker) advanceEnded(d *bid) {
-	switch {
+	switch b.charge(d); {
 	case d.sighted:
 		if b.dial(&d.call, d) {
 			b.emit(&CancelBid{d.subject()})
@@ -336,7 +367,7 @@ func (ev Tidied) apply(b *Broker) {
 
 // forgetBid drops a bid that nothing more can come of, and reports whether it did.
 func (b *Broker) forgetBid(d *bid) bool {
-	if !d.Tidied || d.sighted || d.followed || d.call.busy || !b.reached(d.job, d.SweepUntil) {
+	if !d.Tidied || !d.Charged || d.sighted || d.followed || d.call.busy || !b.reached(d.job, d.SweepUntil) {
 		return false
 	}
 	delete(b.bids, d.ID)

@@ -3,6 +3,7 @@ package broker
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -64,11 +65,14 @@ func (b *Broker) promise(booking *Booking) (*model.Promise, error) {
 		return nil, nil
 	}
 	p := b.terms(booking.Owner, booking.Parts)
-	if p.Probability < spec.Confidence && !spec.BestEffort {
-		// A job that waits for something makes no bid until then, and so no reservation.
-		if p.Provisional = p.Quote.MayReserve && spec.WaitFor == "" && len(spec.After) == 0; !p.Provisional {
-			return nil, b.refusal(booking.Owner, booking.Parts, p.Quote)
-		}
+	if spec.Budget != nil && len(booking.Parts) > 1 && p.Price > *spec.Budget {
+		why := fmt.Sprintf("is over the budget: its parts come to %s", p.Price)
+		return nil, &model.NoQueueError{Verdicts: []model.Verdict{{Site: cmp.Or(booking.Name, "the slot"), Decision: model.Rejected, Detail: why}}, Slot: true}
+	}
+	// A job that waits for something makes no bid until then, and so gets nothing firm.
+	short, bidsNow := p.Probability < spec.Confidence, spec.WaitFor == "" && len(spec.After) == 0
+	if p.Provisional = !spec.BestEffort && bidsNow && (short && p.Quote.MayReserve || !short && p.Quote.Signed()); short && !spec.BestEffort && !p.Provisional {
+		return nil, b.refusal(booking.Owner, booking.Parts, p.Quote)
 	}
 	return p, nil
 }
@@ -82,8 +86,14 @@ func (b *Broker) terms(owner string, parts []*model.Spec) *model.Promise {
 		Quote: q, BookedAt: b.now, Ahead: parts[0].Window.Latest.Sub(b.now),
 		Confidence: parts[0].Confidence, Probability: q.Probability,
 	}
+	p.Terms, p.Price = b.termsOf(parts[0], 0), q.Price
+	for _, part := range parts {
+		p.Terms.Cores += part.Request.TotalCores()
+	}
 	if parts[0].BestEffort && q.Probability < p.Confidence {
 		p.Confidence = max(q.Probability-bestEffortMargin, 0)
+	} else {
+		p.Penalty = b.planner.Penalty.On(p.Price)
 	}
 	return p
 }
@@ -143,7 +153,7 @@ func (b *Broker) repeat(s *slot) {
 		return
 	}
 
-	booking := Booking{Owner: s.Owner, Name: s.Name, Parts: shifted(specsOf(s.parts), next.Sub(named))}
+	booking := Booking{Owner: s.Owner, Name: s.Name, Parts: shifted(whole(s.parts), next.Sub(named))}
 	if s.tenant != nil {
 		booking.tenant = s.tenant.Spec
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/forecast"
+	"github.com/berth/berth/internal/match"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/plan"
 )
@@ -56,7 +57,8 @@ type Broker struct {
 	bids       map[model.BidID]*bid
 	tags       map[string]*bid
 	sites      map[string]*site
-	ranked     []*site // those in the settings, in order of preference
+	ranked     []*site      // those in the settings, in order of preference
+	index      *match.Index // of those; nil when one has been described anew
 
 	agenda agenda
 	out    Output
@@ -92,6 +94,7 @@ func New(now time.Time, state State, settings Settings, random *rand.Rand) *Brok
 			b.ranked = append(b.ranked, s)
 		}
 	}
+	b.openAllowances(state.Spent)
 	b.restore(state)
 	b.settle()
 	return b

@@ -50,6 +50,9 @@ type (
 	// SubmitBid hands the bid to the scheduler, once. The answer is [Submitted].
 	SubmitBid struct{ OnBid }
 
+	// CommitBid makes the bid's tentative terms firm. The answer is [Committed].
+	CommitBid struct{ OnBid }
+
 	// Look reads the bid's folder afresh. The answer is [Looked].
 	Look struct{ OnBid }
 

@@ -63,6 +63,12 @@ type (
 		Fault  *model.Fault
 	}
 
+	// Committed answers [CommitBid].
+	Committed struct {
+		Bid   model.BidID
+		Fault *model.Fault
+	}
+
 	// Looked answers [Look].
 	Looked struct {
 		model.Report

@@ -163,12 +163,16 @@ func (b *Broker) guestMisfit(j, part *job, host *bid) string {
 			return strike.Detail
 		}
 		at = host.site
-	case len(part.Spec.Sites) == 1:
-		at = b.site(part.Spec.Sites[0])
+	case len(part.Spec.Sites) == 1 && b.sites[part.Spec.Sites[0]] != nil: // or it names a group
+		at = b.sites[part.Spec.Sites[0]]
 	default:
 		return ""
 	}
-	if why := match.Settings(j.Spec, &at.Site); why != "" {
+	why := match.Settings(j.Spec, &at.Site)
+	if why == "" && at.desc != nil && j.Spec.OS != "" {
+		why = match.ClassOf(&at.Site, at.desc).Bars(match.Category(j.Spec))
+	}
+	if why != "" {
 		return fmt.Sprintf("is at %s, which %s", at.Name, why)
 	}
 	return ""

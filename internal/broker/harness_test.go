@@ -123,6 +123,8 @@ func (h *rig) answer(effect Effect) Event {
 		return Staged{Bid: e.Bid.ID, Place: model.Place{Folder: "/" + e.Bid.Tag}}
 	case *SubmitBid:
 		return Submitted{Bid: e.Bid.ID, Handle: model.Handle{ID: e.Bid.ID.String()}}
+	case *CommitBid:
+		return Committed{Bid: e.Bid.ID}
 	case *Look:
 		return Looked{Report: model.Report{Bid: e.Bid.ID}}
 	case *CancelBid:

@@ -21,7 +21,8 @@ type job struct {
 	consulted bool      // the sites have had their chance to show their load
 	waitsAt   []*site   // the sites whose backlog it is in
 
-	inLine bool // it waits in its pool's line
+	inLine       bool // it waits in its pool's line
+	unaffordable bool // a queue that fits is more than it can pay for
 
 	// What only some kinds of job have.
 	family
@@ -138,7 +139,10 @@ func (j *job) advance(b *Broker) {
 		b.endJob(j, model.JobCancelled, j.Reason)
 	}
 
-	// 4. Let the slot follow, and forget what is over.
+	// 4. Hold it to its agreement, let the slot follow, and forget what is over.
+	if j.slot.Promise != nil && !j.isGuest() {
+		b.monitor(j)
+	}
 	if j.parent != nil {
 		b.agenda.touch(j.parent)
 	}

@@ -71,15 +71,15 @@ func (b *Broker) warmUp(s *site, queue model.Queue, limit bool) {
 	}
 }
 
-// obstacle returns why a queue can't be asked now, or "".
-func (b *Broker) obstacle(s *site, queue model.Queue) string {
+// obstacle returns why a job can't ask a queue now, or "".
+func (b *Broker) obstacle(j *job, s *site, queue model.Queue) string {
 	if s.state != model.SiteUp {
 		return s.trouble()
 	}
 	if c := s.cool(queue); c != nil {
 		return "cooling down after: " + c.why
 	}
-	if s.live >= s.MaxBids {
+	if s.live >= s.MaxBids && (s.free == nil || !j.Spec.Window.Timed()) {
 		s.crowded = true
 		return fmt.Sprintf("has %s of Berth's, which is its max_bids", model.Count(s.MaxBids, "live bid"))
 	}

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -35,7 +36,9 @@ func (b *Broker) poll(s *site) {
 		return
 	}
 	if s.listWanted {
-		b.list(s)
+		if !s.releasing() {
+			b.list(s)
+		}
 		return
 	}
 	if !slices.ContainsFunc(s.bids, b.listable) {
@@ -50,8 +53,20 @@ func (b *Broker) poll(s *site) {
 	}
 }
 
+// stale reports whether the site's last listing is too old to go by. A calendar is read again as soon
+// as we have changed it.
+func (s *site) stale(now time.Time) bool { return s.changed || now.Sub(s.polledAt) > s.Poll }
+
+// releasing reports whether a site's calendar is about to get cores back.
+func (s *site) releasing() bool {
+	return s.free != nil && slices.ContainsFunc(s.bids, func(d *bid) bool {
+		g := d.held()
+		return !d.Hosted() && d.call.failures == 0 && (d.State == model.BidClosing || d.Won && !d.State.Final() && (g == nil || g.State == model.GrantEnded))
+	})
+}
+
 func (b *Broker) list(s *site) {
-	s.polling, s.listWanted, s.askedAt = true, false, b.now
+	s.polling, s.listWanted, s.changed, s.askedAt = true, false, false, b.now
 	s.polls++
 	b.emit(Poll{OnSite{s.Name}, slices.Clip(s.clusters)})
 }
@@ -72,6 +87,7 @@ func (ev Polled) apply(b *Broker) {
 	}
 	b.takeLoad(s, ev.Snapshot.Load)
 	b.takeOthers(s, ev.Snapshot.Others)
+	s.free = cmp.Or(ev.Snapshot.Free, s.free)
 	b.observe(s, &ev.Snapshot)
 
 	// Only a listing that began after a bid's submission had been answered can tell about it.
@@ -136,6 +152,9 @@ func (b *Broker) takeEntry(d *bid, e *model.Entry) {
 	}
 
 	waiting := e.Phase == model.PhaseWaiting
+	if waiting && len(d.Lives) == 0 {
+		b.fallShort(d, e.Short)
+	}
 	switch {
 	case d.left:
 	case e.Phase == model.PhaseEnded, waiting && d.vanished:

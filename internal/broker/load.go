@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/berth/berth/internal/forecast"
@@ -139,12 +140,12 @@ func (b *Broker) awaitLoad(j *job, policy model.Policy) bool {
 
 // askLoad asks for a site's load unless it is fresh. It returns since when an answer is awaited.
 func (b *Broker) askLoad(s *site, needs plan.Need) (since time.Time, coming bool) {
-	seenAt := s.loadAt
+	stale := b.now.Sub(s.loadAt) > s.Poll
 	if needs == plan.Listing {
-		seenAt = s.polledAt
+		stale = s.stale(b.now)
 	}
 	switch {
-	case s.state == model.SiteUp && b.now.Sub(seenAt) <= s.Poll:
+	case s.state == model.SiteUp && !stale:
 		return since, false
 	case s.describing || s.polling:
 	case needs == plan.Listing && s.state == model.SiteUp:
@@ -194,6 +195,7 @@ func (b *Broker) picture(policy model.Policy, job demand) {
 		if plan.Forecasts(policy) {
 			option.Forecaster, option.Request, option.Now = b.forecaster(s), s.request(job, partition), b.now
 		}
+		option.Run, option.Distrust = time.Duration(float64(job.Time)/cmp.Or(s.Speed, 1)), s.standing.Distrust(b.now)
 		b.options = append(b.options, option)
 	}
 }

@@ -108,9 +108,10 @@ func (b *Broker) takeRecord(d *bid, life *model.Life, r *model.Record) {
 			b.saveGrant(g)
 		}
 	case model.RecordEnded:
+		life.BusyUntil = r.At
 		b.jobEnded(d, r)
 	case model.RecordLeft:
-		life.IdleUntil = cmp.Or(life.IdleUntil, r.At)
+		life.IdleUntil, life.LeftAt = cmp.Or(life.IdleUntil, r.At), r.At
 		if current {
 			b.pilotLeft(d, r)
 		}
@@ -118,7 +119,9 @@ func (b *Broker) takeRecord(d *bid, life *model.Life, r *model.Record) {
 }
 
 func (b *Broker) pilotUp(d *bid, r *model.Record) {
-	d.Nodes = r.Nodes
+	if d.Nodes = r.Nodes; d.signed() && r.Cores > 0 {
+		b.fallShort(d, d.Terms.Cores-r.Cores)
+	}
 	if d.job.isRunner() && d.Lanes == 0 && !d.State.Final() {
 		b.count(d, -1)
 		d.Lanes = max(r.Lanes, 1)
@@ -219,6 +222,7 @@ func (b *Broker) pilotLeft(d *bid, r *model.Record) {
 	case r.Cause == model.CauseIdle:
 		b.closeBid(d, model.BidExpired, r.Detail)
 	case r.Cause == model.CauseUnfit:
+		d.unfit = true
 		b.bar(d, r.Detail)
 		b.closeBid(d, model.BidFailed, r.Detail)
 	default:

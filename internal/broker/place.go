@@ -42,13 +42,14 @@ func (b *Broker) place(j *job) {
 		b.placeGuest(j)
 		return
 	case timed && j.slot.Promise.Refused:
-		b.abandon(j, "the slot was refused: its odds are short, and no site made a reservation")
+		b.abandon(j, "the slot was refused: its odds are short, and no site signed for it or made a reservation")
 		return
 	case j.blocked():
 		return
 	case timed:
-		b.survey(j, b.timedPolicy(j.Spec))
-		b.schedule(j)
+		if b.schedule(j); j.State != model.JobPending { // it was split
+			return
+		}
 	default:
 		policy := cmp.Or(j.Spec.Policy, b.planner.Policy)
 		if b.survey(j, policy); !b.awaitLoad(j, policy) {
@@ -59,6 +60,7 @@ func (b *Broker) place(j *job) {
 		b.agenda.alarm(j, j.replanAt)
 	}
 	if !hopeful(b.verdicts) && j.grant == nil && !slices.ContainsFunc(j.bids, (*bid).live) && !j.slot.biding() {
+		b.noteExhausted(j)
 		b.endJob(j, model.JobFailed, (&model.NoQueueError{Verdicts: b.verdicts, Slot: j.Spec.Hold}).Error())
 	}
 }
@@ -74,12 +76,43 @@ func hopeful(verdicts []model.Verdict) bool {
 	return slices.ContainsFunc(verdicts, func(v model.Verdict) bool { return v.Decision != model.Rejected })
 }
 
+// lookup returns how the sites in the settings stand to a job's category.
+func (b *Broker) lookup(spec *model.Spec) *match.Answer {
+	if b.index == nil {
+		classes := make([]match.Class, len(b.ranked))
+		for i, s := range b.ranked {
+			classes[i] = match.ClassOf(&s.Site, s.desc)
+		}
+		b.index = match.NewIndex(classes)
+	}
+	return b.index.Lookup(match.Category(spec))
+}
+
+// passOver takes candidates away, and says why.
+func (b *Broker) passOver(why string, passed func(*candidate) bool) {
+	b.candidates = slices.DeleteFunc(b.candidates, func(c candidate) bool {
+		pass := passed(&c)
+		if pass {
+			b.verdicts[c.verdict].Detail = why
+		}
+		return pass
+	})
+}
+
+func (b *Broker) choose(c *candidate) {
+	b.verdicts[c.verdict].Decision, b.verdicts[c.verdict].Detail = model.Chosen, ""
+}
+
 // survey gives a verdict on every queue, and collects those that could be asked now.
 func (b *Broker) survey(j *job, policy model.Policy) {
 	b.verdicts, b.candidates = b.verdicts[:0], b.candidates[:0]
-	found := false // a queue that the job may yet run in
-	for _, s := range b.ranked {
+	found, bars := false, b.lookup(j.Spec).Bars // found is set once the job has a queue that it may yet run in
+	j.unaffordable = false
+	for i, s := range b.ranked {
 		why := match.Settings(j.Spec, &s.Site)
+		if why == "" && s.desc != nil {
+			why = bars[i]
+		}
 		if why == "" && found && policy == model.Isolated {
 			why = "the policy isolated keeps the job at the first site that fits"
 		}
@@ -122,7 +155,14 @@ func (b *Broker) consider(j *job, s *site, m *match.Match) (model.Decision, stri
 	if g := j.grant; g != nil && !g.holder.site.inReach() {
 		return model.Deferred, fmt.Sprintf("could not start the job before %s is back", g.holder.Site)
 	}
-	if why := b.obstacle(s, queue); why != "" {
+	if w := j.Spec.At(s.Speed).Window; w != j.Spec.Window && w.Latest.Before(later(b.now, w.Earliest)) {
+		return model.Rejected, fmt.Sprintf("at a speed of %g it would not finish in time", s.Speed)
+	}
+	if decision, why := b.afford(j, s, queue); why != "" {
+		j.unaffordable = j.unaffordable || decision == model.Rejected
+		return decision, why
+	}
+	if why := b.obstacle(j, s, queue); why != "" {
 		b.enlist(j, s)
 		return model.Deferred, why
 	}
@@ -131,6 +171,9 @@ func (b *Broker) consider(j *job, s *site, m *match.Match) (model.Decision, stri
 
 // widen bids at the best of the candidates for as long as the policy wants another bid.
 func (b *Broker) widen(j *job, policy model.Policy) {
+	if j.Spec.Prefer == model.Cheapest {
+		b.keepCheapest(j)
+	}
 	job := demandOf(j.Owner, &j.Spec.Request)
 	for pictured := false; len(b.candidates) > 0; pictured = true {
 		at, wanted := b.planner.NextBid(policy, b.standing(j))
@@ -146,12 +189,12 @@ func (b *Broker) widen(j *job, policy model.Policy) {
 		}
 		i := b.planner.Choose(policy, b.options, job.Cores)
 		c := &b.candidates[i]
-		if c.site.live >= c.site.MaxBids { // another of its queues has just taken the last place
+		if _, dear := b.afford(j, c.site, c.match.Target.Queue); dear != "" || c.site.live >= c.site.MaxBids { // another bid has just taken what was left
 			j.replan = true
 			b.agenda.touch(j)
 			return
 		}
-		d := b.newBid(j, c.site, &c.match, model.Host{})
+		d := b.newBid(j, c.site, &c.match, model.Bid{})
 		if earliest := j.Spec.Window.Earliest; earliest.After(b.now) {
 			d.Begin = earliest
 		}
@@ -160,7 +203,7 @@ func (b *Broker) widen(j *job, policy model.Policy) {
 			d.ExpectedAt = d.joins().Add(b.options[i].Expected(job.Cores))
 		}
 		b.announce(d)
-		b.verdicts[c.verdict].Decision, b.verdicts[c.verdict].Detail = model.Chosen, ""
+		b.choose(c)
 		b.candidates, b.options = slices.Delete(b.candidates, i, i+1), slices.Delete(b.options, i, i+1)
 	}
 }

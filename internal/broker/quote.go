@@ -35,36 +35,24 @@ func (b *Broker) Refusal(now time.Time, owner string, parts ...*model.Spec) erro
 }
 
 func (b *Broker) quote(owner string, parts []*model.Spec) model.Quote {
-	spec := parts[0]
-	q := model.Quote{Probability: 1, Ease: 1, MayReserve: true}
-	reserved := true
-	for i, part := range parts {
-		j := &job{Job: model.Job{Owner: owner, Spec: part}}
-		b.survey(j, b.timedPolicy(part))
-		b.dropOverbooked(part)
-		g := b.goal(j, len(parts))
-		if c := b.reservable(j); c != nil && c.match.Target.Reservation != "" {
-			at := b.reservationBegins(&g, c)
-			q.Plan = append(q.Plan, model.PlannedBid{Part: i, Site: c.site.Name, Queue: c.match.Target.Queue.String(), At: at, Chance: 1})
-			q.AddIdle(g.Early(at), part.Request.TotalCores())
-			continue
-		} else if c == nil {
-			q.MayReserve = false
-		}
-
-		reserved = false
-		schedule := b.planner.Schedule(b.timedPolicy(part), &g, nil, b.venues(j))
-		q.Probability, q.Ease = q.Probability*schedule.Chance, q.Ease*schedule.Ease
-		q.AddIdle(schedule.Idle, part.Request.TotalCores())
-		for _, bid := range schedule.Bids {
-			c := &b.candidates[bid.Venue]
-			q.Plan = append(q.Plan, model.PlannedBid{Part: i, Site: bid.Site, Queue: c.match.Target.Queue.String(), At: bid.At, Chance: bid.Chance})
-			q.Thin = q.Thin || b.forecastFor(j, c, 0).Thin()
+	// Each part takes its cores out of the published capacities, until the quote is made.
+	for _, s := range b.ranked {
+		if s.free != nil {
+			defer func(free *model.Capacity) { s.free = free }(s.free)
 		}
 	}
-	if q.MayReserve = q.MayReserve && !reserved; !reserved {
+	spec := parts[0]
+	q := quoting{Quote: model.Quote{Probability: 1, Ease: 1, MayReserve: true}, firm: 1}
+	for i, part := range parts {
+		q.part = i
+		j := &job{Job: model.Job{Owner: owner, Spec: part}}
+		g := b.goal(j, len(parts))
+		b.quotePart(&q, j, &g)
+	}
+	if q.MayReserve = q.MayReserve && q.queued; q.queued {
 		q.Probability = b.calibrated(spec, q.Probability, q.Ease)
 	}
+	q.Probability *= q.firm
 	if !spec.Unattended {
 		q.AttendFrom = spec.Window.Latest
 		for _, bid := range q.Plan {
@@ -72,7 +60,61 @@ func (b *Broker) quote(owner string, parts []*model.Spec) model.Quote {
 		}
 		q.AttendFrom = later(q.AttendFrom.Add(-attendance), b.now)
 	}
-	return q
+	return q.Quote
+}
+
+// quoting is a quote that is being made. Until it is, its probability is that of the parts that go to queues.
+type quoting struct {
+	model.Quote
+	part   int
+	queued bool    // some part does
+	firm   float64 // the chance of the others
+}
+
+// quotePart adds the way that [Broker.schedule] would take.
+func (b *Broker) quotePart(q *quoting, j *job, g *plan.Goal) {
+	sharers := b.sharers(j)
+	b.survey(j, b.timedPolicy(j.Spec))
+	signers := b.convene(j)
+	b.dropOverbooked(j.Spec)
+	queues := b.planQueues(j, g, nil)
+	c := b.reservable(j)
+	if c != nil && c.match.Target.Reservation != "" {
+		at := b.reservationBegins(g, c)
+		q.Plan = append(q.Plan, model.PlannedBid{Part: q.part, Site: c.site.Name, Queue: c.match.Target.Queue.String(), At: at, Chance: 1})
+		q.AddIdle(g.Early(at), j.Spec.Request.TotalCores())
+		q.Price = q.Price.Plus(c.site.meter(j.Spec, c.match.Target.Queue).For(j.Spec.Run(c.site.Speed) + g.Early(at)).Cost)
+		return
+	}
+	if i, contract, whole := b.best(j, &signers); whole && plan.Signs(g, j.Spec.Prefer, contract, queues.way) {
+		b.quoteContract(q, &signers.queues[i], j.Spec, signers.providers[i].Terms)
+		return
+	} else if !whole && queues.Chance < g.Confidence {
+		if d := b.divide(j, &sharers); d.shares != nil {
+			for _, share := range d.shares {
+				b.quoteContract(q, &share.candidate, share.spec, b.termsOf(share.spec, share.spec.Request.TotalCores()))
+			}
+			return
+		}
+	}
+
+	q.queued, q.MayReserve = true, q.MayReserve && (c != nil || signers.hopeful(j))
+	q.Probability, q.Ease, q.Price = q.Probability*queues.Chance, q.Ease*queues.Ease, q.Price.Plus(queues.way.Cost)
+	q.AddIdle(queues.Idle, j.Spec.Request.TotalCores())
+	for _, bid := range queues.Bids {
+		c := &b.candidates[bid.Venue]
+		q.Plan = append(q.Plan, model.PlannedBid{Part: q.part, Site: bid.Site, Queue: c.match.Target.Queue.String(), At: bid.At, Chance: bid.Chance})
+		q.Thin = q.Thin || queues.venues[bid.Venue].Wait(0).Thin()
+	}
+}
+
+func (b *Broker) quoteContract(q *quoting, c *candidate, spec *model.Spec, terms model.Terms) {
+	s := c.site
+	start, _ := s.free.Earliest(terms)
+	s.free = new(s.free.Less(terms.Cores, start, terms.Length))
+	chance := s.standing.Chance(b.now)
+	q.Plan = append(q.Plan, model.PlannedBid{Part: q.part, Site: s.Name, Queue: c.match.Target.Queue.String(), At: start, Chance: chance, Cores: terms.Cores})
+	q.firm, q.Price = q.firm*chance, q.Price.Plus(c.cost(spec))
 }
 
 // calibrated corrects a chance by the record of past slots. The other policies quote as their paper does.
@@ -88,7 +130,7 @@ func (b *Broker) calibrated(spec *model.Spec, chance, ease float64) float64 {
 func (b *Broker) judge(s *slot, kept bool) {
 	p, j := s.Promise, s.parts[0]
 	if p == nil || p.Kept != nil || p.Refused || b.timedPolicy(j.Spec) != model.Planned || j.Spec.Unattended ||
-		len(j.Part.Reservations) > 0 || j.blocked() || b.missedTime(j) {
+		len(j.Part.Reservations)+p.Attempts > 0 || j.blocked() || b.missedTime(j) {
 		return
 	}
 	p.Kept = &kept

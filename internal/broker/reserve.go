@@ -12,16 +12,14 @@ import (
 // A bid in a reservation is certain, whether the reservation exists or is made for it. A part has one such
 // bid at a time, and tries each site once. If its pilot is overdue all the same, the part bids at queues.
 
-func (d *bid) reserved() bool { return d.Reserve || d.Target.Reservation != "" }
+func (d *bid) reserved() bool { return d.Reserve || d.Target.Reservation != "" || d.signed() }
 
 // joins returns when the scheduler may first start the bid.
 func (d *bid) joins() time.Time { return cmp.Or(d.Begin, d.CreatedAt) }
 
 // reservable returns the candidate whose reservation the part should ask for next, if any.
 func (b *Broker) reservable(j *job) *candidate {
-	if slices.ContainsFunc(j.bids, func(d *bid) bool {
-		return d.live() && d.site.state == model.SiteUp && (d.reserved() && d.State != model.BidUnknown || progress(d) > 0)
-	}) {
+	if j.secured() {
 		return nil
 	}
 	var found *candidate
@@ -46,40 +44,25 @@ func (b *Broker) reservationBegins(g *plan.Goal, c *candidate) time.Time {
 }
 
 func (b *Broker) reserve(j *job, g *plan.Goal, c *candidate) {
-	at := later(b.reservationBegins(g, c), g.Earliest.Add(-c.maxEarly(j.Spec)))
-	d := b.bidAt(j, g, c, at)
-	d.Chance = 1
-	if d.Reserve = d.Target.Reservation == ""; d.Reserve { // it must last to the end of the latest run
-		d.Time = min(j.Spec.End().Sub(at), cmp.Or(c.partition().MaxTime, model.MaxDuration))
+	at := later(b.reservationBegins(g, c), g.Earliest.Add(-b.maxEarly(j, c)))
+	draft := model.Bid{Time: b.lengthAt(j, g, c, at), Chance: 1, Reserve: c.match.Target.Reservation == ""}
+	if draft.Reserve { // it must last to the end of the latest run
+		draft.Time = min(j.Spec.At(c.site.Speed).End().Sub(at), b.longest(j, c))
 	}
+	b.bidAt(j, c, at, draft)
 	j.Part.Reservations = append(j.Part.Reservations, c.site.Name)
 	b.saveJob(j)
 	j.planBy(b.now.Add(b.planner.WidenAfter))
 }
 
-// confirm decides about a slot that stands or falls with its reservations, once they have been answered.
-func (b *Broker) confirm(j *job) {
+// refuse turns down a provisional slot, one of whose parts has nothing firm left to ask for.
+func (b *Broker) refuse(j *job) {
 	s := j.slot
-	has := func(j *job, answered bool) bool {
-		return slices.ContainsFunc(j.bids, func(d *bid) bool {
-			return d.live() && d.reserved() && d.State != model.BidUnknown && (d.Handle.ID != "" || !answered)
-		})
-	}
-	switch {
-	case !has(j, false):
-		s.Promise.Provisional, s.Promise.Refused = false, true
-		b.saveSlot(s)
-		b.closeBids(j, nil, "the slot was refused")
-		j.replan = true
-		b.agenda.touch(j)
-	case !slices.ContainsFunc(s.parts, func(j *job) bool { return !has(j, true) }):
-		s.Promise.Provisional = false
-		b.saveSlot(s)
-		for _, part := range s.parts {
-			part.replan = true
-			b.agenda.touch(part)
-		}
-	}
+	s.Promise.Provisional, s.Promise.Refused = false, true
+	b.saveSlot(s)
+	b.closeBids(j, nil, "the slot was refused")
+	j.replan = true
+	b.agenda.touch(j)
 }
 
 // needsUnreserving reports whether a reservation that was made for the bid may still hold machines.

@@ -49,7 +49,7 @@ func (b *Broker) claims(s *slot, waiting []*job, behind int) (claims []claim) {
 }
 
 func alike(x, y *model.Spec) bool {
-	return x.Request == y.Request && slices.Equal(x.Sites, y.Sites) && slices.Equal(x.Needs, y.Needs)
+	return x.Request == y.Request && slices.Equal(x.Sites, y.Sites) && slices.Equal(x.Needs, y.Needs) && match.Category(x) == match.Category(y)
 }
 
 // resize asks for the pilots that the claims lack, and gives back those that none of them wants.
@@ -125,7 +125,10 @@ func (b *Broker) grow(s *slot, j *job, backlog *pool.Backlog, wanted map[*job]bo
 		}
 	}
 
-	b.survey(&job{Job: model.Job{Owner: j.Owner, Spec: j.Spec}}, model.Race)
+	probe := &job{Job: model.Job{Owner: j.Owner, Spec: j.Spec}, slot: s}
+	if b.survey(probe, model.Race); j.Spec.Prefer == model.Cheapest {
+		b.keepCheapest(probe)
+	}
 	if j.isArray() && b.goesApart(j) {
 		return
 	}
@@ -142,6 +145,11 @@ func (b *Broker) grow(s *slot, j *job, backlog *pool.Backlog, wanted map[*job]bo
 		}
 	}
 	if b.keepVerdicts(j); !hopeful(b.verdicts) {
+		if len(wanted) > 0 && probe.unaffordable { // the pilots that it has may yet do
+			return
+		}
+		j.unaffordable = probe.unaffordable
+		b.noteExhausted(j)
 		why := (&model.NoQueueError{Verdicts: b.verdicts}).Error()
 		if j.isArray() {
 			b.dropPending(j, &j.Tally.Cancelled, why)
@@ -161,7 +169,7 @@ func (b *Broker) grow(s *slot, j *job, backlog *pool.Backlog, wanted map[*job]bo
 	for b.picture(model.Race, task); len(b.candidates) > 0 && racing < b.planner.MaxBids; {
 		i := b.planner.Choose(model.Race, b.options, task.Cores)
 		if c := &b.candidates[i]; !queued[c.site.Name] {
-			if spec := holderFor(j, c, backlog, b.options[i].Free, held[c.site.Name]); spec != nil {
+			if spec := b.holderFor(j, c, backlog, b.options[i].Free, held[c.site.Name]); spec != nil {
 				part := b.newJob(s, j.Owner, spec)
 				s.parts, wanted[part], queued[c.site.Name] = append(s.parts, part), true, true
 				racing++
@@ -208,9 +216,9 @@ func (s *slot) spurns(j *job, site string) (why string, spurned bool) {
 }
 
 // holderFor returns the holder that a backlog should have next at a queue, or nil.
-func holderFor(j *job, c *candidate, backlog *pool.Backlog, free, held int) *model.Spec {
+func (b *Broker) holderFor(j *job, c *candidate, backlog *pool.Backlog, free, held int) *model.Spec {
 	s := c.site
-	q := pool.Queue{Partition: *c.partition(), Free: free, Held: held, Endless: s.endless()}
+	q := pool.Queue{Partition: *c.partition(), Free: free, Held: held, Endless: s.endless() && j.Spec.Budget == nil && s.allowance == nil}
 	smaller := *backlog
 	if !j.slot.Private() { // jobs that trickle in must not cost a submission each
 		smaller.Lanes = max(smaller.Lanes, held/j.Spec.Request.TotalCores())
@@ -225,8 +233,12 @@ func holderFor(j *job, c *candidate, backlog *pool.Backlog, free, held int) *mod
 		if !j.slot.Private() {
 			spec.Name, spec.Check, spec.Chdir = j.slot.Name, "", ""
 		}
+		affordable := b.affordable(j, s, s.meter(spec, c.match.Target.Queue))
+		if affordable < model.MaxDuration {
+			spec.Request.Time = min(spec.Request.Time, affordable)
+		}
 		// The sizing goes by the best nodes, which the task's features may rule out.
-		if slices.ContainsFunc(s.match(spec), func(m match.Match) bool { return m.Misfit == "" }) {
+		if affordable >= j.Spec.Limit()+pool.Margin && slices.ContainsFunc(s.match(spec), func(m match.Match) bool { return m.Misfit == "" }) {
 			return spec
 		}
 		smaller.Lanes = min(smaller.Lanes, request.Tasks) / 2

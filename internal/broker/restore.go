@@ -1,11 +1,21 @@
 package broker
 
-import "github.com/berth/berth/internal/model"
+import (
+	"slices"
+
+	"github.com/berth/berth/internal/model"
+)
 
 // restore takes over the records of an earlier broker.
 func (b *Broker) restore(state State) {
 	for _, p := range state.Promises {
 		b.remember(p)
+		for i := range p.Contracts {
+			if s := b.sites[p.Contracts[i].Site]; s != nil {
+				s.standing.Add(&p.Contracts[i])
+				s.accesses++
+			}
+		}
 	}
 	slots := map[model.SlotID]*slot{}
 	for _, record := range state.Slots {
@@ -22,8 +32,9 @@ func (b *Broker) restore(state State) {
 		}
 		if b.addJob(s, j); j.ID == s.Tenant {
 			s.tenant = j
-		} else if !j.isGuest() {
+		} else if !j.isGuest() && (s.Elastic || slices.Contains(s.Jobs, j.ID)) { // or it was split
 			s.parts = append(s.parts, j)
+			slices.SortStableFunc(s.parts, func(x, y *job) int { return slices.Index(s.Jobs, x.ID) - slices.Index(s.Jobs, y.ID) })
 		}
 		for _, id := range j.Awaits {
 			b.dependents[id] = append(b.dependents[id], j)

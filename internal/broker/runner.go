@@ -176,7 +176,7 @@ func (b *Broker) sendRunners(j *job, host *bid, spare int) {
 }
 
 func (b *Broker) lodge(j *job, host *bid) {
-	b.newBid(j, host.site, &match.Match{Target: model.Target{Queue: host.Target.Queue}}, model.Host{Bid: host.ID, Folder: host.Place.Folder})
+	b.newBid(j, host.site, &match.Match{Target: model.Target{Queue: host.Target.Queue}}, model.Bid{Host: model.Host{Bid: host.ID, Folder: host.Place.Folder}})
 	b.agenda.touch(j)
 }
 
@@ -230,12 +230,12 @@ func (b *Broker) takeProgress(d *bid, record *model.Record) {
 		return
 	}
 	j, r := d.job.parent, g.Range
-	results := make([]model.TaskResult, 0, len(p.Done))
+	results, busy := make([]model.TaskResult, 0, len(p.Done)), time.Duration(0)
 	for _, result := range p.Done {
 		if !r.Tasks.Remove(result.Task) {
 			continue
 		}
-		results = append(results, result)
+		results, busy = append(results, result), busy+time.Duration(result.Millis)*time.Millisecond
 		switch one := (model.Span{From: result.Task, To: result.Task + 1}); {
 		case result.Cause == model.CauseDismissed:
 			j.Tally.Cancelled.Add(one)
@@ -246,6 +246,7 @@ func (b *Broker) takeProgress(d *bid, record *model.Record) {
 		}
 	}
 	if len(results) > 0 {
+		b.serve(d, busy)
 		b.out.Changed.Batches = append(b.out.Changed.Batches, model.Batch{Job: j.ID, Child: d.Job, Bid: d.ID, Results: results})
 		j.Part.Strikes = slices.DeleteFunc(j.Part.Strikes, func(s model.Strike) bool { return s.Host == d.Host.Bid && !s.Barred })
 	}

@@ -42,13 +42,25 @@ type site struct {
 	load
 	limits
 	pace
-	waits *forecast.Site // nil until a policy or a person asks for a forecast
+	signing
+	allowance *account       // nil if it has none
+	waits     *forecast.Site // nil until a policy or a person asks for a forecast
 }
 
 // inReach reports whether the site's folder can be got at, whatever state its scheduler is in.
 func (s *site) inReach() bool { return s.state == model.SiteUp || s.state == model.SiteUnavailable }
 
 func (s *site) endless() bool { return s.desc != nil && s.desc.Endless }
+
+// partition returns the one of that name, or nil.
+func (s *site) partition(name string) *model.Partition {
+	for i := range s.desc.Partitions {
+		if p := &s.desc.Partitions[i]; p.Name == name {
+			return p
+		}
+	}
+	return nil
+}
 
 // trouble says why a site that is not up can't be asked.
 func (s *site) trouble() string {
@@ -92,7 +104,7 @@ func (ev Survey) apply(b *Broker) {
 		b.refresh(s)
 	}
 	if ev.List {
-		s.listWanted = b.now.Sub(s.polledAt) > s.Poll && !s.polling
+		s.listWanted = s.stale(b.now) && (!s.polling || s.changed) || s.releasing()
 		b.agenda.touch(s)
 	}
 }
@@ -134,7 +146,7 @@ func (ev Described) apply(b *Broker) {
 		return
 	}
 	if ev.Fault == nil {
-		s.desc, s.describedAt = &ev.Description, b.now
+		s.desc, s.describedAt, s.free, b.index = &ev.Description, b.now, ev.Description.Free, nil
 		b.takeLoad(s, s.desc.Load)
 		b.measure(s)
 	}

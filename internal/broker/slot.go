@@ -18,6 +18,7 @@ type slot struct {
 	guests []*job // those that have not ended, unless it is a pool
 	arrays []*job // those of them that are arrays
 	tenant *job
+	budget *account // nil until a bid needs it
 
 	saved int
 }
@@ -158,6 +159,7 @@ func (b *Broker) giveUp(s *slot, cause *job) {
 	default:
 		s.Fate, s.AcquiredAt = model.SlotMissed, time.Time{}
 		b.judge(s, false)
+		b.judgeMiss(s, cause)
 	}
 	if s.Booked || s.Fate == model.SlotMissed {
 		s.Reason = cause.Reason

@@ -21,6 +21,10 @@ type SiteStatus struct {
 	Load        model.Load
 	Cooling     []model.Verdict
 	LiveBids    int
+	// Free is what a signing site has published, and Kept and Broken count its recent contracts.
+	Free         *model.Capacity
+	Kept, Broken int
+	Spent        model.Spending // of its allowance
 	// InUse is set while any bid there is not settled.
 	InUse bool
 }
@@ -37,8 +41,11 @@ func (b *Broker) Sites() []SiteStatus {
 	statuses := make([]SiteStatus, len(sites))
 	for i, s := range sites {
 		statuses[i] = SiteStatus{
-			Site: s.Site, State: s.state, Detail: s.detail, Asking: s.describing, Listing: s.polling || s.listWanted && s.describing,
-			Description: s.desc, Load: maps.Clone(s.partitions), LiveBids: s.live, InUse: len(s.bids) > 0,
+			Site: s.Site, State: s.state, Detail: s.detail, Asking: s.describing, Listing: s.polling || s.listWanted && (s.describing || s.releasing()),
+			Description: s.desc, Load: maps.Clone(s.partitions), LiveBids: s.live, InUse: len(s.bids) > 0, Free: s.free,
+		}
+		if statuses[i].Kept, statuses[i].Broken = s.standing.Record(b.now); s.allowance != nil {
+			statuses[i].Spent = s.allowance.Spent
 		}
 		for _, c := range s.cooling {
 			if !c.until.IsZero() {

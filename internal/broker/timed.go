@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -25,6 +24,7 @@ type timing struct {
 	listedBy time.Time // until when it waits for listings; zero while it does not
 	chance   float64   // of being ready in time, once it is reckoned
 	reckoned bool
+	queuesDo bool // it asks for no contract and no reservation, and its slot may stand all the same
 }
 
 // pace is how long a site's bids have lately taken besides their waits, as moving means.
@@ -55,74 +55,112 @@ func (b *Broker) venues(j *job) []plan.Venue {
 		s := c.site
 		request := s.request(demandOf(j.Owner, &j.Spec.Request), c.match.Target.Queue.Partition)
 		venues[i] = plan.Venue{
-			Site: s.Name, Lag: s.lag, MaxEarly: c.maxEarly(j.Spec),
-			Startup: s.handIn + s.warming + time.Duration(j.Spec.InputBytes/copyRate)*time.Second,
-			Wait:    func(more time.Duration) forecast.Distribution { return b.forecastFor(j, c, more) },
-			Usual:   b.forecaster(s).Usual(request),
-			Guide:   func(wait time.Duration) float64 { return b.forecaster(s).QBETS().Within(request, wait) },
+			Site: s.Name, Lag: s.lag, MaxEarly: b.maxEarly(j, c),
+			Startup: s.handIn + s.warming + time.Duration(j.Spec.InputBytes/copyRate)*time.Second +
+				j.Spec.Window.Latest.Sub(j.Spec.At(s.Speed).Window.Latest),
+			Wait:  func(more time.Duration) forecast.Distribution { return b.forecastFor(j, c, more) },
+			Usual: b.forecaster(s).Usual(request),
+			Guide: func(wait time.Duration) float64 { return b.forecaster(s).QBETS().Within(request, wait) },
 		}
 	}
 	return venues
 }
 
 func (b *Broker) forecastFor(j *job, c *candidate, more time.Duration) forecast.Distribution {
-	d := demandOf(j.Owner, &j.Spec.Request)
+	d := demandOf(j.Owner, &j.Spec.At(c.site.Speed).Request)
 	d.Time += more
 	return b.forecaster(c.site).Forecast(b.now, c.site.request(d, c.match.Target.Queue.Partition))
 }
 
 func (c *candidate) partition() *model.Partition {
-	i := slices.IndexFunc(c.site.desc.Partitions, func(p model.Partition) bool { return p.Name == c.match.Target.Queue.Partition })
-	return &c.site.desc.Partitions[i]
+	return c.site.partition(c.match.Target.Queue.Partition)
 }
 
-func (c *candidate) maxEarly(spec *model.Spec) time.Duration {
-	return max(cmp.Or(c.partition().MaxTime, model.MaxDuration)-spec.Limit(), overrun)
+func (b *Broker) maxEarly(j *job, c *candidate) time.Duration {
+	return max(b.longest(j, c)-j.Spec.At(c.site.Speed).Limit(), overrun)
 }
 
-// schedule makes the bids of a timed part that are due, and notes its odds.
+// schedule gets a timed part a contract or a reservation, or else makes its bids that are due, and notes its odds.
 func (b *Broker) schedule(j *job) {
 	g, policy := b.goal(j, len(j.slot.Jobs)), b.timedPolicy(j.Spec)
 	j.replanAt = b.planner.Review(&g)
-	if b.awaitListings(j) {
+	b.prune(j)
+	sharers := b.sharers(j)
+	b.survey(j, policy)
+	b.keepHope(&sharers)
+	if b.awaitListings(j, sharers.queues) {
 		return
 	}
 
 	live := b.prospects(j, policy)
-	venues := b.venues(j)
-	schedule := b.planner.Schedule(policy, &g, live, venues)
+	signers := b.convene(j)
+	q := b.planQueues(j, &g, live)
+	j.queuesDo = false
+	c := b.reservable(j)
+	named := c != nil && c.match.Target.Reservation != ""
+	if _, _, whole := b.best(j, &signers); !whole && !named && q.Chance < g.Confidence {
+		if d := b.divide(j, &sharers); d.shares != nil {
+			b.split(j, d)
+			return
+		}
+	}
+	if !named && b.negotiate(j, &g, &signers, q.way) {
+		return
+	}
 	// A reservation fixes the start, so a job with slack asks for one only if it has to.
-	if c := b.reservable(j); c != nil && (g.Fixed() || schedule.Chance < g.Confidence || c.match.Target.Reservation != "" || j.slot.Promise.Provisional) {
+	if c != nil && (g.Fixed() || q.Chance < g.Confidence || named) {
 		b.reserve(j, &g, c)
 		return
 	}
-	if j.slot.Promise.Provisional {
-		b.confirm(j)
-		return
+	for i := range sharers.queues {
+		sharers.queues[i].site.tell(j)
 	}
 
-	for _, planned := range schedule.Bids {
-		c := &b.candidates[planned.Venue]
+	firm, p := slices.ContainsFunc(j.bids, (*bid).firm), j.slot.Promise
+	if share := j.Part.Provider != ""; p.Provisional {
+		j.queuesDo = !firm && !share && b.calibrated(j.Spec, q.Chance, q.Ease) >= g.Confidence
+		if !firm && !j.queuesDo && !j.awaitsUntried() {
+			b.refuse(j)
+		}
+		return
+	} else if !firm {
+		j.queuesDo = !share || q.Chance > 0
+	}
+
+	b.bidAsPlanned(j, &g, &q)
+	if !j.awaitsUntried() {
+		if j.chance = q.Chance; len(live) == 0 {
+			j.chance = b.calibrated(j.Spec, j.chance, q.Ease)
+		}
+		j.reckoned = true
+		b.reckon(j.slot)
+	}
+}
+
+// awaitsUntried reports whether a site has yet to answer a new broker, which is no bad news.
+func (j *job) awaitsUntried() bool {
+	return slices.ContainsFunc(j.waitsAt, func(s *site) bool { return s.state == model.SiteUntried })
+}
+
+func (b *Broker) bidAsPlanned(j *job, g *plan.Goal, q *queuePlan) {
+	for _, planned := range q.Bids {
+		c, venue := &b.candidates[planned.Venue], &q.venues[planned.Venue]
 		if planned.At.After(b.now) && !g.Alone {
 			b.verdicts[c.verdict].Decision = model.Deferred
 			b.verdicts[c.verdict].Detail = fmt.Sprintf("is to be asked %s ahead", model.FormatDuration(g.Latest.Sub(planned.At).Round(time.Second)))
 			j.planBy(planned.At)
 			continue
 		}
-		d := b.bidAt(j, &g, c, planned.At)
-		d.Chance = planned.Chance
-		b.expect(d, venues[planned.Venue].Wait(g.Early(planned.At)))
-		b.announce(d)
-		j.planBy(planned.At.Add(venues[planned.Venue].Startup + c.site.lag + b.planner.WidenAfter))
-	}
-
-	// A site that has yet to answer a new broker is no bad news.
-	if !slices.ContainsFunc(j.waitsAt, func(s *site) bool { return s.state == model.SiteUntried }) {
-		if j.chance = schedule.Chance; len(live) == 0 {
-			j.chance = b.calibrated(j.Spec, j.chance, schedule.Ease)
+		if _, dear := b.afford(j, c.site, c.match.Target.Queue); dear != "" { // another of its queues has just had the rest
+			continue
 		}
-		j.reckoned = true
-		b.reckon(j.slot)
+		d := b.bidAt(j, c, planned.At, model.Bid{Time: b.lengthAt(j, g, c, planned.At), Chance: planned.Chance})
+		b.expect(d, venue.Wait(g.Early(planned.At)))
+		b.announce(d)
+		j.planBy(planned.At.Add(venue.Startup + c.site.lag + b.planner.WidenAfter))
+		if j.slot.Promise.Warning != "" {
+			b.note(j, model.EventAction, d.ID, "another bid is made, at "+d.where())
+		}
 	}
 }
 
@@ -132,23 +170,18 @@ func (j *job) planBy(at time.Time) {
 	}
 }
 
-// bidAt makes a bid that joins its queue at a time, and lasts to the slot's end however soon it starts.
-func (b *Broker) bidAt(j *job, g *plan.Goal, c *candidate, at time.Time) *bid {
-	d := b.newBid(j, c.site, &c.match, model.Host{})
+// bidAt makes a bid that joins its queue at a time.
+func (b *Broker) bidAt(j *job, c *candidate, at time.Time, draft model.Bid) *bid {
 	if at.After(b.now) {
-		d.Begin = at
+		draft.Begin = at
 	}
-	if early := g.Early(at); early > 0 {
-		d.Time = min(j.Spec.Limit()+early, cmp.Or(c.partition().MaxTime, model.MaxDuration))
-		d.demand.Time = d.Time
-	}
-	b.verdicts[c.verdict].Decision, b.verdicts[c.verdict].Detail = model.Chosen, ""
-	return d
+	b.choose(c)
+	return b.newBid(j, c.site, &c.match, draft)
 }
 
 // awaitListings asks the sites for listings that are no more than a poll old, and reports whether the
 // part should wait for those. It hears of every later change at those sites too.
-func (b *Broker) awaitListings(j *job) bool {
+func (b *Broker) awaitListings(j *job, others []candidate) bool {
 	asked, coming := !j.listedBy.IsZero(), false
 	if !asked {
 		j.listedBy = b.now.Add(loadPatience)
@@ -166,6 +199,9 @@ func (b *Broker) awaitListings(j *job) bool {
 	}
 	for i := range b.candidates {
 		consult(b.candidates[i].site)
+	}
+	for i := range others {
+		consult(others[i].site)
 	}
 	for _, d := range j.bids {
 		consult(d.site)
@@ -189,6 +225,10 @@ func (b *Broker) prospects(j *job, policy model.Policy) (live []plan.Prospect) {
 		switch {
 		case progress(d) > 0 && s.inReach():
 			p.Chance = 1
+		case d.signed():
+			if !d.sound() {
+				p.Chance = 0
+			}
 		case s.state != model.SiteUp, d.State == model.BidUnknown, !d.Submitted && s.cool(d.Target.Queue) != nil:
 			p.Chance = 0
 		case d.reserved():
@@ -227,7 +267,9 @@ func (b *Broker) reckon(s *slot) {
 		warning = fmt.Sprintf("the chance of starting in time has fallen to %s, from %s", model.Percent(chance), model.Percent(max(p.Quote.Probability, p.Confidence)))
 	}
 	if warning != "" && p.Warning == "" {
-		b.note(s.job(), model.EventAtRisk, 0, warning)
+		if b.alert(s.job(), model.EventAtRisk, model.LateStart, warning); !slices.Contains(p.Warned, model.LateStart) {
+			p.Warned = append(p.Warned, model.LateStart)
+		}
 	}
 	if math.Abs(chance-p.Probability) >= 0.001 || warning != p.Warning {
 		p.Probability, p.Warning = chance, warning

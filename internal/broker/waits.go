@@ -183,7 +183,7 @@ func (b *Broker) Forecast(now time.Time, owner string, spec *model.Spec) (foreca
 	}
 	b.begin(now)
 	for _, s := range b.ranked {
-		if len(spec.Sites) == 0 || slices.Contains(spec.Sites, s.Name) {
+		if len(spec.Sites) == 0 || slices.ContainsFunc(spec.Sites, s.Called) {
 			forecasts = append(forecasts, b.forecastAt(s, owner, spec)...)
 		}
 	}

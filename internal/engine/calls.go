@@ -29,6 +29,10 @@ func callFor(effect broker.Effect) Call {
 			handle, err := submit(ctx, s, e.Bid, e.Spec)
 			return broker.Submitted{Bid: e.Bid.ID, Handle: handle, Fault: model.AsFault(err)}
 
+		case *broker.CommitBid:
+			err := s.Driver.(site.Signer).Commit(ctx, e.Bid) // it has accepted the terms
+			return broker.Committed{Bid: e.Bid.ID, Fault: model.AsFault(err)}
+
 		case *broker.Look:
 			report, err := s.Look(ctx, e.Bid)
 			report.Bid = e.Bid.ID

@@ -4,6 +4,7 @@ package plan
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/berth/berth/internal/forecast"
@@ -89,6 +90,9 @@ type Option struct {
 	Cores, Free int
 	Queued      Backlog
 	Slowdown    float64 // the mean of its recent jobs
+	Distrust    float64 // the share of its contracts that it is expected to break
+	// Run is how long the job is expected to take at its speed.
+	Run time.Duration
 
 	// The job's wait there is forecast only if the choice depends on it.
 	Forecaster *forecast.Site
@@ -130,8 +134,11 @@ func (p *Planner) Choose(policy model.Policy, options []Option, cores int) int {
 	case model.Rank:
 		return highest(options, p.ranking(options, cores))
 	default:
-		return soonest(options, cores)
 	}
+	if slices.ContainsFunc(options, func(o Option) bool { return o.Run != options[0].Run }) { // what counts is the finish
+		return highest(options, func(o *Option) float64 { return -(o.Expected(cores) + o.Run).Seconds() })
+	}
+	return soonest(options, cores)
 }
 
 func highest[O any](options []O, score func(*O) float64) (best int) {
@@ -149,7 +156,8 @@ func (o *Option) load() float64 {
 	return float64(o.Cores-o.Free+o.Queued.Cores) / float64(max(o.Cores, 1))
 }
 
-// ranking returns BestBrokerRank: a weighted sum of attributes that each run from 0 to 1.
+// ranking returns BestBrokerRank: a weighted sum of attributes that each run from 0 to 1, less the share of
+// its contracts that the site breaks.
 func (p *Planner) ranking(options []Option, cores int) func(*Option) float64 {
 	largest := 1
 	for i := range options {
@@ -157,10 +165,10 @@ func (p *Planner) ranking(options []Option, cores int) func(*Option) float64 {
 	}
 	return func(o *Option) float64 {
 		w := &p.Weights
-		return w.Cores*float64(o.Cores)/float64(largest) +
+		return (1 - o.Distrust) * (w.Cores*float64(o.Cores)/float64(largest) +
 			w.FreeCores*min(float64(max(o.Free, 0))/float64(cores), 1) +
 			w.Backlog/(1+o.Queued.CoreHours/float64(max(o.Cores, 1))) +
-			w.Slowdown/max(o.Slowdown, 1)
+			w.Slowdown/max(o.Slowdown, 1))
 	}
 }
 

@@ -49,13 +49,13 @@ const (
 	usual       = time.Hour
 	// unknown is how long a pilot lasts whose tasks have no time limit.
 	unknown = 4 * time.Hour
-	// margin is for starting and ending.
-	margin = 2 * time.Minute
+	// Margin is for starting and ending.
+	Margin = 2 * time.Minute
 )
 
 // Outlasts reports whether a pilot in the partition can last long enough to start tasks of that limit.
 func Outlasts(p *model.Partition, limit time.Duration) bool {
-	return p.MaxTime == 0 || limit <= p.MaxTime-margin/2
+	return p.MaxTime == 0 || limit <= p.MaxTime-Margin/2
 }
 
 // Size returns what the next pilot at a queue should ask for, or false if the queue has no more to give.
@@ -119,7 +119,7 @@ func length(b *Backlog, q *Queue, lanes int) time.Duration {
 	case limit == model.Unlimited:
 		return cmp.Or(q.MaxTime, limit)
 	case limit > 0:
-		want = min(max(usual, tasksInARow*limit), b.takes(limit, lanes)) + margin
+		want = min(max(usual, tasksInARow*limit), b.takes(limit, lanes)) + Margin
 	}
 	return min(want, cmp.Or(q.MaxTime, model.MaxDuration))
 }

@@ -1,0 +1,26 @@
+package plan
+
+import (
+	"time"
+
+	"github.com/berth/berth/internal/model"
+)
+
+// Way is one way of serving a timed part: a contract, or a schedule of bids at queues.
+type Way struct {
+	Chance float64
+	Cost   model.Amount
+	Finish time.Time // as it is expected
+}
+
+// Signs reports whether a contract is better than what the queues offer. It is, unless those reach the
+// confidence and are also cheaper or sooner, whichever is preferred.
+func Signs(g *Goal, prefer model.Preference, contract, queues Way) bool {
+	switch {
+	case queues.Chance < g.Confidence || queues.Chance == 0:
+		return true
+	case prefer == model.Cheapest && queues.Cost != contract.Cost:
+		return contract.Cost < queues.Cost
+	}
+	return g.Fixed() && prefer != model.Soonest || !contract.Finish.After(queues.Finish)
+}
