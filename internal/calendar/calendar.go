@@ -122,5 +122,6 @@ func (c *Calendar) Least(from time.Time, length time.Duration) int {
 // Capacity returns a copy of what is free over time. Its first step is from the zero time, and where
 // the machine is overbooked, less than nothing is free.
 func (c *Calendar) Capacity() model.Capacity {
-	return model.Capacity{Cores: c.free.Cores, Steps: slices.Clone(c.free.Steps)}
+	movable := slices.ContainsFunc(c.bookings, func(b Booking) bool { return !b.Window.Fixed() })
+	return model.Capacity{Cores: c.free.Cores, Steps: slices.Clone(c.free.Steps), Movable: movable}
 }
