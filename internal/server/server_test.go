@@ -243,6 +243,7 @@ func TestRepliesFollowTheOpenAPIDocument(t *testing.T) {
 	for _, call := range []string{
 		"POST /jobs 201", "POST /quotes 201", "POST /quotes/{id}/accept 200", "POST /slots 409",
 		"GET /jobs 200", "GET /jobs/{id} 200", "GET /jobs/{id}/explanation 200", "GET /sites 200", "GET /broker 200",
+		"GET /agreements 200", "GET /agreements/{id} 200", "POST /agreements/{id}/renegotiate 400", "GET /usage 200",
 		"GET /slots 200", "GET /slots/{id} 200", "GET /slots/{id}/explanation 200", "POST /slots/{id}/cancel 200",
 		"POST /sites/{name}/reconnect 200", "POST /forecasts 200", "POST /sites/{name}/import 200", "PUT /sites/{name}/history 200",
 		"POST /jobs/{id}/cancel 200", "POST /lines 201", "GET /jobs/{id}/tasks/{task} 200",
@@ -260,7 +261,7 @@ func TestRepliesFollowTheOpenAPIDocument(t *testing.T) {
 		schema, err := document.Compile(fmt.Sprintf("openapi.json#/paths/%s/%s/responses/%s/schema",
 			strings.ReplaceAll(path, "/", "~1"), strings.ToLower(method), response))
 		must(t, err)
-		status, body := request(method, strings.NewReplacer("/jobs/{id}", "/jobs/j2", "/quotes/{id}", "/quotes/q1", "{id}", "s1", "{name}", "desk", "{task}", "1").Replace(path))
+		status, body := request(method, strings.NewReplacer("/jobs/{id}", "/jobs/j2", "/quotes/{id}", "/quotes/q1", "/agreements/{id}", "/agreements/j3", "{id}", "s1", "{name}", "desk", "{task}", "1").Replace(path))
 		if err := schema.Validate(body); err != nil || status != want {
 			t.Errorf("%s: got %s, %v", call, status, err)
 		}
