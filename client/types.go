@@ -216,6 +216,36 @@ type Site struct {
 	Cooling    []Verdict   `json:"cooling" doc:"Queues that are not asked for now"`
 	Forecasts  Learning    `json:"forecasts"`
 	Notices    []string    `json:"notices"`
+
+	Pool            *string          `json:"pool" doc:"The pool of hosts that it is a machine of"`
+	Security        int              `json:"security"`
+	OS              *string          `json:"os"`
+	Speed           float64          `json:"speed" doc:"Of its cores, beside those that time limits are stated for"`
+	Price           Price            `json:"price"`
+	QueuePrices     map[string]Price `json:"queue_prices" doc:"Of the queues that have their own"`
+	ContractsKept   int              `json:"contracts_kept" doc:"In the last 30 days"`
+	ContractsBroken int              `json:"contracts_broken" doc:"In the last 30 days"`
+	Capacity        *Capacity        `json:"capacity" doc:"Null unless it signs agreements"`
+}
+
+// Price is what a queue charges, in exact decimals.
+type Price struct {
+	CoreHour string `json:"core_hour" example:"0.05"`
+	GPUHour  string `json:"gpu_hour" example:"1.20"`
+}
+
+// Capacity is what a signing site has free over time, as it last published it.
+type Capacity struct {
+	_ struct{} `nullable:"true"`
+
+	Cores int    `json:"cores"`
+	Free  []Free `json:"free" doc:"In order of time; the last holds for ever"`
+}
+
+// Free is how many cores are free from a time on.
+type Free struct {
+	From  time.Time `json:"from"`
+	Cores int       `json:"cores"`
 }
 
 // SiteUp is the state of a site that can be used.

@@ -45,6 +45,7 @@ func printSites(w io.Writer, list client.SiteList) {
 		for _, v := range s.Cooling {
 			notes = append(notes, fmt.Sprintf("%s is cooling down after: %s", orZero(v.Queue), orZero(v.Reason)))
 		}
+		notes = append(notes, termsNotes(s)...)
 		t.row(s.Name, s.Kind, orZero(s.SSH), s.State, strconv.Itoa(s.LiveBids), boundsHeld(s.Forecasts), strings.Join(notes, "\n"))
 	}
 	t.flush()
@@ -52,6 +53,37 @@ func printSites(w io.Writer, list client.SiteList) {
 		fmt.Fprintln(w)
 		partitionTable(w, list.Sites...)
 	}
+}
+
+// termsNotes says what is out of the ordinary in a site's terms, its record and its calendar.
+func termsNotes(s client.Site) (notes []string) {
+	var terms []string
+	add := func(stated bool, format string, args ...any) {
+		if stated {
+			terms = append(terms, fmt.Sprintf(format, args...))
+		}
+	}
+	add(s.Security > 0, "security %d", s.Security)
+	add(s.Speed != 1, "speed %g", s.Speed)
+	add(priced(s.Price.CoreHour), "%s a core-hour", s.Price.CoreHour)
+	add(priced(s.Price.GPUHour), "%s a GPU-hour", s.Price.GPUHour)
+	add(len(s.QueuePrices) > 0, "prices by queue")
+	add(s.ContractsKept+s.ContractsBroken > 0, "kept %d of %s", s.ContractsKept, model.Count(s.ContractsKept+s.ContractsBroken, "contract"))
+	if len(terms) > 0 {
+		notes = append(notes, strings.Join(terms, ", "))
+	}
+	if free := orZero(s.Capacity).Free; len(free) > 1 {
+		const most = 3
+		steps := []string{fmt.Sprintf("%s free now", model.Count(free[0].Cores, "core"))}
+		for _, f := range free[1:min(len(free), most+1)] {
+			steps = append(steps, fmt.Sprintf("%d from %s", f.Cores, moment(&f.From)))
+		}
+		if len(free) > most+1 {
+			steps = append(steps, "…")
+		}
+		notes = append(notes, strings.Join(steps, ", "))
+	}
+	return notes
 }
 
 func printPartitions(w io.Writer, s client.Site) {

@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/broker"
 	"github.com/berth/berth/internal/intake"
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
@@ -35,7 +38,11 @@ func (d *Daemon) Usage(ctx context.Context, opts client.UsageOptions) (view clie
 
 	live := map[model.BidID]model.Charge{}
 	err = d.do(ctx, func(t *term, now time.Time) error {
-		view.Allowances = []client.Allowance{}
+		accruing := t.Accruing(now)
+		for _, c := range accruing {
+			live[c.Bid] = c
+		}
+		view.Allowances = allowanceViews(t.Sites(), accruing, opts.Site)
 		return nil
 	})
 	if err != nil {
@@ -76,6 +83,39 @@ func (d *Daemon) knownAs(ctx context.Context, name string) (names []string, err 
 	}
 	return names, err
 }
+
+// allowanceViews shows the allowances of the sites with a name, or of all. The machines of a pool share one.
+func allowanceViews(sites []broker.SiteStatus, accruing []model.Charge, name string) []client.Allowance {
+	payer, live := map[string]string{}, map[string]model.Spending{}
+	for _, s := range sites {
+		payer[s.Name] = cmp.Or(s.Group, s.Name)
+	}
+	for _, c := range accruing {
+		live[payer[c.Site]] = live[payer[c.Site]].Plus(model.Spending{Usage: c.Used.Plus(c.Idle), Cost: c.Cost})
+	}
+	views := []client.Allowance{}
+	for _, s := range sites {
+		a, account := s.Allowance, payer[s.Name]
+		if a == nil || s.Retired || name != "" && !s.Called(name) || slices.ContainsFunc(views, func(v client.Allowance) bool { return v.Site == account }) {
+			continue
+		}
+		spent := s.Spent.Plus(live[account])
+		views = append(views, client.Allowance{
+			Site: account, Since: instant(a.Since), Cost: limitOf(a.Cost, spent.Cost, model.Amount.String),
+			CoreHours: limitOf(a.CoreMS, spent.CoreMS, hoursText), GPUHours: limitOf(a.GPUMS, spent.GPUMS, hoursText),
+		})
+	}
+	return views
+}
+
+func limitOf[N ~int64](limit *N, spent N, text func(N) string) *client.Limit {
+	if limit == nil {
+		return nil
+	}
+	return &client.Limit{Limit: text(*limit), Spent: text(spent), Left: text(max(*limit-spent, 0))}
+}
+
+func hoursText(ms int64) string { return strconv.FormatFloat(hours(ms), 'f', -1, 64) }
 
 func hours(ms int64) float64 { return math.Round(float64(ms)/float64(model.HourMS)*1e6) / 1e6 }
 

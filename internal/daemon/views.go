@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/broker"
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/match"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -180,10 +181,33 @@ func eventView(e *model.Event, words string, bids []client.Bid) client.Event {
 	return client.Event{At: *instant(e.At), Kind: string(e.Kind), Bid: idView(e.Bid), Message: strings.TrimRight(message, ": "), Breach: string(e.Breach)}
 }
 
+func priceView(p model.Price) client.Price {
+	return client.Price{CoreHour: p.CoreHour.String(), GPUHour: p.GPUHour.String()}
+}
+
+// capacityView shows a capacity from now on.
+func capacityView(c *model.Capacity, now time.Time) *client.Capacity {
+	if c == nil {
+		return nil
+	}
+	view := &client.Capacity{Cores: c.Cores, Free: []client.Free{{From: *instant(now), Cores: c.Least(now, 0)}}}
+	for _, step := range c.Steps {
+		if step.From.After(now) && step.Free != view.Free[len(view.Free)-1].Cores {
+			view.Free = append(view.Free, client.Free{From: *instant(step.From), Cores: step.Free})
+		}
+	}
+	return view
+}
+
 func siteView(s broker.SiteStatus, settings config.Site) client.Site {
 	view := client.Site{
 		Name: s.Name, Kind: s.Kind, SSH: stated(settings.SSH), State: string(s.State), Reason: stated(s.Detail),
 		Retired: s.Retired, Queues: []string{}, Partitions: []client.Partition{}, LiveBids: s.LiveBids, Cooling: verdictViews(s.Cooling),
+		Pool: stated(s.Group), Security: s.Security, OS: stated(s.OS), Speed: cmp.Or(s.Speed, 1), Price: priceView(s.Price), QueuePrices: map[string]client.Price{},
+		ContractsKept: s.Kept, ContractsBroken: s.Broken, Capacity: capacityView(s.Free, wallTime()),
+	}
+	for queue, price := range s.Prices {
+		view.QueuePrices[queue] = priceView(price)
 	}
 	for _, q := range s.Queues {
 		view.Queues = append(view.Queues, q.String())
@@ -191,7 +215,7 @@ func siteView(s broker.SiteStatus, settings config.Site) client.Site {
 	if s.Description == nil {
 		return view
 	}
-	view.Scheduler = stated(s.Description.Scheduler)
+	view.Scheduler, view.OS = stated(s.Description.Scheduler), stated(match.ClassOf(&s.Site, s.Description).OS)
 	for _, p := range s.Description.Partitions {
 		partition := client.Partition{
 			Name: p.Name, Default: p.Default, MaxTimeS: stated(p.MaxTime.Seconds()),
