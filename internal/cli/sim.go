@@ -27,7 +27,7 @@ func (a *app) simCommand() *cobra.Command {
 		Long: `Runs the real broker with only the clock and the sites replaced. It needs no running broker and
 contacts no site. The same input and --seed give the same results.`,
 	})
-	cmd.AddCommand(a.simReplayCommand(), a.simRunCommand(), a.simSlotsCommand(), a.simNegotiateCommand())
+	cmd.AddCommand(a.simReplayCommand(), a.simRunCommand(), a.simSlotsCommand(), a.simNegotiateCommand(), a.simClusterCommand())
 	return cmd
 }
 
