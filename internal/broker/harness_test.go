@@ -29,6 +29,7 @@ type rig struct {
 	free     map[string]int           // cores, by site
 	listing  map[string][]model.Entry // nil to list every bid that was accepted as waiting
 	seq      map[string]int           // of the last record of each life
+	signers  map[string]*signer       // the sites that keep calendars
 }
 
 const rigCores = 16
@@ -56,6 +57,15 @@ func (h *rig) restart(restored bool) {
 	state.Jobs = slices.DeleteFunc(state.Jobs, func(j *model.Job) bool { return j.Settled })
 	state.Bids = slices.DeleteFunc(state.Bids, func(b *model.Bid) bool { return h.job(b.Job).Settled })
 	state.Grants = slices.DeleteFunc(state.Grants, func(g *model.Grant) bool { return h.job(g.Job).Settled })
+	state.Spent = map[string]model.Spending{}
+	for _, c := range h.disk.Charges {
+		state.Spent[c.Site] = state.Spent[c.Site].Plus(model.Spending{Usage: c.Used.Plus(c.Idle), Cost: c.Cost})
+	}
+	for _, s := range state.Slots {
+		if s.Promise != nil {
+			state.Promises = append(state.Promises, s.Promise)
+		}
+	}
 	h.held = nil
 	h.broker = New(h.now, state, h.settings, rand.New(rand.NewPCG(uint64(len(h.effects)), 0)))
 	h.flush()
@@ -80,6 +90,7 @@ func store[R any](disk *[]*R, changed []*R, same func(x, y *R) bool) {
 
 func (h *rig) flush() {
 	out := h.broker.Output()
+	h.disk.Events, h.disk.Charges = append(h.disk.Events, out.Changed.Events...), append(h.disk.Charges, out.Changed.Charges...)
 	h.last, h.wake = out.Last, out.Wake
 	store(&h.disk.Jobs, out.Changed.Jobs, func(x, y *model.Job) bool { return x.ID == y.ID })
 	store(&h.disk.Slots, out.Changed.Slots, func(x, y *model.Slot) bool { return x.ID == y.ID })
@@ -105,6 +116,11 @@ func (h *rig) step(ev Event) {
 }
 
 func (h *rig) answer(effect Effect) Event {
+	if s := h.signers[effect.At()]; s != nil {
+		if answer := s.answer(h, effect); answer != nil {
+			return answer
+		}
+	}
 	load := model.Load{"batch": {Cores: rigCores, FreeCores: h.free[effect.At()]}}
 	switch e := effect.(type) {
 	case Describe:
@@ -123,8 +139,6 @@ func (h *rig) answer(effect Effect) Event {
 		return Staged{Bid: e.Bid.ID, Place: model.Place{Folder: "/" + e.Bid.Tag}}
 	case *SubmitBid:
 		return Submitted{Bid: e.Bid.ID, Handle: model.Handle{ID: e.Bid.ID.String()}}
-	case *CommitBid:
-		return Committed{Bid: e.Bid.ID}
 	case *Look:
 		return Looked{Report: model.Report{Bid: e.Bid.ID}}
 	case *CancelBid:

@@ -119,7 +119,8 @@ func (b *Broker) schedule(j *job) {
 	firm, p := slices.ContainsFunc(j.bids, (*bid).firm), j.slot.Promise
 	if share := j.Part.Provider != ""; p.Provisional {
 		j.queuesDo = !firm && !share && b.calibrated(j.Spec, q.Chance, q.Ease) >= g.Confidence
-		if !firm && !j.queuesDo && !j.awaitsUntried() {
+		closing := func(d *bid) bool { return d.signed() && d.State == model.BidClosing && d.site.inReach() } // that site may be asked anew
+		if !firm && !j.queuesDo && !j.awaitsUntried() && !slices.ContainsFunc(j.bids, closing) {
 			b.refuse(j)
 		}
 		return

@@ -12,6 +12,7 @@ import (
 	_ "modernc.org/sqlite" // to see when the broker has saved
 
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/forecast"
 	"github.com/berth/berth/internal/testbed"
 )
 
@@ -124,15 +125,17 @@ func TestForecastsKeepToTheSitesPoll(t *testing.T) {
 	}
 }
 
-// savedAt returns when the broker last saved a forecaster.
-func (u *user) savedAt() time.Time {
+// savedWaits returns how many waits the forecaster that the broker last saved has seen.
+func (u *user) savedWaits() int {
 	u.tb.Helper()
 	db, err := sql.Open("sqlite", "file:"+filepath.Join(u.home, "berth.db")+"?mode=ro&_pragma=busy_timeout(60000)")
 	must(u.tb, err)
 	defer db.Close()
-	var at int64
-	must(u.tb, db.QueryRow(`SELECT coalesce(max(saved_at), 0) FROM forecasters`).Scan(&at))
-	return time.Unix(at, 0)
+	var state []byte
+	must(u.tb, db.QueryRow(`SELECT state FROM forecasters`).Scan(&state))
+	saved := forecast.NewSite(forecast.Options{})
+	must(u.tb, saved.UnmarshalBinary(state))
+	return saved.Seen()
 }
 
 func TestLearningSurvivesAStopAndAKill(t *testing.T) {
@@ -151,8 +154,8 @@ func TestLearningSurvivesAStopAndAKill(t *testing.T) {
 	for range 3 { // of a burst, only the first and the fourth teach
 		u.ok("run", "--", "true")
 	}
-	before, learntAt := learning(), time.Now()
-	testbed.Eventually(t, "the broker to save", func() bool { return u.savedAt().After(learntAt) })
+	before, waits := learning(), u.siteNamed("alpha").Forecasts.Waits
+	testbed.Eventually(t, "the broker to save", func() bool { return u.savedWaits() == waits })
 	u.killBroker()
 	if got := learning(); got != before || got == "1 waits, 1 bounds" {
 		t.Errorf("after a kill: %s; before it: %s", got, before)
