@@ -71,7 +71,7 @@ type JobSpec struct {
 	Key string `json:"idempotency_key,omitempty" maxLength:"200"`
 }
 
-// Script is a Slurm batch script, or for a booking, that or a vgDL file.
+// Script is a Slurm batch script or a WS-Agreement offer, or for a booking, a vgDL file too.
 type Script struct {
 	Name    string `json:"name" doc:"Its file name, for messages"`
 	Content []byte `json:"content"`

@@ -24,7 +24,7 @@ func (a *app) agreementCommand() *cobra.Command {
 		Long: `Every job or slot with a set time is an agreement between you and Berth: a17 is that of the slot s17.
 Berth makes contracts for it, a17.1 and so on, with the sites that can sign.`,
 	})
-	cmd.AddCommand(a.agreementListCommand(), a.agreementShowCommand(), a.renegotiateCommand())
+	cmd.AddCommand(a.agreementListCommand(), a.withXML(a.agreementShowCommand()), a.renegotiateCommand(), a.agreementTemplateCommand())
 	return cmd
 }
 

@@ -20,7 +20,7 @@ func (a *app) bookCommand() *cobra.Command {
 		Short: "Book machines, and print the slot's id",
 		Long: `Book a slot: machines that are yours from a set time, to run any jobs in with run --slot.
 --cores is its width, which may span the nodes of one site. FILE is vgDL, whose slots are booked
-together or not at all, or a batch script, whose resources are booked.
+together or not at all, or a batch script or a WS-Agreement offer, whose resources are booked.
 
 The odds and the plan go to stderr. If the odds are short of --confidence, nothing is booked, the exit
 code is 125, and it says what can be had.`,

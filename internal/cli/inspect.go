@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/format/sbatch"
 	"github.com/berth/berth/internal/format/vgdl"
+	"github.com/berth/berth/internal/format/wsag"
 	"github.com/berth/berth/internal/home"
 	"github.com/berth/berth/internal/model"
 )
@@ -34,12 +35,15 @@ type inspection struct {
 func (a *app) inspectCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "inspect FILE",
-		Short: "Show what a batch script or a vgDL file asks for, without submitting it",
+		Short: "Show what a batch script, a vgDL file or an offer asks for, without submitting it",
 		Args:  arguments(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			content, err := readScript(args[0])
 			if err != nil {
 				return err
+			}
+			if wsag.Is(args[0], content) {
+				return a.inspectOffer(args[0], content)
 			}
 			if vgdl.Is(args[0], content) {
 				return a.inspectVGDL(args[0], content)
@@ -100,18 +104,7 @@ func inspect(name string, file *sbatch.File) inspection {
 func printInspection(w io.Writer, x inspection) {
 	spec := &x.file.Spec
 	t := newTable(w)
-	t.field("Format", x.Format)
-	t.field("Name", orZero(x.Name))
-	if x.Nodes != nil {
-		t.field("Nodes", fmt.Sprint(*x.Nodes))
-	}
-	t.field("Cores", fmt.Sprint(x.Cores))
-	if x.GPUs > 0 {
-		t.field("GPUs", strings.TrimSpace(fmt.Sprint(x.GPUs, " ", spec.Request.GPUs.Type)))
-	}
-	if x.MemoryBytes != nil {
-		t.field("Memory", model.FormatSize(*x.MemoryBytes))
-	}
+	x.sizeFields(t, spec.Request.GPUs.Type)
 	if spec.Request.Time > 0 {
 		t.field("Time", model.FormatDuration(spec.Request.Time))
 	}
@@ -126,4 +119,19 @@ func printInspection(w io.Writer, x inspection) {
 	t.field("Passed on", commandLine(passed))
 	t.field("Notices", strings.Join(x.Notices, "\n"))
 	t.flush()
+}
+
+func (x inspection) sizeFields(t *table, gpuType string) {
+	t.field("Format", x.Format)
+	t.field("Name", orZero(x.Name))
+	if x.Nodes != nil {
+		t.field("Nodes", fmt.Sprint(*x.Nodes))
+	}
+	t.field("Cores", fmt.Sprint(x.Cores))
+	if x.GPUs > 0 {
+		t.field("GPUs", strings.TrimSpace(fmt.Sprint(x.GPUs, " ", gpuType)))
+	}
+	if x.MemoryBytes != nil {
+		t.field("Memory", model.FormatSize(*x.MemoryBytes))
+	}
 }

@@ -20,7 +20,8 @@ func (a *app) runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] {SCRIPT [ARG...] | -- COMMAND [ARG...]}",
 		Short: "Run a job, streaming its output",
-		Long: `Run a Slurm batch script or a command once, wherever it starts first. Flags override the script.
+		Long: `Run a Slurm batch script, a WS-Agreement offer or a command once, wherever it starts first.
+Flags override the file.
 
 The exit code is the job's own, 124 at its time limit, and 125 if it was refused, cancelled or lost.
 Ctrl-C cancels the job; a second one stops waiting for that.`,

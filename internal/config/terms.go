@@ -71,14 +71,8 @@ func (v *priceValue) decode(key string, n *yamldoc.Node) error {
 
 type penaltyValue struct{ p **model.Penalty }
 
-func (v penaltyValue) stated() bool { return *v.p != nil }
-
-func (v penaltyValue) encode() string {
-	if p := *v.p; p.Percent != 0 {
-		return p.Percent.String() + "%"
-	}
-	return (*v.p).Amount.String()
-}
+func (v penaltyValue) stated() bool   { return *v.p != nil }
+func (v penaltyValue) encode() string { return (*v.p).String() }
 
 func (v penaltyValue) decode(key string, n *yamldoc.Node) error {
 	*v.p = new(model.Penalty)

@@ -33,7 +33,10 @@ const (
 
 // Read returns the spec of a submission, and notices for its user. Errors are *model.InvalidError.
 func Read(in client.JobSpec, settings config.Config, now time.Time) (*model.Spec, []string, error) {
+	offered, err := takeOffer(&in, false, settings, now)
 	switch {
+	case err != nil:
+		return nil, nil, err
 	case isVGDL(in):
 		return nil, nil, &model.InvalidError{File: in.Script.Name, Msg: "this is vgDL, which describes slots and runs nothing: give it to berth book, and then use berth run --slot"}
 	case in.Script == nil && (len(in.Command) == 0 || in.Command[0] == ""):
@@ -64,7 +67,7 @@ func Read(in client.JobSpec, settings config.Config, now time.Time) (*model.Spec
 			spec.InputBytes += stage.Measure(source).Bytes
 		}
 	}
-	return spec, append(notices, travelNotices(spec, settings)...), nil
+	return spec, append(append(notices, offered...), travelNotices(spec, settings)...), nil
 }
 
 // readSpec reads what a job and the holder of a slot have in common.

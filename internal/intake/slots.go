@@ -22,7 +22,12 @@ func isVGDL(in client.JobSpec) bool {
 }
 
 // IsJob reports whether a request has something to run.
-func IsJob(in client.JobSpec) bool { return !isVGDL(in) && (in.Script != nil || len(in.Command) > 0) }
+func IsJob(in client.JobSpec) bool {
+	if isOffer(in) {
+		return offersJob(in)
+	}
+	return !isVGDL(in) && (in.Script != nil || len(in.Command) > 0)
+}
 
 // Booking is the slots that a user asks for.
 type Booking struct {
@@ -37,10 +42,14 @@ type Booking struct {
 	now      time.Time
 }
 
-// ReadBooking reads the slots that flags, a batch script or a vgDL file describe. Errors are *model.InvalidError.
+// ReadBooking reads the slots that flags, a batch script, an offer or a vgDL file describe. Errors are *model.InvalidError.
 func ReadBooking(in client.JobSpec, settings config.Config, now time.Time) (*Booking, error) {
 	zone, err := Zone(in.Zone)
 	if err := cmp.Or(err, onlyMachines(in)); err != nil {
+		return nil, err
+	}
+	offered, err := takeOffer(&in, true, settings, now)
+	if err != nil {
 		return nil, err
 	}
 	b := &Booking{in: in, settings: settings, now: now.In(zone)}
@@ -54,7 +63,7 @@ func ReadBooking(in client.JobSpec, settings config.Config, now time.Time) (*Boo
 	if spec.Limit() == 0 {
 		return nil, model.Invalidf("a slot needs a length: add one such as --time 1h")
 	}
-	b.Base, b.Notices, b.name = spec.Holder(), notices, spec.Name
+	b.Base, b.Notices, b.name = spec.Holder(), append(notices, offered...), spec.Name
 	b.Base.Name, b.Base.Chdir = cmp.Or(spec.Name, holderName), ""
 	b.Base.Split, err = splitOf(b.Base, in)
 	return b, err

@@ -126,6 +126,14 @@ func ParsePenalty(s string) (Penalty, error) {
 	return Penalty{Amount: a}, err
 }
 
+// String writes the penalty as [ParsePenalty] reads it.
+func (p Penalty) String() string {
+	if p.Percent != 0 {
+		return strings.TrimSuffix(p.Percent.String(), ".00") + "%"
+	}
+	return p.Amount.String()
+}
+
 // On returns the penalty of an agreement with that price.
 func (p Penalty) On(price Amount) Amount {
 	return p.Amount.Plus(price.times(int64(p.Percent), int64(100*One)))

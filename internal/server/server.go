@@ -40,6 +40,7 @@ func New(d *daemon.Daemon, owner, version string) http.Handler {
 	s.arrayRoutes(api)
 	s.slotRoutes(api)
 	s.agreementRoutes(api)
+	s.wsagRoutes(api)
 	s.streamRoutes(api)
 	s.siteRoutes(api)
 	s.forecastRoutes(api)

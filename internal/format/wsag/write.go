@@ -76,17 +76,13 @@ func (t Template) Document() []byte {
 		length = min(length, max(t.Longest.Truncate(time.Minute), time.Minute))
 	}
 	terms := model.Terms{Length: length, Window: model.Window{Earliest: t.Start, Latest: t.Start.Add(time.Hour)}}
-	penalty := t.Penalty.Amount.String()
-	if t.Penalty.Percent > 0 {
-		penalty = t.Penalty.Percent.String() + "%"
-	}
 	return xmldoc.Element("wsag:Template",
 		xmldoc.Element("wsag:Context",
 			xmldoc.Leaf("wsag:AgreementResponder", "berth"),
 			xmldoc.Leaf("wsag:ServiceProvider", "AgreementResponder"),
 			xmldoc.Leaf("wsag:TemplateId", templateID),
 		),
-		allTerms(jsdl.Job{Cores: 1}, terms, confidence(t.Confidence, compensated("wsag:Penalty", penalty))),
+		allTerms(jsdl.Job{Cores: 1}, terms, confidence(t.Confidence, compensated("wsag:Penalty", t.Penalty.String()))),
 		t.constraints(),
 	).With("xmlns:wsag", namespace).With("xmlns:xs", schemaNamespace).With("wsag:TemplateId", templateID).Document()
 }
