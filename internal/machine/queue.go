@@ -169,7 +169,7 @@ func (s *session) take(job Job) (*ticket, *os.File, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	_, lockErr := platform.TryLock(f)
+	lockErr := syscall.Flock(int(f.Fd()), syscall.LOCK_EX)
 	_, writeErr := fmt.Fprintf(f, "%d %s %d ", t.Cores, t.Tag, t.Start.UnixNano())
 	if err := cmp.Or(lockErr, writeErr, s.save()); err != nil {
 		f.Close()

@@ -121,8 +121,10 @@ func (s *schedule) calendar() *calendar.Calendar {
 
 // capacity returns what is free from now on.
 func (s *schedule) capacity() model.Capacity {
-	free := model.Capacity{Cores: s.Size, Endless: min(s.count((*ticket).endless), s.Size)}
-	for _, step := range s.calendar().Capacity().Steps {
+	free := s.calendar().Capacity()
+	steps := free.Steps
+	free.Cores, free.Endless, free.Steps = s.Size, min(s.count((*ticket).endless), s.Size), nil
+	for _, step := range steps {
 		if step.Free = max(step.Free, 0); !step.From.After(s.now) {
 			free.Steps = []model.Step{{From: s.now, Free: step.Free}}
 		} else {

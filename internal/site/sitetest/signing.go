@@ -43,7 +43,7 @@ func signs(t *trial) {
 	free := func(from time.Time) bool { return t.snapshot().Free.Least(from.Add(time.Minute), 58*time.Minute) > 0 }
 
 	t.newBooking(ten, eleven.Add(time.Minute/2), 0).submit()
-	if free(ten) || !free(eleven) || !free(ten.Add(-time.Hour)) {
+	if free(ten) || !free(eleven) || !t.snapshot().Free.Movable || !free(ten.Add(-time.Hour)) {
 		t.Fatalf("with a booking from %v it publishes %+v", ten, t.snapshot().Free)
 	}
 	fixed := t.newBooking(ten, ten, 0)
