@@ -72,7 +72,7 @@ func (b *Broker) gone(d *bid, log string) {
 	case d.Won:
 		b.closeBid(d, model.BidFinished, "")
 	case d.Hold > 0:
-		b.closeBid(d, model.BidExpired, "its tentative hold has expired")
+		b.closeBid(d, model.BidExpired, holdExpired)
 	case d.live() && (d.Handle.ID != "" || d.Hosted()) && !d.vanished:
 		b.blame(d, why)
 	}

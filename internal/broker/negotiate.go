@@ -18,6 +18,8 @@ import (
 // roundRest is how long a part that all have rejected waits, before it asks again where room has appeared.
 const roundRest = 15 * time.Second
 
+const holdExpired = "its tentative hold has expired"
+
 // signing is what is known of a site's calendar.
 type signing struct {
 	free     *model.Capacity // nil where it keeps none
@@ -177,6 +179,8 @@ func (b *Broker) prune(j *job) {
 	for _, d := range j.bids {
 		switch {
 		case !d.signed() || !d.live() || d.held() != nil:
+		case d.absent() && d.contract() == nil:
+			b.closeBid(d, model.BidExpired, holdExpired)
 		case !d.sound() && d.contract() == nil:
 			b.rejected(d)
 			b.closeBid(d, model.BidCancelled, "the site did not answer in time")

@@ -132,29 +132,20 @@ func (b *Broker) grow(s *slot, j *job, backlog *pool.Backlog, wanted map[*job]bo
 	if j.isArray() && b.goesApart(j) {
 		return
 	}
-	for i, v := range b.verdicts {
-		if why, spurned := s.spurns(j, v.Site); spurned {
-			b.verdicts[i].Decision, b.verdicts[i].Detail = model.Rejected, why
-		} else if v.Decision == model.Deferred {
+	for i := range b.verdicts {
+		v := &b.verdicts[i]
+		switch why, spurned := s.spurns(j, v.Site); {
+		case spurned:
+			v.Decision, v.Detail = model.Rejected, why
+		case v.Decision == model.Deferred:
 			b.site(v.Site).tellPool(b, s)
-		}
-	}
-	for i, v := range b.verdicts {
-		if v.Decision == model.Spare && (queued[v.Site] || held[v.Site] > 0) {
-			b.verdicts[i].Decision, b.verdicts[i].Detail = model.Chosen, ""
+		case v.Decision == model.Spare && (queued[v.Site] || held[v.Site] > 0):
+			v.Decision, v.Detail = model.Chosen, ""
 		}
 	}
 	if b.keepVerdicts(j); !hopeful(b.verdicts) {
-		if len(wanted) > 0 && probe.unaffordable { // the pilots that it has may yet do
-			return
-		}
-		j.unaffordable = probe.unaffordable
-		b.noteExhausted(j)
-		why := (&model.NoQueueError{Verdicts: b.verdicts}).Error()
-		if j.isArray() {
-			b.dropPending(j, &j.Tally.Cancelled, why)
-		} else {
-			b.abandon(j, why)
+		if j.unaffordable = probe.unaffordable; !j.unaffordable || len(queued)+len(held) == 0 { // or the pilots that it has may yet do
+			b.strand(j)
 		}
 		return
 	}
@@ -176,6 +167,16 @@ func (b *Broker) grow(s *slot, j *job, backlog *pool.Backlog, wanted map[*job]bo
 			}
 		}
 		b.candidates, b.options = slices.Delete(b.candidates, i, i+1), slices.Delete(b.options, i, i+1)
+	}
+}
+
+// strand gives up what a job has yet to start, since every verdict is against it.
+func (b *Broker) strand(j *job) {
+	b.noteExhausted(j)
+	if why := (&model.NoQueueError{Verdicts: b.verdicts}).Error(); j.isArray() {
+		b.dropPending(j, &j.Tally.Cancelled, why)
+	} else {
+		b.abandon(j, why)
 	}
 }
 

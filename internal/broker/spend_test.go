@@ -38,11 +38,11 @@ func TestABudgetBoundsTheWorstThatARaceCanCost(t *testing.T) {
 		h := pricedRig(t)
 		h.submit(anHour(budget))
 		h.pass(time.Hour)
-		asked := ""
+		var asked strings.Builder
 		for _, b := range h.disk.Bids {
-			asked += b.Site
+			asked.WriteString(b.Site)
 		}
-		want(h, "the sites for a budget of "+budget.String(), asked, sites)
+		want(h, "the sites for a budget of "+budget.String(), asked.String(), sites)
 	}
 	h := pricedRig(t)
 	want(h, "the refusal", strings.Contains(h.refusal(anHour(99)), "is over the budget: it may cost 1.00, with 0.99 left"), true)
