@@ -47,8 +47,27 @@ func place(cores int, bookings []calendar.Booking, t model.Terms, how calendar.P
 	return start, ok
 }
 
+// check compares a calendar with the bookings that it should have.
+func check(t *testing.T, step int, c *calendar.Calendar, want map[int64]calendar.Booking) {
+	t.Helper()
+	got, published := c.Bookings(), c.Capacity()
+	if len(got) != len(want) {
+		t.Fatalf("step %d: has %v, want %v", step, got, want)
+	}
+	for _, b := range got {
+		if b != want[b.ID] || b.Start.Before(b.Window.Earliest) || b.Start.After(b.Window.Latest) {
+			t.Fatalf("step %d: has %v; want %v, inside its window", step, b, want[b.ID])
+		}
+	}
+	for h := range 32 {
+		if free := least(published.Cores, got, hour(h), time.Hour); free < 0 || free != published.Least(hour(h), time.Hour) {
+			t.Fatalf("step %d: %d cores are free in hour %d, and it publishes %v", step, free, h, published)
+		}
+	}
+}
+
 func TestNeverOverbookedAndNeverOutsideAWindow(t *testing.T) {
-	const cores, horizon = 8, 32
+	const cores = 8
 	repacked := 0
 	history := rapid.Custom(func(r *rapid.T) bool {
 		c, want := calendar.New(cores), map[int64]calendar.Booking{}
@@ -90,18 +109,7 @@ func TestNeverOverbookedAndNeverOutsideAWindow(t *testing.T) {
 				c.Remove(id)
 				delete(want, id)
 			}
-
-			got, published := c.Bookings(), c.Capacity()
-			for _, b := range got {
-				if b != want[b.ID] || len(got) != len(want) || b.Start.Before(b.Window.Earliest) || b.Start.After(b.Window.Latest) {
-					t.Fatalf("step %d: has %v of %d; want %v of %d, inside its window", step, b, len(got), want[b.ID], len(want))
-				}
-			}
-			for h := range horizon {
-				if free := least(cores, got, hour(h), time.Hour); free < 0 || free != published.Least(hour(h), time.Hour) {
-					t.Fatalf("step %d: %d cores are free in hour %d, and it publishes %v", step, free, h, published)
-				}
-			}
+			check(t, step, c, want)
 		}
 		return true
 	})
