@@ -78,8 +78,10 @@ func (d *Daemon) jobView(records model.Records, j *model.Job, s status) client.J
 			bid.Standing = standing(b, records.Grants)
 			if i := slices.IndexFunc(s.outlooks, func(o broker.Outlook) bool { return o.Bid == b.ID }); i >= 0 && j.State == model.JobPending {
 				bid.Forecast = outlookView(s.outlooks[i], wallTime(), j.Spec.Window.Earliest)
-				view.Forecast = soonest(view.Forecast, bid.Forecast)
+			} else if signed(b) && b.State == model.BidQueued && j.State == model.JobPending { // its site may move it within its window
+				bid.Forecast = &client.Outlook{ExpectedStart: *instant(b.Begin), StartBound: *instant(b.Terms.Window.Latest)}
 			}
+			view.Forecast = soonest(view.Forecast, bid.Forecast)
 			view.Bids = append(view.Bids, bid)
 		}
 	}
