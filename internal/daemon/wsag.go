@@ -54,7 +54,7 @@ func widen(t *wsag.Template, p client.Partition) {
 	nodes, cores, longest := 0, 0, model.MaxDuration
 	for _, shape := range p.Shapes {
 		nodes, cores, t.NodeCores = nodes+shape.Nodes, cores+shape.Nodes*shape.Cores, max(t.NodeCores, shape.Cores)
-		t.NodeMemory = max(t.NodeMemory, *cmp.Or(shape.MemoryBytes, new(int64(model.PiB)))) // where memory is not counted, any is granted
+		t.NodeMemory = max(t.NodeMemory, *cmp.Or(shape.MemoryBytes, new(model.PiB))) // where memory is not counted, any is granted
 	}
 	if p.MaxTimeS != nil {
 		longest = time.Duration(*p.MaxTimeS) * time.Second

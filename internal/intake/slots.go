@@ -63,7 +63,8 @@ func ReadBooking(in client.JobSpec, settings config.Config, now time.Time) (*Boo
 	if spec.Limit() == 0 {
 		return nil, model.Invalidf("a slot needs a length: add one such as --time 1h")
 	}
-	b.Base, b.Notices, b.name = spec.Holder(), append(notices, offered...), spec.Name
+	notices = append(notices, offered...)
+	b.Base, b.Notices, b.name = spec.Holder(), notices, spec.Name
 	b.Base.Name, b.Base.Chdir = cmp.Or(spec.Name, holderName), ""
 	b.Base.Split, err = splitOf(b.Base, in)
 	return b, err
