@@ -220,6 +220,9 @@ func TestRepliesFollowTheOpenAPIDocument(t *testing.T) {
 	array.Array = "1-2"
 	defer b.wait(t, b.submit(t, array))
 
+	// Its id can't be foreseen, since the array's runners take some.
+	agreed := b.submit(t, client.JobSpec{Command: []string{"true"}, At: time.Now().AddDate(1, 0, 0), TimeS: 60, BestEffort: true, SubmitDir: b.dir})
+
 	timed := `{"at": "2036-01-05T10:00:00Z", "time_s": 60, "submit_dir": "/", `
 	bodies := map[string]string{
 		"/jobs":               timed + `"command": ["true"], "best_effort": true}`,
@@ -261,7 +264,7 @@ func TestRepliesFollowTheOpenAPIDocument(t *testing.T) {
 		schema, err := document.Compile(fmt.Sprintf("openapi.json#/paths/%s/%s/responses/%s/schema",
 			strings.ReplaceAll(path, "/", "~1"), strings.ToLower(method), response))
 		must(t, err)
-		status, body := request(method, strings.NewReplacer("/jobs/{id}", "/jobs/j2", "/quotes/{id}", "/quotes/q1", "/agreements/{id}", "/agreements/j3", "{id}", "s1", "{name}", "desk", "{task}", "1").Replace(path))
+		status, body := request(method, strings.NewReplacer("/jobs/{id}", "/jobs/j2", "/quotes/{id}", "/quotes/q1", "/agreements/{id}", "/agreements/"+agreed, "{id}", "s1", "{name}", "desk", "{task}", "1").Replace(path))
 		if err := schema.Validate(body); err != nil || status != want {
 			t.Errorf("%s: got %s, %v", call, status, err)
 		}
