@@ -27,6 +27,9 @@ func (a *app) siteCommand() *cobra.Command {
 func completeSites(*cobra.Command, []string, string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
 	_, settings, _ := loadSettings()
 	for _, s := range settings.Sites {
+		if s.Group != "" && !slices.Contains(names, s.Group) {
+			names = append(names, s.Group)
+		}
 		names = append(names, s.Name)
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp

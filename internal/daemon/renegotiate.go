@@ -1,14 +1,13 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/client"
-	"github.com/berth/berth/internal/intake"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -22,8 +21,7 @@ func (d *Daemon) Renegotiate(ctx context.Context, owner, id string) (x client.Re
 	if err != nil {
 		return x, err
 	}
-	s := records.Slots[0]
-	x.Agreement, x.Offers = agreementView(records, s), []client.Offer{}
+	x.Agreement = agreementView(records, records.Slots[0])
 	if a := x.Agreement; a.State != client.AgreementViolated && (a.State != client.AgreementActive || a.Warning == nil && len(a.Warned)+len(a.Violations) == 0) {
 		return x, model.Invalidf("%s is %s, and neither at risk nor violated; berth quote gives the terms of a new agreement", a.ID, a.State)
 	}
@@ -34,57 +32,71 @@ func (d *Daemon) Renegotiate(ctx context.Context, owner, id string) (x client.Re
 	if _, err := d.reload(ctx); err != nil {
 		return x, err
 	}
-
-	// What is over, or nearly due, is asked for again a whole number of minutes later.
-	parts := was.Wanted()[0].Parts
-	moved := *parts[0]
-	if late := wallTime().Add(leeway).Sub(moved.Window.Latest); late > 0 {
-		moved.Window = moved.Window.Shift(late.Truncate(time.Minute) + time.Minute)
-	}
-	r := &request{Order: was.With(0, model.Offer{Parts: slices.Concat([]*model.Spec{&moved}, parts[1:])}), owner: owner}
-	if err := d.listFor(ctx, r.Wanted()[0].Parts...); err != nil {
+	if x.Offers, err = d.offersFor(ctx, owner, was); err != nil {
 		return x, err
-	}
-	o, err := d.odds(ctx, owner, r.Order)
-	if err != nil {
-		return x, err
-	}
-	if o.reach(false) {
-		quote, err := d.keep(ctx, owner, o)
-		x.Offers = append(x.Offers, client.Offer{Change: sameTerms, Difference: "the same terms", Quote: quote})
-		if err != nil {
-			return x, err
-		}
-	} else if err := d.refusal(ctx, r); err != nil {
-		short, ok := errors.AsType[*OddsError](err)
-		if !ok {
-			return x, err
-		}
-		x.Offers = short.Offers
 	}
 	for i := range x.Offers {
-		sayLater(&x.Offers[i], was.Wanted()[0])
+		contrast(&x.Offers[i], x.Agreement)
 	}
 	return x, nil
 }
 
-// sameTerms is the change of an offer that has none.
-const sameTerms = "none"
+// offersFor quotes an order of one slot again, or what can be had instead. If it is over or nearly due, it is
+// asked for some whole minutes later, and if no queue is large enough any more, narrower.
+func (d *Daemon) offersFor(ctx context.Context, owner string, was model.Order) ([]client.Offer, error) {
+	parts := was.Wanted()[0].Parts
+	if err := d.listFor(ctx, parts...); err != nil {
+		return nil, err
+	}
+	var delay time.Duration
+	if late := wallTime().Add(leeway).Sub(parts[0].Window.Latest); late > 0 {
+		delay = late.Truncate(time.Minute) + time.Minute
+	}
+	var unfit error
+	for _, eighths := range []int{8, 6, 4, 2, 1} {
+		var anew model.Offer
+		for _, part := range parts {
+			part = new(*part)
+			part.Window, part.Request = part.Window.Shift(delay), part.Request.Narrowed(eighths)
+			anew.Parts = append(anew.Parts, part)
+		}
+		o, err := d.odds(ctx, owner, was.With(0, anew))
+		switch _, noQueue := errors.AsType[*model.NoQueueError](err); {
+		case noQueue:
+			unfit = cmp.Or(unfit, err)
+			continue
+		case err != nil:
+			return nil, err
+		case o.reach(false):
+			quote, err := d.keep(ctx, owner, o)
+			return []client.Offer{{Quote: quote}}, err
+		}
+		err = d.refusal(ctx, &request{Order: o.Order, owner: owner})
+		if short, ok := errors.AsType[*OddsError](err); ok {
+			return short.Offers, nil
+		}
+		return nil, err
+	}
+	return nil, unfit
+}
 
-// sayLater words an offer by how it differs from what was agreed, which may be earlier than what was asked anew.
-func sayLater(offer *client.Offer, was model.SlotOrder) {
-	offered := *was.Parts[0]
-	delay := offer.Quote.Slots[0].LatestStart.Sub(offered.Window.Latest).Round(time.Second)
-	if delay == 0 {
-		return
+// contrast words an offer by all the ways in which it differs from an agreement. Its change is the gravest.
+func contrast(offer *client.Offer, was client.Agreement) {
+	is := offer.Quote.Slots[0]
+	offer.Change, offer.Difference = "none", ""
+	differs := func(change model.Change, how string) {
+		offer.Change, offer.Difference = string(change), strings.TrimPrefix(offer.Difference+", "+how, ", ")
 	}
-	offered.Window = offered.Window.Shift(delay)
-	later := intake.Difference(client.JobSpec{}, was, model.Offer{Change: model.Later, Parts: []*model.Spec{&offered}})
-	if offer.Change == sameTerms || offer.Change == string(model.Later) {
-		offer.Change, offer.Difference = string(model.Later), later
-	} else {
-		offer.Difference = fmt.Sprintf("%s, %s", offer.Difference, later)
+	if delay := is.LatestStart.Sub(was.LatestStart).Round(time.Second); delay > 0 {
+		differs(model.Later, model.FormatDuration(delay)+" later")
 	}
+	if is.Cores != was.Cores {
+		differs(model.Narrower, model.Count(is.Cores, "core"))
+	}
+	if is.Confidence != nil && *is.Confidence < was.Confidence {
+		differs(model.LowerOdds, "a confidence of "+model.Percent(*is.Confidence))
+	}
+	offer.Difference = cmp.Or(offer.Difference, "the same terms")
 }
 
 // orderOf returns the order that a timed slot came of, as one that does not repeat and insists on its confidence.
