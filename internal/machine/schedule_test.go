@@ -198,8 +198,10 @@ func TestATentativeBookingHoldsItsCoresAndDoesNotStart(t *testing.T) {
 	d.submit(Job{Cores: 1, Limit: time.Minute})
 	d.at(30 * time.Second)
 	d.runs()
-	if !d.commit(held.Tag) || !d.commit(held.Tag) || d.commit("another") {
-		t.Error("a commit does not go by the tag")
+	for range 2 {
+		if d.commit("another") || !d.commit(held.Tag) {
+			t.Error("a commit does not go by the tag")
+		}
 	}
 	if d.runs(held); held.lapsed(noon.Add(time.Hour)) || !held.Start.Equal(d.now) {
 		t.Errorf("once committed it is %+v", held)
