@@ -153,6 +153,7 @@ func (b *Broker) ask(j *job, c *candidate, terms model.Terms) {
 	start, fits := s.free.Earliest(terms)
 	if fits { // so that the next request does not count on the same cores
 		s.free = new(s.free.Less(terms.Cores, start, terms.Length))
+		s.free.Movable = s.free.Movable || !terms.Window.Fixed()
 	}
 	draft := model.Bid{Terms: &terms, Begin: cmp.Or(start, terms.Window.Latest), Chance: s.standing.Chance(b.now)}
 	if len(j.slot.parts) > 1 {

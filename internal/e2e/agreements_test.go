@@ -99,6 +99,7 @@ func TestAgreementsWithHosts(t *testing.T) {
 		"a host is added and checked":                    addsAHost,
 		"a width is split over sites":                    splitsOverSites,
 		"a width is split over a pool":                   splitsOverAPool,
+		"a booking is moved to make room":                makesRoom,
 		"a provider that rejects is replaced":            replacesARejecter,
 		"a broker killed mid-negotiation leaves no hold": leavesNoHold,
 		"a host that stops is replaced, and pays":        replacesAStoppedHost,
@@ -155,6 +156,16 @@ func (u *user) fillsBoth(slot client.Slot, first, second string) {
 	}
 	u.ok("cancel", slot.ID)
 	u.contracts(slot.ID, first+" 2 fulfilled", second+" 2 fulfilled")
+}
+
+func makesRoom(u *user) {
+	box, at := newProvider(u.tb), tomorrow()
+	u.deal("", box.site("box", "poll: 1h"))
+	loose := u.submit("--not-before", at, "--by", "+30h", "--cores", "2", "--time", "1h", "--", "true")
+	fixed := u.book("--at", at, "--cores", "2", "--time", "1h")
+	u.exits(125, "book", "--at", at, "--cores", "1", "--time", "1h")
+	u.contracts(loose, "box 2 active")
+	u.contracts(fixed.ID, "box 2 active")
 }
 
 func replacesARejecter(u *user) {
