@@ -40,7 +40,9 @@ func (b *Broker) hangUp(c *call, d *bid, fault *model.Fault) bool {
 		if fault.Kind == model.FaultVanished {
 			b.vanish(d)
 		}
-		c.failures++
+		if fault.Kind != model.FaultAdrift || c.failures < maxTries-1 { // that is no reason to give up
+			c.failures++
+		}
 		c.retryAt = b.now.Add(plan.Recall.After(c.failures))
 	}
 	return fault == nil

@@ -19,8 +19,8 @@ import (
 const maxCount = 1_000_000
 
 var (
-	supportedKinds = []string{KindLocal, KindSlurm, KindHost}
-	otherKinds     = []string{"pbs", "gridengine", "htcondor", "kubernetes", "lease", "berth", "tes"}
+	supportedKinds = []string{KindLocal, KindSlurm, KindHost, KindPBS, KindGridEngine, KindHTCondor, KindKubernetes, KindLease}
+	otherKinds     = []string{"berth", "tes"}
 
 	siteName     = regexp.MustCompile(`^\w[\w.-]{0,63}$`)
 	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
@@ -56,6 +56,7 @@ func (s Site) check() *problem {
 		s.checkKind(),
 		s.checkKeysApply(),
 		s.checkSSH(),
+		s.checkLease(),
 		checkWorkdir(s.Workdir),
 		checkVariables("env", s.Env),
 		checkText("setup", s.Setup),
@@ -91,7 +92,7 @@ func (s Site) checkKind() *problem {
 	case s.Kind == "":
 		return problemf("kind", "site %s needs one: slurm for a cluster, host for a machine over ssh, or local for this machine", s.Name)
 	case slices.Contains(otherKinds, s.Kind):
-		return problemf("kind", "this version does not support %s sites; want local, slurm or host", s.Kind)
+		return problemf("kind", "this version does not support %s sites; want one of %s", s.Kind, strings.Join(supportedKinds, ", "))
 	}
 	return problemf("kind", "unknown kind %q; %s", s.Kind, yamldoc.Remedy(s.Kind, supportedKinds))
 }
@@ -99,10 +100,26 @@ func (s Site) checkKind() *problem {
 func (s Site) checkKeysApply() *problem {
 	for _, f := range s.fields() {
 		if f.only != nil && !slices.Contains(f.only, s.Kind) && f.value.stated() {
-			return problemf(f.key, "only a %s site has this, and %s is a %s site; leave it out, or change the kind", strings.Join(f.only, " or "), s.Name, s.Kind)
+			return problemf(f.key, "%s is a %s site, and this is only for %s; leave it out, or change the kind", s.Name, s.Kind, strings.Join(f.only, ", "))
 		}
 	}
 	return nil
+}
+
+func (s Site) checkLease() *problem {
+	switch {
+	case s.Kind != KindLease:
+		return nil
+	case strings.TrimSpace(s.Acquire) == "":
+		return problemf("acquire", "the lease site %s needs a command that rents a machine called $BERTH_LEASE, and prints its ssh destination", s.Name)
+	case strings.TrimSpace(s.Release) == "":
+		return problemf("release", "the lease site %s needs a command that gives back the machine called $BERTH_LEASE", s.Name)
+	case strings.TrimSpace(s.Expire) == "":
+		return problemf("expire", "the lease site %s needs a command by which a machine ends itself if the broker is gone, such as sudo poweroff", s.Name)
+	case s.Cores == 0:
+		return problemf("cores", "the lease site %s needs the number that each of its machines has", s.Name)
+	}
+	return cmp.Or(checkText("acquire", s.Acquire), checkText("release", s.Release), checkText("expire", s.Expire), checkDuration("startup", s.Startup))
 }
 
 func (s Site) checkSSH() *problem {
@@ -110,7 +127,7 @@ func (s Site) checkSSH() *problem {
 	switch {
 	case len(words) == 0 && s.Kind == KindHost:
 		return problemf("ssh", "the host site %s needs one, such as me@host, or hosts for a pool of machines", s.Name)
-	case len(words) == 0 && len(s.SSHOptions) > 0:
+	case len(words) == 0 && len(s.SSHOptions) > 0 && s.Kind != KindLease:
 		return problemf("ssh_options", "there is no ssh to give them to; add ssh, or leave them out")
 	case len(words) == 0:
 		return nil

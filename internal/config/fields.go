@@ -29,12 +29,13 @@ type value interface {
 }
 
 func (s *Site) fields() []field {
-	slurm, overSSH, ownCores := []string{KindSlurm}, []string{KindSlurm, KindHost}, []string{KindLocal, KindHost}
+	slurm, lease := []string{KindSlurm}, []string{KindLease}
+	batchAnd := func(kinds ...string) []string { return slices.Concat(BatchKinds, kinds) }
 	return []field{
 		{key: "name", value: (*textValue)(&s.Name)},
 		{key: "kind", value: (*textValue)(&s.Kind)},
-		{key: "ssh", value: (*textValue)(&s.SSH), only: overSSH},
-		{key: "ssh_options", value: (*listValue)(&s.SSHOptions), only: overSSH},
+		{key: "ssh", value: (*textValue)(&s.SSH), only: batchAnd(KindHost)},
+		{key: "ssh_options", value: (*listValue)(&s.SSHOptions), only: batchAnd(KindHost, KindLease)},
 		{key: "workdir", value: (*textValue)(&s.Workdir)},
 		{key: "env", value: (*variablesValue)(&s.Env)},
 		{key: "setup", value: (*textValue)(&s.Setup)},
@@ -43,12 +44,17 @@ func (s *Site) fields() []field {
 		{key: "poll", value: (*durationValue)(&s.Poll)},
 		{key: "max_idle", value: (*durationValue)(&s.MaxIdle)},
 		{key: "max_bids", value: (*countValue)(&s.MaxBids)},
-		{key: "queues", value: queuesValue{&s.Queues, &s.Prices}, only: slurm},
-		{key: "cores", value: (*wholeValue)(&s.Cores), only: ownCores},
+		{key: "queues", value: queuesValue{&s.Queues, &s.Prices}, only: batchAnd(KindKubernetes)},
+		{key: "cores", value: (*wholeValue)(&s.Cores), only: []string{KindLocal, KindHost, KindLease}},
+		{key: "acquire", value: (*textValue)(&s.Acquire), only: lease},
+		{key: "release", value: (*textValue)(&s.Release), only: lease},
+		{key: "expire", value: (*textValue)(&s.Expire), only: lease},
+		{key: "startup", value: (*durationValue)(&s.Startup), only: lease},
+		{key: "gpus", value: (*wholeValue)(&s.GPUs), only: lease},
 		{key: "drop_options", value: (*listValue)(&s.DropOptions), only: slurm},
-		{key: "add_options", value: (*listValue)(&s.AddOptions), only: slurm},
+		{key: "add_options", value: (*listValue)(&s.AddOptions), only: BatchKinds},
 		{key: "plugin_options", value: (*listValue)(&s.PluginOptions), only: slurm},
-		{key: "reserve", value: switchValue{&s.Reserve}, only: slurm},
+		{key: "reserve", value: switchValue{&s.Reserve}, only: []string{KindSlurm, KindPBS, KindGridEngine}},
 		{key: "security", value: (*wholeValue)(&s.Security)},
 		{key: "os", value: (*textValue)(&s.OS)},
 		{key: "speed", value: (*speedValue)(&s.Speed)},

@@ -78,7 +78,7 @@ func TestMistakesInPoolsAndTerms(t *testing.T) {
 		"hosts: []":                           "3: hosts: want a list of one machine or more",
 		"hosts: [a]\n  ssh: b":                "4: ssh: p has hosts too",
 		"hosts: [a]\n  kind: slurm":           "3: hosts: only a host site has this",
-		"hosts: [a]\n  queues: [q]":           "4: queues: only a slurm site has this, and p is a host site",
+		"hosts: [a]\n  queues: [q]":           "4: queues: p is a host site, and this is only for slurm",
 		"hosts:\n  - a\n  - me@a":             "5: hosts: the site on line 4 is called p.a too; name this machine",
 		"hosts:\n  - a\n  - a b":              `5: ssh: "a b": want one host`,
 		`hosts: ["::1"]`:                      `3: hosts: "p.::1": want up to 64`,

@@ -15,7 +15,16 @@ const (
 	KindLocal = "local"
 	KindSlurm = "slurm"
 	KindHost  = "host" // a machine over ssh, which Berth schedules itself
+
+	KindPBS        = "pbs"
+	KindGridEngine = "gridengine"
+	KindHTCondor   = "htcondor"
+	KindKubernetes = "kubernetes"
+	KindLease      = "lease" // machines that the user's own commands rent, one for each bid
 )
+
+// BatchKinds are the kinds whose scheduler is driven through its own commands, here or over ssh.
+var BatchKinds = []string{KindSlurm, KindPBS, KindGridEngine, KindHTCondor}
 
 // Site is the settings of one site. Until it is resolved, a zero field is one that was not stated.
 type Site struct {
@@ -43,6 +52,14 @@ type Site struct {
 
 	Queues []model.Queue `json:"queues,omitempty"` // empty for the site's default queue
 	Cores  int           `json:"cores,omitzero"`   // of a local site, or of a host, where 0 is all that it has
+
+	// Acquire and Release are shell commands that run here, and Expire one that runs on a leased machine
+	// that has been forgotten. Startup is how long such a machine takes to come up, with its Cores and GPUs.
+	Acquire string        `json:"acquire,omitzero"`
+	Release string        `json:"release,omitzero"`
+	Expire  string        `json:"expire,omitzero"`
+	Startup time.Duration `json:"startup,omitzero"`
+	GPUs    int           `json:"gpus,omitzero"`
 
 	Security int     `json:"security,omitzero"`
 	OS       string  `json:"os,omitzero"`    // in lower case; empty to go by what the site describes
@@ -134,6 +151,9 @@ func (s Site) withDefaults() Site {
 	}
 	if s.Kind == KindHost {
 		s.Poll = cmp.Or(s.Poll, 5*time.Second)
+	}
+	if s.Kind == KindLease {
+		s.Poll, s.Startup, s.MaxBids = cmp.Or(s.Poll, 5*time.Second), cmp.Or(s.Startup, 2*time.Minute), cmp.Or(s.MaxBids, 4)
 	}
 	s.Poll = cmp.Or(s.Poll, time.Minute)
 	s.MaxIdle = cmp.Or(s.MaxIdle, 5*time.Minute)

@@ -64,6 +64,8 @@ const (
 	FaultUnreachable FaultKind = "unreachable"
 	// FaultNeedsLogin means that the link is down until a person logs in.
 	FaultNeedsLogin FaultKind = "needs-login"
+	// FaultAdrift means that one allocation is out of reach for now, at a site where each has its own link.
+	FaultAdrift FaultKind = "adrift"
 	// FaultBusy means that the site said no for now, as at a submit limit.
 	FaultBusy FaultKind = "busy"
 	// FaultRefused means that the site said no, and it is unclear whether it always will.

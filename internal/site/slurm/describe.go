@@ -14,6 +14,7 @@ import (
 	"github.com/berth/berth/internal/format/hostlist"
 	"github.com/berth/berth/internal/format/sbatch"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/site/command"
 )
 
 const (
@@ -26,7 +27,7 @@ const (
 
 // Describe implements [site.Driver].
 func (d *Driver) Describe(ctx context.Context) (model.Description, error) {
-	info, err := d.link.Info(ctx)
+	info, err := d.Link.Info(ctx)
 	if err != nil {
 		return model.Description{}, err
 	}
@@ -34,7 +35,7 @@ func (d *Driver) Describe(ctx context.Context) (model.Description, error) {
 	group, groupCtx := errgroup.WithContext(ctx)
 	ask := func(text *string, argv ...string) {
 		group.Go(func() (err error) {
-			*text, err = d.query(groupCtx, commandTimeout, argv...)
+			*text, err = d.Query(groupCtx, command.Timeout, argv...)
 			return err
 		})
 	}
@@ -50,7 +51,7 @@ func (d *Driver) Describe(ctx context.Context) (model.Description, error) {
 	d.cluster.Store(&cluster)
 	desc := describe(nodes, partitions, settings)
 	// Only vgDL needs this, so a site that hides it is still described.
-	if text, err := d.query(ctx, systemsTimeout, "scontrol", "--all", "--oneliner", "show", "node"); err == nil {
+	if text, err := d.Query(ctx, systemsTimeout, "scontrol", "--all", "--oneliner", "show", "node"); err == nil {
 		addSystems(&desc, text)
 	}
 	if desc.Lag = localLag; info.Filesystem != "" {
@@ -59,7 +60,7 @@ func (d *Driver) Describe(ctx context.Context) (model.Description, error) {
 	user := cmp.Or(info.Env.Get("USER"), info.Env.Get("LOGNAME"))
 	desc.Owner = forecast.Hash(user)
 	if hasAccounting(settings) {
-		text, err := d.query(ctx, accountingTimeout, "sacctmgr", "--noheader", "--parsable2", "show", "associations",
+		text, err := d.Query(ctx, accountingTimeout, "sacctmgr", "--noheader", "--parsable2", "show", "associations",
 			"user="+user, "cluster="+cluster, "format=account,qos")
 		if desc.Accounts, desc.QOS = readAssociations(text); err != nil || len(desc.Accounts) == 0 {
 			desc.NamesUnknown = true

@@ -21,7 +21,7 @@ func (d *Driver) History(ctx context.Context, jobs int) (log string, err error) 
 		if i > 0 && strings.Count(log, "\n")*days/historyDays[i-1] > jobs {
 			break
 		}
-		longer, err := d.query(ctx, historyTimeout, "sacct", "--allusers", "--allocations", "--parsable2",
+		longer, err := d.Query(ctx, historyTimeout, "sacct", "--allusers", "--allocations", "--parsable2",
 			fmt.Sprintf("--starttime=now-%ddays", days), "--format="+joblog.SacctColumns)
 		switch {
 		case err == nil:

@@ -78,7 +78,7 @@ var layoutVariables = []string{
 func (Allocation) Launch(g *wire.Guest, node string, argv []string) ([]string, platform.Env) {
 	env := platform.Env(os.Environ())
 	if g.Env != nil {
-		ours := slices.Concat(inherited, visibleGPUs)
+		ours := slices.Concat(manners.Inherited, visibleGPUs, []string{"BERTH_TASK_ID="})
 		others := env.Without(ours...)
 		env = platform.Env(g.Env).Without(ours...).With(slices.DeleteFunc(env, func(e string) bool { return slices.Contains(others, e) })...)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/internal/format/hostlist"
 	"github.com/berth/berth/internal/format/sbatch"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/site/command"
 )
 
 // purgeAfter has Slurm remove a reservation that has begun and has had no job for so long.
@@ -37,7 +38,7 @@ func (s *submission) reserve(ctx context.Context, begin time.Time) error {
 	}
 	var first error // the later ways are only fallbacks
 	for _, size := range need.sizes(s.spec.Request.Features) {
-		_, err = s.query(ctx, commandTimeout, slices.Concat([]string{
+		_, err = s.Query(ctx, command.Timeout, slices.Concat([]string{
 			"scontrol", "create", "reservation", "ReservationName=" + s.bid.Tag, "Users=" + strconv.Itoa(s.info.UID),
 			"PartitionName=" + need.partition, "StartTime=" + start, "Duration=" + sbatch.FormatTime(length), "Flags=PURGE_COMP=" + purgeAfter,
 		}, size)...)
@@ -117,14 +118,14 @@ func (s *submission) probe(ctx context.Context, options ...string) (footprint, e
 	}
 	m := forecastStart.FindStringSubmatch(out.Stderr + out.Stdout)
 	if m == nil {
-		return footprint{}, fmt.Errorf("sbatch --test-only names no nodes: %s", complaint("sbatch", out))
+		return footprint{}, fmt.Errorf("sbatch --test-only names no nodes: %s", manners.Complaint("sbatch", out))
 	}
 	f := footprint{partition: m[3], cpus: integer(m[1]), perTask: max(s.spec.Request.CoresPerTask, 1)}
 	names, err := hostlist.Expand(m[2])
 	if err != nil {
 		return f, err
 	}
-	text, err := s.query(ctx, commandTimeout, "sinfo", "--all", "--noheader", "--Node", "--nodes="+m[2], format("%N", "%c", "%Z", "%m"))
+	text, err := s.Query(ctx, command.Timeout, "sinfo", "--all", "--noheader", "--Node", "--nodes="+m[2], format("%N", "%c", "%Z", "%m"))
 	sizes := map[string]nodeSize{}
 	for _, row := range rows(text, 4) {
 		sizes[row[0]] = nodeSize{row[0], integer(row[1]), max(integer(row[2]), 1), int64(integer(row[3])) * model.MiB}
@@ -173,7 +174,7 @@ func (f footprint) sizes(features string) [][]string {
 
 // confirm reads the reservation back, because Slurm 22.05 makes a smaller one without a word.
 func (s *submission) confirm(ctx context.Context, need footprint, start string) error {
-	text, err := s.query(ctx, commandTimeout, "scontrol", "--oneliner", "show", "reservation", s.bid.Tag)
+	text, err := s.Query(ctx, command.Timeout, "scontrol", "--oneliner", "show", "reservation", s.bid.Tag)
 	if err != nil {
 		return err
 	}
@@ -193,12 +194,12 @@ func (s *submission) confirm(ctx context.Context, need footprint, start string) 
 
 // Unreserve implements [site.Reserver].
 func (d *Driver) Unreserve(ctx context.Context, bid *model.Bid) error {
-	_, err := d.query(ctx, commandTimeout, "scontrol", "delete", "ReservationName="+bid.Tag)
+	_, err := d.Query(ctx, command.Timeout, "scontrol", "delete", "ReservationName="+bid.Tag)
 	if err == nil || noAnswer.MatchString(err.Error()) {
 		return err
 	}
 	// A user who may not delete reservations is told so even of one that was never made.
-	text, showErr := d.query(ctx, commandTimeout, "scontrol", "--oneliner", "show", "reservation")
+	text, showErr := d.Query(ctx, command.Timeout, "scontrol", "--oneliner", "show", "reservation")
 	if showErr == nil && !strings.Contains(text, "ReservationName="+bid.Tag+" ") {
 		return nil
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/platform"
+	"github.com/berth/berth/internal/site/command"
 	"github.com/berth/berth/internal/testbed"
 )
 
@@ -87,7 +88,7 @@ func TestReservationsAreJustLargeEnoughOrRefused(t *testing.T) {
 		if err := os.WriteFile(bin+"/scontrol", []byte(script), 0o700); err != nil {
 			t.Fatal(err)
 		}
-		d.site.Env["PATH"] = bin + ":" + os.Getenv("PATH")
+		d.Site.Env["PATH"] = bin + ":" + os.Getenv("PATH")
 		if got := try(model.Request{CoresPerTask: 4}); !strings.Contains(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
@@ -101,8 +102,8 @@ func TestABidBeginsByTheBrokersClockInAReservationThatExists(t *testing.T) {
 	t.Parallel()
 	d, cluster := driverHere(t, testbed.Options{Nodes: 1})
 	const off = -5 * time.Minute
-	d.link.Now = func() time.Time { return time.Now().Add(off) }
-	d.site.Env["TZ"] = "Pacific/Auckland"
+	d.Link.Now = func() time.Time { return time.Now().Add(off) }
+	d.Site.Env["TZ"] = "Pacific/Auckland"
 	from := time.Now().Add(time.Hour).Truncate(time.Second)
 	cluster.Run(t, "scontrol", "create", "reservation", "ReservationName=class", "Nodes=ALL", "StartTime="+instant(from), "Duration=60",
 		"Users="+cluster.Run(t, "id", "-un"))
@@ -111,7 +112,7 @@ func TestABidBeginsByTheBrokersClockInAReservationThatExists(t *testing.T) {
 	if diff := cmp.Diff(want, desc.Reservations); err != nil || diff != "" || !desc.MayReserve {
 		t.Errorf("%v, may reserve: %v\n%s", err, desc.MayReserve, diff)
 	}
-	d.site.Reserve = new(false)
+	d.Site.Reserve = new(false)
 	if desc, err := d.Describe(t.Context()); err != nil || desc.MayReserve {
 		t.Errorf("with reserve: false, %v, may reserve: %v", err, desc.MayReserve)
 	}
@@ -122,7 +123,7 @@ func TestABidBeginsByTheBrokersClockInAReservationThatExists(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	text, err := d.query(t.Context(), commandTimeout, "scontrol", "--oneliner", "show", "job", h.ID)
+	text, err := d.Query(t.Context(), command.Timeout, "scontrol", "--oneliner", "show", "job", h.ID)
 	if err != nil {
 		t.Fatal(err)
 	}

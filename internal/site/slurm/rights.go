@@ -13,14 +13,14 @@ import (
 // mayReserve reports whether a user is one of those whom Slurm lets make reservations.
 func (d *Driver) mayReserve(ctx context.Context, user string, uid int, settings string) bool {
 	switch {
-	case d.site.Reserve != nil && !*d.site.Reserve:
+	case d.Site.Reserve != nil && !*d.Site.Reserve:
 		return false
 	case uid == 0, strings.HasSuffix(setting(settings, "SlurmUser"), "("+strconv.Itoa(uid)+")"):
 		return true
 	case !hasAccounting(settings) || user == "":
 		return false
 	}
-	text, _ := d.query(ctx, accountingTimeout, "sacctmgr", "--noheader", "--parsable2", "show", "user", "name="+user, "format=adminlevel")
+	text, _ := d.Query(ctx, accountingTimeout, "sacctmgr", "--noheader", "--parsable2", "show", "user", "name="+user, "format=adminlevel")
 	return slices.ContainsFunc(strings.Fields(text), func(level string) bool { return level == "Operator" || level == "Administrator" })
 }
 
@@ -42,17 +42,17 @@ func (d *Driver) reservations(ctx context.Context, text, user string, accounts [
 	}
 	me := identity{users: strings.Fields(user)}
 	if restricts("Groups") {
-		groups, _ := d.query(ctx, accountingTimeout, "id", "-Gn")
+		groups, _ := d.Query(ctx, accountingTimeout, "id", "-Gn")
 		me.groups = strings.Fields(groups)
 	}
 	if restricts("Accounts") && len(accounts) > 0 {
-		tree, err := d.query(ctx, accountingTimeout, "sacctmgr", "--noheader", "--parsable2", "show", "associations",
+		tree, err := d.Query(ctx, accountingTimeout, "sacctmgr", "--noheader", "--parsable2", "show", "associations",
 			"cluster="+*d.cluster.Load(), "format=account,parentname")
 		if err == nil {
 			me.accounts = withAncestors(accounts, tree)
 		}
 	}
-	skew, err := d.link.Skew(ctx)
+	skew, err := d.Link.Skew(ctx)
 	// Slurm's times are whole seconds, and should not change with every measurement.
 	return readReservations(all, me, skew.Round(time.Second)), err
 }

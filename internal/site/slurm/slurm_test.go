@@ -104,7 +104,7 @@ func TestARealSbatchsFailuresAreSorted(t *testing.T) {
 		t.Fatal(err)
 	}
 	fails := func(option string, want model.FaultKind) {
-		d.site.AddOptions = []string{option}
+		d.Site.AddOptions = []string{option}
 		_, err := d.Submit(t.Context(), &model.Bid{Place: model.Place{Folder: dir, Dir: dir}}, &model.Spec{})
 		if f := model.AsFault(err); f == nil || f.Kind != want {
 			t.Errorf("%s: got %#v, want %s", option, f, want)

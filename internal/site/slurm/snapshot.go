@@ -12,24 +12,25 @@ import (
 	"github.com/berth/berth/internal/forecast"
 	"github.com/berth/berth/internal/format/sbatch"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/site/command"
 )
 
 // Snapshot implements [site.Driver].
 func (d *Driver) Snapshot(ctx context.Context, clusters []string) (model.Snapshot, error) {
 	var snapshot model.Snapshot
-	info, err := d.link.Info(ctx)
+	info, err := d.Link.Info(ctx)
 	if err != nil {
 		return snapshot, err
 	}
 	for _, cluster := range append([]string{""}, clusters...) {
 		l := listing{cluster: cluster, uid: strconv.Itoa(info.UID), mark: rand.Text()[:8]}
-		out, err := d.run(ctx, commandTimeout, l.command())
+		out, err := d.Run(ctx, command.Timeout, l.command())
 		if err != nil {
 			return model.Snapshot{}, err
 		}
 		l.read(&snapshot, out.Stdout, out.At)
 	}
-	if text, err := d.query(ctx, commandTimeout, "sinfo", "--noheader", format("%R", "%C")); err == nil {
+	if text, err := d.Query(ctx, command.Timeout, "sinfo", "--noheader", format("%R", "%C")); err == nil {
 		snapshot.Load = model.Load{}
 		for _, row := range rows(text, 2) {
 			addLoad(snapshot.Load, row[0], row[1])

@@ -13,11 +13,8 @@ import (
 	"github.com/berth/berth/internal/format/sbatch"
 	"github.com/berth/berth/internal/mailbox"
 	"github.com/berth/berth/internal/model"
-	"github.com/berth/berth/internal/platform"
 	"github.com/berth/berth/internal/relay"
 )
-
-const submitTimeout = 2 * time.Minute
 
 // submission is a bid on its way to sbatch.
 type submission struct {
@@ -29,14 +26,14 @@ type submission struct {
 
 // Submit implements [site.Driver].
 func (d *Driver) Submit(ctx context.Context, bid *model.Bid, spec *model.Spec) (model.Handle, error) {
-	info, err := d.link.Info(ctx)
+	info, err := d.Link.Info(ctx)
 	if err != nil {
 		return model.Handle{}, err
 	}
 	s := &submission{d, info, bid, spec}
 	var begin time.Time // by the site's clock
-	if bid.Begin.After(d.link.Now()) {
-		skew, err := d.link.Skew(ctx)
+	if bid.Begin.After(d.Link.Now()) {
+		skew, err := d.Link.Skew(ctx)
 		if err != nil {
 			return model.Handle{}, err
 		}
@@ -71,26 +68,9 @@ func (d *Driver) Submit(ctx context.Context, bid *model.Bid, spec *model.Spec) (
 
 // run runs sbatch for the bid, with more options.
 func (s *submission) run(ctx context.Context, options ...string) (relay.Output, error) {
-	own := s.environment(s.info)
-	env := own
-	if s.link.Here() && len(s.spec.SubmitEnv) > 0 {
-		// The submitter's environment travels, but must not send sbatch to another cluster than squeue.
-		env = platform.Env(s.spec.SubmitEnv).Without(inherited...).With(s.site.Environ()...)
-		if conf := own.Get("SLURM_CONF"); conf != "" {
-			env = env.With("SLURM_CONF=" + conf)
-		}
-	}
-	env = env.Without("SBATCH_WAIT=", "SBATCH_ARRAY_INX=").With("PWD=" + s.bid.Place.Dir)
-
+	env := s.Submitter(s.info, s.spec).Without("SBATCH_WAIT=", "SBATCH_ARRAY_INX=")
 	argv := s.sbatch(s.bid, s.spec)
-	out, err := relay.Exec.Call(ctx, s.link, relay.Command{
-		Argv: slices.Insert(argv, len(argv)-1, options...), Dir: s.bid.Place.Dir, Env: env, Path: own.Get("PATH"), Timeout: submitTimeout,
-	})
-	if err == nil && out.Code != 0 {
-		why := complaint("sbatch", out)
-		err = model.Faultf(classify(why), "%s", why)
-	}
-	return out, err
+	return s.Runner.Submit(ctx, s.info, s.bid, env, slices.Insert(argv, len(argv)-1, options...), classify)
 }
 
 // instant returns a time, rounded up to the second, as Slurm's commands take it. Their other forms
@@ -129,12 +109,12 @@ func (d *Driver) sbatch(bid *model.Bid, spec *model.Spec) []string {
 
 	argv := []string{"sbatch"}
 	for _, option := range options {
-		if !slices.Contains(d.site.DropOptions, option.Name) {
+		if !slices.Contains(d.Site.DropOptions, option.Name) {
 			argv = append(argv, option.String())
 		}
 	}
 	box := mailbox.Box(bid.Place.Folder)
-	return slices.Concat(argv, d.site.AddOptions, []string{
+	return slices.Concat(argv, d.Site.AddOptions, []string{
 		"--parsable",
 		"--comment=" + comment,
 		"--output=" + strings.ReplaceAll(box.Path(mailbox.PilotLog), "%", "%%"),

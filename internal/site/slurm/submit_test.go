@@ -51,7 +51,7 @@ func TestReadHandle(t *testing.T) {
 }
 
 func sorted(stderr string) model.FaultKind {
-	return classify(complaint("sbatch", relay.Output{Code: 1, Stderr: stderr}))
+	return classify(manners.Complaint("sbatch", relay.Output{Code: 1, Stderr: stderr}))
 }
 
 func TestOnlyACertainRefusalIsOne(t *testing.T) {
