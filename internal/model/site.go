@@ -94,6 +94,8 @@ type Description struct {
 
 	// Endless is set where an allocation that states no time has none assumed for it.
 	Endless bool
+	// Images is set where the scheduler itself runs the pilot in the job's image.
+	Images bool
 	// MayReserve is set when the user is allowed to make reservations, and the settings do not forbid it.
 	MayReserve bool
 

@@ -15,6 +15,7 @@ type Spec struct {
 	Sites []string `json:"sites,omitzero"` // empty for any
 	Needs []string `json:"needs,omitzero"` // names under a site's paths
 	Check string   `json:"check,omitzero"` // a shell command that must succeed in the allocation
+	Image string   `json:"image,omitzero"` // the container image that the work and the check run in
 
 	// Security is the lowest level that its site may have, and OS the system that it must run, in lower case.
 	Security int    `json:"security,omitzero"`
