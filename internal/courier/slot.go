@@ -30,7 +30,7 @@ func (c *Courier) Lodge(ctx context.Context, bid *model.Bid, spec *model.Spec) e
 
 // batchSignal returns the signal that a script asks to be sent to itself, and not to its steps, or "".
 func batchSignal(s *model.Script) string {
-	for _, d := range s.Directives {
+	for _, d := range s.DirectivesFor(model.DialectSlurm) {
 		if to, signal, ok := strings.Cut(strings.ToUpper(d.Value), ":"); d.Name == "signal" && ok && strings.Contains(to, "B") {
 			signal, _, _ = strings.Cut(signal, "@")
 			return strings.TrimPrefix(signal, "SIG")

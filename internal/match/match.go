@@ -59,7 +59,7 @@ func Queues(dst []Match, spec *model.Spec, site *model.Site, desc *model.Descrip
 		}
 		names = spec.Script.Names
 	}
-	f := fitting{spec: spec, names: &names, desc: desc, reservation: reservation(spec, desc)}
+	f := fitting{spec: spec, kind: site.Kind, names: &names, desc: desc, reservation: reservation(spec, desc)}
 	f.nodes, f.confined = spec.Nodes[site.Name]
 	if spec.Reservation != "" {
 		if f.reservation == nil {
@@ -78,6 +78,7 @@ func Queues(dst []Match, spec *model.Spec, site *model.Site, desc *model.Descrip
 // A fitting is one job at one site.
 type fitting struct {
 	spec        *model.Spec
+	kind        string // of the site
 	names       *model.Names
 	desc        *model.Description
 	reservation *model.Reservation // nil if it runs in none there
@@ -178,6 +179,7 @@ func (f *fitting) judge(q model.Queue) Match {
 	}
 	if m.Misfit = misfit(&spec.Request, p); m.Misfit == "" && spec.Script != nil {
 		m.applyNames(spec.Script, p, desc)
+		m.noteIdle(spec.Script, f.kind, desc)
 	}
 	return m
 }

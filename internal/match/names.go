@@ -27,14 +27,26 @@ func (m *Match) applyNames(script *model.Script, p *model.Partition, desc *model
 		m.replaced("nodelist", strings.Join(names.Nodes, ","), "")
 	}
 	m.Target.Exclude = append(m.Target.Exclude, within(p, names.Exclude)...)
+}
 
-	if !desc.Slurm && len(script.Directives) > 0 {
-		idle := make([]string, len(script.Directives))
-		for i, d := range script.Directives {
-			idle[i] = "--" + d.Name
-		}
-		m.Notices = append(m.Notices, "without Slurm, these have no effect: "+strings.Join(idle, " "))
+// noteIdle tells of the directives that the site does not get, because they are another scheduler's.
+func (m *Match) noteIdle(script *model.Script, kind string, desc *model.Description) {
+	dialect := script.Dialect
+	if len(script.Directives) == 0 || dialect == model.DialectSlurm && desc.Slurm || string(dialect) == kind && kind != "" {
+		return
 	}
+	idle := make([]string, len(script.Directives))
+	for i, d := range script.Directives {
+		switch dialect {
+		case model.DialectSlurm:
+			idle[i] = "--" + d.Name
+		case model.DialectHTCondor:
+			idle[i] = d.Name
+		default:
+			idle[i] = dialect.Spell(d)
+		}
+	}
+	m.Notices = append(m.Notices, fmt.Sprintf("without %s, these have no effect: %s", dialect.Title(), strings.Join(idle, " ")))
 }
 
 // choose returns the account or QOS to use: the queue's own, or else the script's if the site knows it.

@@ -65,7 +65,7 @@ func (s *Spec) Holder() *Spec {
 	if script := s.Script; script != nil {
 		// A signal or a requeue is for the script, and would end the slot.
 		directives := slices.DeleteFunc(slices.Clone(script.Directives), func(d Directive) bool { return d.Name == "signal" || d.Name == "requeue" })
-		h.Script = &Script{Names: script.Names, Comment: script.Comment, Directives: directives, CallsSrun: script.CallsSrun}
+		h.Script = &Script{Dialect: script.Dialect, Names: script.Names, Comment: script.Comment, Directives: directives, CallsSrun: script.CallsSrun}
 	}
 	return &h
 }

@@ -116,11 +116,12 @@ func (s *Spec) End() time.Time {
 
 // Script is a batch script, and what its directives ask for besides resources.
 type Script struct {
+	Dialect Dialect `json:"dialect,omitzero"`
 	Text    []byte  `json:"text"` // ready to execute: UTF-8, LF line ends, a #! line
 	Streams Streams `json:"streams,omitzero"`
 	Names   Names   `json:"names,omitzero"`
 	Comment string  `json:"comment,omitzero"`
-	// Directives are those that Berth does not interpret. Slurm sites get them as they are.
+	// Directives are those that Berth does not interpret. Only the sites of its dialect get them.
 	Directives []Directive `json:"directives,omitzero"`
 
 	// Restartable is set when the script asks for --requeue, or calls "scontrol requeue".
@@ -148,6 +149,7 @@ type Names struct {
 	Reservation string   `json:"reservation,omitzero"`
 	Nodes       []string `json:"nodes,omitzero"`
 	Exclude     []string `json:"exclude,omitzero"`
+	Parallel    string   `json:"parallel,omitzero"` // a parallel environment of Grid Engine
 }
 
 // Directive is one scheduler option, by its long name without the dashes.

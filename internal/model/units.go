@@ -135,3 +135,9 @@ func number(digits string) float64 {
 
 // CeilDiv returns a/b, rounded up.
 func CeilDiv[N ~int | ~int64](a, b N) N { return (a + b - 1) / b }
+
+// FormatHMS writes d as hours, minutes and seconds, rounded up: 36:00:00.
+func FormatHMS(d time.Duration) string {
+	s := int64(CeilDiv(d, time.Second))
+	return fmt.Sprintf("%02d:%02d:%02d", s/3600, s/60%60, s%60)
+}

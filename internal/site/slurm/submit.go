@@ -89,7 +89,7 @@ func (d *Driver) sbatch(bid *model.Bid, spec *model.Spec) []string {
 		options = append(options, model.Directive{Name: "no-requeue"})
 	}
 	if s := spec.Script; s != nil {
-		options = merge(options, s.Directives)
+		options = merge(options, s.DirectivesFor(model.DialectSlurm))
 		comment = strings.TrimSpace(comment + " " + s.Comment)
 	}
 	t := bid.Target
