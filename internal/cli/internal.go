@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/berth/berth/internal/pilot"
 	"github.com/berth/berth/internal/relay"
 	"github.com/berth/berth/internal/site/host"
+	"github.com/berth/berth/internal/site/lease"
 	"github.com/berth/berth/internal/site/slurm"
 )
 
@@ -31,6 +33,13 @@ func (a *app) internalCommands() []*cobra.Command {
 		command("pilot KIND FOLDER", 2, 2, runPilot),
 		command("relay WORKDIR", 1, 1, a.runRelay),
 		command("print-env", 0, 0, func([]string) error { return relay.PrintEnv(a.stdout) }),
+		command("await-expiry QUEUE LEASE IDLE COMMAND", 4, 4, func(args []string) error {
+			idle, err := time.ParseDuration(args[2])
+			if err != nil {
+				return err
+			}
+			return machine.AwaitExpiry(args[0], args[1], idle, args[3])
+		}),
 		command("await-turn QUEUE COMMAND...", 2, -1, func(args []string) error { return machine.AwaitTurn(args[0], args[1:]) }),
 	}
 }
@@ -40,6 +49,8 @@ func runPilot(args []string) error {
 	switch kind := args[0]; kind {
 	case config.KindLocal, config.KindHost:
 		allocation = host.Enter()
+	case config.KindLease:
+		allocation = lease.Enter()
 	case config.KindSlurm:
 		allocation = slurm.Allocation{}
 	default:

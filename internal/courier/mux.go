@@ -80,10 +80,15 @@ func via[R any](m *Mux, bid *model.Bid, call func(*Courier) (R, error)) (result 
 	if err == nil {
 		result, err = call(c)
 	}
+	return result, Adrift(err)
+}
+
+// Adrift turns a broken link to one allocation into a fault that does not cut its site off.
+func Adrift(err error) error {
 	if f := model.AsFault(err); f != nil && f.CutsLink() {
-		err = model.Faultf(model.FaultAdrift, "%s", f.Msg)
+		return model.Faultf(model.FaultAdrift, "%s", f.Msg)
 	}
-	return result, err
+	return err
 }
 
 func (m *Mux) do(bid *model.Bid, call func(*Courier) error) error {

@@ -96,7 +96,7 @@ func cancel(ctx context.Context, s site.Site, bid *model.Bid) error {
 
 // tidy removes a bid's reservation before its files, which matter less.
 func tidy(ctx context.Context, s site.Site, bid *model.Bid, keepFiles bool) error {
-	if reserver, ok := s.Driver.(site.Reserver); ok && bid.Reserve {
+	if reserver, ok := s.Driver.(site.Reserver); ok && (bid.Reserve || bid.Leased) {
 		if err := reserver.Unreserve(ctx, bid); err != nil {
 			return err
 		}

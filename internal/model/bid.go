@@ -77,6 +77,8 @@ type Bid struct {
 	Begin time.Time `json:"begin,omitzero"`
 	// Reserve has a reservation made for it, from Begin and for Time, that is named after its tag.
 	Reserve bool `json:"reserve,omitzero"`
+	// Leased is set when staging it rents a machine, which tidying gives back.
+	Leased bool `json:"leased,omitzero"`
 	// Terms is set when the site is asked to sign for it. Begin is then only when it is expected to start.
 	Terms *Terms `json:"terms,omitzero"`
 	// Hold is set while those are tentative: the site lets them go so long after it accepted them, unless

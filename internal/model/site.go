@@ -104,6 +104,8 @@ type Description struct {
 	Load Load
 	// Free is set where the site signs agreements.
 	Free *Capacity
+	// Startup is set where each bid leases a machine, which takes so long to come up.
+	Startup time.Duration
 }
 
 // DefaultPartition returns the name of the default partition, or else of the first.

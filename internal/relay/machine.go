@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"time"
 
 	"github.com/berth/berth/internal/machine"
 	"github.com/berth/berth/internal/model"
@@ -64,4 +65,21 @@ var Commit = define("commit", fileTimeout, func(_ context.Context, r *Relay, t T
 // Cancel removes a submission.
 var Cancel = define("cancel", fileTimeout, func(_ context.Context, r *Relay, t Ticket) (None, error) {
 	return false, r.queue(t.Machine).Cancel(t.Number)
+})
+
+// Guarding is a lease, which is to run Expire once it has been forgotten for Idle.
+type Guarding struct {
+	Lease  string
+	Idle   time.Duration
+	Expire string
+	Env    []string
+}
+
+// Guard renews a lease.
+var Guard = define("guard", fileTimeout, func(_ context.Context, r *Relay, g Guarding) (None, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return false, err
+	}
+	return false, r.queue(Machine{}).Guard(g.Lease, g.Idle, g.Expire, self, r.info.Env.With(g.Env...))
 })

@@ -27,8 +27,23 @@ type Broker struct {
 	MaxIdle time.Duration    // for the site's settings
 }
 
+// A Trait is a way in which a kind of site differs from what the trials take for granted.
+type Trait string
+
+// Elastic is the trait of a site that has a new machine for each bid, so that none waits for another.
+const Elastic Trait = "each bid has a machine of its own"
+
+// unless skips a trial at a site that has a trait.
+func (t *trial) unless(trait Trait) {
+	if t.has(trait) {
+		t.Skip(trait)
+	}
+}
+
+func (t *trial) has(trait Trait) bool { return slices.Contains(t.traits, trait) }
+
 // Run runs the suite. The test's package must have testbed.Main for its TestMain.
-func Run(t *testing.T, open Open) {
+func Run(t *testing.T, open Open, traits ...Trait) {
 	t.Helper()
 	run(t, open, []namedTrial{
 		{"it describes its nodes", describes},
@@ -54,7 +69,7 @@ func Run(t *testing.T, open Open) {
 		{"a killed runner has started only what it claimed", survivesAKilledRunner},
 		{"a task's processes end with it", endsTrees},
 		{"a runner's long journal comes in pages", readsALongJournal},
-	})
+	}, traits...)
 }
 
 type namedTrial struct {
@@ -62,16 +77,20 @@ type namedTrial struct {
 	test func(*trial)
 }
 
-func run(t *testing.T, open Open, trials []namedTrial) {
+func run(t *testing.T, open Open, trials []namedTrial, traits ...Trait) {
 	t.Helper()
 	for _, c := range trials {
-		t.Run(c.name, func(t *testing.T) { c.test(newTrial(t, open)) })
+		t.Run(c.name, func(t *testing.T) {
+			trial := newTrial(t, open)
+			trial.traits = traits
+			c.test(trial)
+		})
 	}
 }
 
 func describes(t *trial) {
 	p := t.partition
-	if len(p.Shapes) != 1 || p.Shapes[0].Count != 1 || len(p.Shapes[0].Names) != 1 || p.Shapes[0].Cores < 1 {
+	if len(p.Shapes) != 1 || p.Shapes[0].Count != 1 || len(p.Shapes[0].Names) != 1 && !t.has(Elastic) || p.Shapes[0].Cores < 1 {
 		t.Fatalf("want one node, got %+v", p)
 	}
 	idle := model.PartitionLoad{Cores: p.Shapes[0].Cores, FreeCores: p.Shapes[0].Cores}
@@ -86,7 +105,7 @@ func runsAJob(t *trial) {
 	t.must(os.WriteFile(filepath.Join(b.spec.SubmitDir, "input"), []byte("cores"), 0o600))
 	b.stage()
 	b.submit()
-	if up := b.await(model.RecordUp); up.NativeID != b.Handle.ID || !slices.Equal(up.Nodes, t.partition.Shapes[0].Names) {
+	if up := b.await(model.RecordUp); up.NativeID != b.Handle.ID || !slices.Equal(up.Nodes, t.partition.Shapes[0].Names) && !t.has(Elastic) {
 		t.Errorf("the pilot of %v says %+v", b.Handle, up)
 	}
 	b.await(model.RecordReady)
@@ -134,6 +153,7 @@ func honoursWithdrawal(t *trial) {
 }
 
 func queuesAndCancels(t *trial) {
+	t.unless(Elastic)
 	first, second, third := t.newBid("true"), t.newBid("true"), t.newBid("true")
 	for _, b := range []*bid{first, second, third} {
 		b.spec.Request.Exclusive = true

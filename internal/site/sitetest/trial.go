@@ -26,6 +26,7 @@ type trial struct {
 	*testing.T
 	site.Site
 	open      Open
+	traits    []Trait
 	broker    Broker
 	heard     *listener
 	partition model.Partition // the default
