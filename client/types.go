@@ -40,8 +40,8 @@ type JobSpec struct {
 	SubmitEnv []string `json:"submit_env,omitempty" doc:"K=V; the environment that travels to sites on the broker's machine"`
 	Env       []string `json:"env,omitempty" doc:"K=V; set at every site"`
 	Chdir     string   `json:"chdir,omitempty" doc:"A folder that is already at the site"`
-	Inputs    []string `json:"inputs,omitempty"`
-	Outputs   []string `json:"outputs,omitempty" doc:"Globs"`
+	Inputs    []string `json:"inputs,omitempty" doc:"Each a path, a URL or NAME=URL"`
+	Outputs   []string `json:"outputs,omitempty" doc:"Each a glob, or GLOB=URL"`
 
 	Retries  int  `json:"retries,omitempty" doc:"How often the job may be started again after it fails or is lost"`
 	Attended bool `json:"attended,omitempty" doc:"Do without a standing grant: the job starts only while the broker runs"`

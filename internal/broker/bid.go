@@ -217,7 +217,7 @@ func (ev Submitted) apply(b *Broker) {
 	case f == nil:
 		d.Handle = ev.Handle
 		s.noteCluster(d.Handle)
-		if len(d.job.Spec.Inputs) == 0 && d.CreatedAt.After(b.wokeAt) {
+		if !d.job.Spec.HasInputs() && d.CreatedAt.After(b.wokeAt) {
 			smooth(&s.handIn, b.now.Sub(d.CreatedAt))
 		}
 		d.job.replan = d.job.replan || d.reserved()

@@ -69,7 +69,7 @@ func (b *Broker) advanceGrant(j *job) {
 		if b.dial(&g.call, d) {
 			harvest := model.Harvest{Since: j.SubmittedAt, Files: g.Files}
 			if !j.willRetry(g, b.now) {
-				harvest.Globs = j.Spec.Outputs
+				harvest.Globs, harvest.Uploads = j.Spec.Outputs, j.Spec.Uploads
 			}
 			b.emit(&Collect{d.subject(), g.ID, harvest})
 		}

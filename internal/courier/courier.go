@@ -32,6 +32,7 @@ type Observer interface {
 type Shared struct {
 	Binaries *link.Binaries
 	Scanner  *stage.Scanner
+	Depot    *stage.Depot // only jobs with URLs need one
 	Logs     logs.Dir
 	Observer Observer
 }
@@ -137,13 +138,20 @@ func (c *Courier) Collect(ctx context.Context, bid *model.Bid, spec *model.Spec,
 	for i, name := range harvest.Files {
 		harvest.Files[i] = filepath.Clean(name)
 	}
-	if len(harvest.Globs)+len(harvest.Files) == 0 || c.link.Here() && bid.Place.Dir == spec.SubmitDir {
+	back := len(harvest.Globs)+len(harvest.Files) > 0 && (!c.link.Here() || bid.Place.Dir != spec.SubmitDir)
+	if !back && len(harvest.Uploads) == 0 {
 		return model.Delivery{}, nil
 	}
 	progress := c.progress(bid)
 	defer progress(0, 0)
 	fetch := stage.Fetch{Site: c.link, From: bid.Place.Dir, To: spec.SubmitDir, Job: bid.Job, Harvest: harvest, Progress: progress}
-	return fetch.Run(ctx)
+	delivery, err := c.Depot.Upload(ctx, &fetch, bid.ID, spec.StoreEnv)
+	if err != nil || !back {
+		return delivery, err
+	}
+	fetched, err := fetch.Run(ctx)
+	delivery.Add(fetched)
+	return delivery, err
 }
 
 // namedByTasks returns the output files of a runner's tasks, which are too many for its records.

@@ -31,7 +31,11 @@ func (c *Courier) Stage(ctx context.Context, bid *model.Bid, spec *model.Spec) (
 	if err != nil {
 		return model.Place{}, err
 	}
-	inputs, err := c.Scanner.Scan(ctx, spec)
+	downloads, err := c.Depot.Download(ctx, cmp.Or(spec.Parent, bid.Job), spec)
+	if err != nil {
+		return model.Place{}, err
+	}
+	inputs, err := c.Scanner.Scan(ctx, spec, downloads...)
 	if err != nil {
 		return model.Place{}, err
 	}
@@ -97,7 +101,7 @@ func (c *Courier) place(info relay.Info, bid *model.Bid, spec *model.Spec) model
 	switch dir := link.Resolve(spec.Chdir, info.Home); {
 	case filepath.IsAbs(dir):
 		place.Dir, place.Made = filepath.Clean(dir), false
-	case dir != "" && (c.link.Here() || filepath.Clean(dir) != "."), c.link.Here() && len(spec.Inputs) == 0:
+	case dir != "" && (c.link.Here() || filepath.Clean(dir) != "."), c.link.Here() && !spec.HasInputs():
 		place.Dir, place.Made = filepath.Join(base, dir), false
 	}
 	return place

@@ -21,6 +21,7 @@ import (
 	"github.com/berth/berth/internal/home"
 	"github.com/berth/berth/internal/link"
 	"github.com/berth/berth/internal/logs"
+	"github.com/berth/berth/internal/remote"
 	"github.com/berth/berth/internal/stage"
 	"github.com/berth/berth/internal/store"
 )
@@ -46,6 +47,7 @@ type Daemon struct {
 	log      *slog.Logger
 	binaries *link.Binaries
 	scanner  stage.Scanner
+	depot    *stage.Depot
 	logs     logs.Dir
 	watchers watchers
 
@@ -83,6 +85,7 @@ func Start(ctx context.Context, h home.Home, binaries *link.Binaries, log *slog.
 	}
 	d := &Daemon{
 		home: h, store: db, log: log, binaries: binaries, logs: logs.Dir(filepath.Join(h.State, "logs")),
+		depot: &stage.Depot{Dir: filepath.Join(h.State, "transfers"), Client: remote.New(nil)},
 		inbox: make(chan task, maxBatch), stopping: make(chan struct{}), stopped: make(chan struct{}),
 		settings: settings, links: map[string]*siteLink{}, alarm: time.NewTimer(0), forgotten: map[string]string{},
 	}

@@ -94,6 +94,13 @@ func (d *Daemon) read(ctx context.Context, owner string, in client.JobSpec, job 
 		if r.Job, r.notices, err = intake.Read(in, settings, wallTime()); err != nil {
 			return nil, err
 		}
+		size, err := d.depot.Check(ctx, r.Job)
+		if err != nil {
+			return nil, err
+		}
+		if r.Job.Window.Timed() {
+			r.Job.InputBytes += size
+		}
 		if r.Job.Slot != 0 {
 			return r, d.findPart(ctx, r)
 		}

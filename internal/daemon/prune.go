@@ -250,7 +250,7 @@ func (p *pruning) remove(ctx context.Context, all []*store.Remains) (map[*store.
 	var ids []model.JobID
 	for _, r := range all {
 		for i := 0; i < len(r.Jobs) && failures[r] == "" && !p.opts.DryRun; i++ {
-			if err := p.logs.Remove(r.Jobs[i].ID); err != nil {
+			if err := cmp.Or(p.logs.Remove(r.Jobs[i].ID), p.depot.Remove(r.Jobs[i].ID)); err != nil {
 				failures[r] = err.Error()
 			}
 		}

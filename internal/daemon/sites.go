@@ -67,13 +67,13 @@ func (d *Daemon) openSite(t *term, s config.Site) (site.Site, error) {
 	}
 	l := d.links[s.Name].Link
 
-	opened := site.Site{Courier: courier.New(t.ctx, s, l, courier.Shared{Binaries: d.binaries, Scanner: &d.scanner, Logs: d.logs, Observer: t})}
+	opened := site.Site{Courier: courier.New(t.ctx, s, l, courier.Shared{Binaries: d.binaries, Scanner: &d.scanner, Depot: d.depot, Logs: d.logs, Observer: t})}
 	switch s.Kind {
 	case config.KindLocal, config.KindHost:
 		opened.Driver = host.New(s, l, d.binaries.Self)
 	case config.KindLease:
 		here := lease.Here{Records: filepath.Join(d.home.State, "leases", s.Name), Dir: filepath.Dir(d.home.ConfigFile)}
-		opened = lease.Open(t.ctx, s, here, courier.Shared{Binaries: d.binaries, Scanner: &d.scanner, Logs: d.logs, Observer: t})
+		opened = lease.Open(t.ctx, s, here, courier.Shared{Binaries: d.binaries, Scanner: &d.scanner, Depot: d.depot, Logs: d.logs, Observer: t})
 	case config.KindSlurm:
 		opened.Driver = slurm.New(s, l)
 	default:

@@ -55,6 +55,9 @@ func Read(in client.JobSpec, settings config.Config, now time.Time) (*model.Spec
 	if in.WaitFor != "" {
 		spec.WaitFor, _ = stage.Locate(spec.SubmitDir, in.WaitFor)
 	}
+	if err := takeTransfers(spec); err != nil {
+		return nil, nil, err
+	}
 	if err := validateFiles(spec); err != nil {
 		return nil, nil, err
 	}
@@ -160,9 +163,16 @@ func validateFiles(spec *model.Spec) error {
 		sources[name] = source
 	}
 	for _, glob := range spec.Outputs {
-		if !filepath.IsLocal(glob) || !doublestar.ValidatePattern(glob) {
-			return model.Invalidf("--out %q: want a name or a pattern inside the job's folder, such as results or 'out/*.csv'", glob)
+		if err := validateGlob(glob); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+func validateGlob(glob string) error {
+	if !filepath.IsLocal(glob) || !doublestar.ValidatePattern(glob) {
+		return model.Invalidf("--out %q: want a name or a pattern inside the job's folder, such as results or 'out/*.csv'", glob)
 	}
 	return nil
 }
@@ -184,7 +194,7 @@ func travelNotices(spec *model.Spec, settings config.Config) (notices []string) 
 		notices = append(notices, fmt.Sprintf("the active environment %s does not travel to %s; activate one there in the script, or in the site's setup", active, where))
 	}
 	program := spec.Command[0]
-	if spec.Script == nil && strings.Contains(program, "/") && !filepath.IsAbs(program) && len(spec.Inputs) == 0 && spec.Chdir == "" {
+	if spec.Script == nil && strings.Contains(program, "/") && !filepath.IsAbs(program) && !spec.HasInputs() && spec.Chdir == "" {
 		notices = append(notices, fmt.Sprintf("%s will not be at %s; copy it with --in, or name a folder there with --chdir", program, where))
 	}
 	return notices

@@ -59,16 +59,22 @@ type Job struct {
 
 // Harvest is what to bring back from a job's folder after an attempt.
 type Harvest struct {
-	Globs []string
-	Files []string  // the script's own output files
-	Since time.Time // a local file that has changed since then is not overwritten
+	Globs   []string
+	Uploads []Transfer
+	Files   []string  // the script's own output files
+	Since   time.Time // a local file that has changed since then is not overwritten
 }
 
 // Delivery says how bringing a job's results back went.
 type Delivery struct {
 	Notices []string `json:"notices,omitzero"`
-	// Incomplete is set when a result exists at the site and could not be saved here.
+	// Incomplete is set when a result exists at the site and could not be saved here, or at its URL.
 	Incomplete bool `json:"incomplete,omitzero"`
+}
+
+// Add takes in how another part of the same delivery went.
+func (d *Delivery) Add(part Delivery) {
+	d.Notices, d.Incomplete = append(d.Notices, part.Notices...), d.Incomplete || part.Incomplete
 }
 
 // Event is one line of a job's history.

@@ -62,6 +62,7 @@ func (s *Spec) Holder() *Spec {
 	h.Hold, h.Command, h.WaitFor, h.Retries = true, nil, "", 0
 	h.Pool, h.After, h.Array, h.Parent, h.Task = "", nil, nil, 0, 0
 	h.Inputs, h.InputBytes, h.Outputs = nil, 0, nil
+	h.Downloads, h.Uploads, h.StoreEnv = nil, nil, nil
 	if script := s.Script; script != nil {
 		// A signal or a requeue is for the script, and would end the slot.
 		directives := slices.DeleteFunc(slices.Clone(script.Directives), func(d Directive) bool { return d.Name == "signal" || d.Name == "requeue" })

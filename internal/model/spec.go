@@ -33,6 +33,10 @@ type Spec struct {
 	Inputs    []string `json:"inputs,omitzero"`  // paths, absolute or from SubmitDir
 	Outputs   []string `json:"outputs,omitzero"` // globs, from the job's folder
 
+	Downloads []Transfer `json:"downloads,omitzero"`
+	Uploads   []Transfer `json:"uploads,omitzero"`
+	StoreEnv  []string   `json:"store_env,omitzero"` // the submitter's way into S3, which no site gets
+
 	Policy   Policy `json:"policy,omitzero"` // empty for the broker's own
 	Retries  int    `json:"retries,omitzero"`
 	Attended bool   `json:"attended,omitzero"` // no standing grant

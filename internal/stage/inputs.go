@@ -58,14 +58,22 @@ const settleTime = 2 * time.Second
 
 // Scan reads a job's inputs, following symbolic links. An input that can't be read is a fault of the
 // kind model.FaultImpossible.
-func (s *Scanner) Scan(ctx context.Context, spec *model.Spec) (*Inputs, error) {
+func (s *Scanner) Scan(ctx context.Context, spec *model.Spec, downloads ...Input) (*Inputs, error) {
 	var in Inputs
+	var all []Input
 	for _, input := range spec.Inputs {
 		source, name := Locate(spec.SubmitDir, input)
-		if err := s.add(ctx, &in, source, name, nil); ctx.Err() != nil {
+		all = append(all, Input{source, name})
+	}
+	for i, input := range append(all, downloads...) {
+		given := input.Name
+		if i < len(spec.Inputs) {
+			given = spec.Inputs[i]
+		}
+		if err := s.add(ctx, &in, input.Source, input.Name, nil); ctx.Err() != nil {
 			return nil, ctx.Err()
 		} else if err != nil {
-			return nil, model.Faultf(model.FaultImpossible, "--in %s: %v", input, err)
+			return nil, model.Faultf(model.FaultImpossible, "--in %s: %v", given, err)
 		}
 	}
 	if a := spec.Array; a != nil && a.Lines != "" && !spec.Hold {
