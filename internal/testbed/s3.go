@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -32,11 +33,11 @@ func (s *S3) Env(key string) []string {
 // Write stores an object.
 func (s *S3) Write(tb testing.TB, key, content string) {
 	tb.Helper()
-	must(tb, s.write(tb, key, content))
+	must(tb, s.write(tb.Context(), key, content))
 }
 
-func (s *S3) write(tb testing.TB, key, content string) error {
-	_, err := s.PutObject(tb.Context(), s.Bucket, key, strings.NewReader(content), int64(len(content)), minio.PutObjectOptions{})
+func (s *S3) write(ctx context.Context, key, content string) error {
+	_, err := s.PutObject(ctx, s.Bucket, key, strings.NewReader(content), int64(len(content)), minio.PutObjectOptions{})
 	return err
 }
 
@@ -77,7 +78,7 @@ func NewS3(tb testing.TB) *S3 {
 	must(tb, err)
 	must(tb, server.awaitReady(func() bool {
 		_ = s.MakeBucket(tb.Context(), s.Bucket, minio.MakeBucketOptions{}) // an earlier try may have
-		return s.write(tb, "ready", "yes") == nil && s.RemoveObject(tb.Context(), s.Bucket, "ready", minio.RemoveObjectOptions{}) == nil
+		return s.write(tb.Context(), "ready", "yes") == nil && s.RemoveObject(tb.Context(), s.Bucket, "ready", minio.RemoveObjectOptions{}) == nil
 	}))
 	return s
 }
