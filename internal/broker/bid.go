@@ -180,7 +180,7 @@ func (ev Staged) apply(b *Broker) {
 	case ev.Fault.Kind == model.FaultImpossible:
 		b.bar(d, ev.Fault.Msg)
 		b.closeBid(d, model.BidRefused, ev.Fault.Msg)
-	case !ev.Fault.CutsLink():
+	case !ev.Fault.CutsLink() && ev.Fault.Kind != model.FaultAdrift:
 		b.blame(d, ev.Fault.Msg)
 		b.closeBid(d, model.BidFailed, ev.Fault.Msg)
 	}

@@ -125,7 +125,7 @@ func eligible(d *bid) bool {
 	case model.BidSubmitting, model.BidQueued, model.BidStarting:
 		// A standing grant at a site that is cut off would defeat a timed job's other bids.
 		spec := d.job.Spec
-		return !spec.Attended && (spec.Unattended || !spec.Window.Timed())
+		return !spec.Attended && (!d.site.Tethered || d.Hosted()) && (spec.Unattended || !spec.Window.Timed())
 	default:
 		return false
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/berth/berth/internal/site/host"
 	"github.com/berth/berth/internal/site/lease"
 	"github.com/berth/berth/internal/site/slurm"
+	"github.com/berth/berth/internal/tether"
 )
 
 // internalCommands are those that Berth runs for itself, at sites.
@@ -32,6 +33,8 @@ func (a *app) internalCommands() []*cobra.Command {
 	return []*cobra.Command{
 		command("pilot KIND FOLDER", 2, 2, runPilot),
 		command("relay WORKDIR", 1, 1, a.runRelay),
+		command("tether", 0, 0, runTether),
+		command("splice WORKDIR", 1, 1, func(args []string) error { return tether.Splice(args[0], os.Stdin, os.Stdout) }),
 		command("print-env", 0, 0, func([]string) error { return relay.PrintEnv(a.stdout) }),
 		command("await-expiry QUEUE LEASE IDLE COMMAND", 4, 4, func(args []string) error {
 			idle, err := time.ParseDuration(args[2])
@@ -57,6 +60,14 @@ func runPilot(args []string) error {
 		return fmt.Errorf("no pilot for sites of the kind %q", kind)
 	}
 	code, err := pilot.Run(mailbox.Box(args[1]), allocation)
+	if err != nil {
+		return err
+	}
+	return exitCode(code)
+}
+
+func runTether([]string) error {
+	code, err := tether.Run(os.Stdin)
 	if err != nil {
 		return err
 	}

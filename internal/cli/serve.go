@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/berth/berth/internal/home"
 	"github.com/berth/berth/internal/link"
 	"github.com/berth/berth/internal/server"
+	"github.com/berth/berth/internal/tether"
 )
 
 // owner owns all of a personal broker's records. It is no login name, so that a home can be moved.
@@ -60,7 +62,7 @@ func (a *app) serve(ctx context.Context) error {
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 
 	log := slog.New(slog.NewTextHandler(a.stderr, nil))
-	d, err := daemon.Start(ctx, h, link.FindBinaries(self, version()), log)
+	d, err := daemon.Start(ctx, h, link.FindBinaries(self, version()), &tether.Hub{Dir: filepath.Join(h.State, "tethers")}, log)
 	if err != nil {
 		return err
 	}

@@ -37,6 +37,8 @@ func (s *Site) fields() []field {
 		{key: "ssh", value: (*textValue)(&s.SSH), only: batchAnd(KindHost)},
 		{key: "ssh_options", value: (*listValue)(&s.SSHOptions), only: batchAnd(KindHost, KindLease)},
 		{key: "workdir", value: (*textValue)(&s.Workdir)},
+		{key: "shared", value: switchValue{&s.Shared}, only: BatchKinds},
+		{key: "node_workdir", value: (*textValue)(&s.NodeWorkdir), only: BatchKinds},
 		{key: "env", value: (*variablesValue)(&s.Env)},
 		{key: "setup", value: (*textValue)(&s.Setup)},
 		{key: "paths", value: (*variablesValue)(&s.Paths)},

@@ -77,6 +77,11 @@ type Site struct {
 	// Reserve, if it is stated and false, forbids making reservations where the user could.
 	Reserve *bool `json:"reserve,omitzero"`
 
+	// Shared, if it is stated and false, says that the compute nodes do not see the workdir. Their pilots
+	// then keep their files under NodeWorkdir.
+	Shared      *bool  `json:"shared,omitzero"`
+	NodeWorkdir string `json:"node_workdir,omitzero"`
+
 	// Implicit is set for the site that stands in when none is configured.
 	Implicit bool `json:"implicit,omitzero"`
 }
@@ -118,11 +123,15 @@ func (s Site) Model() model.Site {
 		Prices:     s.Prices,
 		Penalty:    *cmp.Or(s.Penalty, &model.DefaultPenalty),
 		Allowance:  s.Allowance,
+		Tethered:   s.Tethered(),
 		Poll:       s.Poll,
 		MaxIdle:    s.MaxIdle,
 		MaxBids:    s.MaxBids,
 	}
 }
+
+// Tethered reports whether the site's pilots share no folder with the broker's relay.
+func (s Site) Tethered() bool { return s.Kind == KindKubernetes || s.Shared != nil && !*s.Shared }
 
 // Called reports whether a name is the site's, or its pool's.
 func (s Site) Called(name string) bool { return name == s.Name || name == s.Group && name != "" }

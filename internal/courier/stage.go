@@ -26,7 +26,7 @@ func (c *Courier) Stage(ctx context.Context, bid *model.Bid, spec *model.Spec) (
 		return model.Place{}, err
 	}
 	bid = new(*bid) // the caller's may not be changed
-	bid.Place = c.place(info, bid, spec)
+	bid.Place = Place(info, c.link.Here(), bid, spec)
 	script, pilots, err := c.pilotScript(info, box(bid))
 	if err != nil {
 		return model.Place{}, err
@@ -86,22 +86,22 @@ func ownPlace(info relay.Info, bid *model.Bid) model.Place {
 	}
 }
 
-// place decides where the job runs: in the folder that it names; or else, at a site on this machine,
+// Place decides where the job runs: in the folder that it names; or else, at a site on this machine,
 // where it was submitted, as under sbatch. A job that lists its inputs, and any job at a far site,
 // gets a folder of its own, so that it finds the same files whichever site wins.
-func (c *Courier) place(info relay.Info, bid *model.Bid, spec *model.Spec) model.Place {
+func Place(info relay.Info, here bool, bid *model.Bid, spec *model.Spec) model.Place {
 	place := ownPlace(info, bid)
 	if spec.Hold { // it runs nothing, and so needs no folder but the bid's
 		return model.Place{Folder: place.Folder, Dir: place.Folder}
 	}
 	base := info.Home
-	if c.link.Here() {
+	if here {
 		base = spec.SubmitDir
 	}
 	switch dir := link.Resolve(spec.Chdir, info.Home); {
 	case filepath.IsAbs(dir):
 		place.Dir, place.Made = filepath.Clean(dir), false
-	case dir != "" && (c.link.Here() || filepath.Clean(dir) != "."), c.link.Here() && !spec.HasInputs():
+	case dir != "" && (here || filepath.Clean(dir) != "."), here && !spec.HasInputs():
 		place.Dir, place.Made = filepath.Join(base, dir), false
 	}
 	return place
@@ -124,7 +124,9 @@ func (c *Courier) pilotScript(info relay.Info, box mailbox.Box) (string, []stage
 
 	line("#!/bin/bash")
 	var sources []stage.Source
-	if c.site.Kind == config.KindLocal {
+	if info.Self != "" {
+		line("berth_pilot=%s", platform.Quote(info.Self))
+	} else if c.site.Kind == config.KindLocal {
 		line("berth_pilot=%s", platform.Quote(c.Binaries.Self))
 	} else {
 		binaries, err := c.Binaries.All()

@@ -24,6 +24,7 @@ import (
 	"github.com/berth/berth/internal/remote"
 	"github.com/berth/berth/internal/stage"
 	"github.com/berth/berth/internal/store"
+	"github.com/berth/berth/internal/tether"
 )
 
 // ErrStopping is returned once the daemon has begun to stop.
@@ -50,6 +51,7 @@ type Daemon struct {
 	depot    *stage.Depot
 	logs     logs.Dir
 	watchers watchers
+	tethers  *tether.Hub
 
 	inbox    chan task
 	stopping chan struct{}
@@ -74,7 +76,7 @@ type task struct {
 }
 
 // Start opens the store, and carries on with its jobs until Stop. The caller holds the home's lock.
-func Start(ctx context.Context, h home.Home, binaries *link.Binaries, log *slog.Logger) (*Daemon, error) {
+func Start(ctx context.Context, h home.Home, binaries *link.Binaries, tethers *tether.Hub, log *slog.Logger) (*Daemon, error) {
 	settings, err := config.Load(h.ConfigFile)
 	if err != nil {
 		return nil, err
@@ -84,7 +86,7 @@ func Start(ctx context.Context, h home.Home, binaries *link.Binaries, log *slog.
 		return nil, err
 	}
 	d := &Daemon{
-		home: h, store: db, log: log, binaries: binaries, logs: logs.Dir(filepath.Join(h.State, "logs")),
+		home: h, store: db, log: log, binaries: binaries, tethers: tethers, logs: logs.Dir(filepath.Join(h.State, "logs")),
 		depot: &stage.Depot{Dir: filepath.Join(h.State, "transfers"), Client: remote.New(nil)},
 		inbox: make(chan task, maxBatch), stopping: make(chan struct{}), stopped: make(chan struct{}),
 		settings: settings, links: map[string]*siteLink{}, alarm: time.NewTimer(0), forgotten: map[string]string{},

@@ -15,6 +15,7 @@ import (
 	"github.com/berth/berth/internal/forecast"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/site"
+	"github.com/berth/berth/internal/tether"
 )
 
 // maxSleep bounds a timer, which does not count the time that a laptop is closed.
@@ -82,6 +83,9 @@ func (t *term) load() error {
 		sites[i].Retired = i >= len(d.settings.Sites)
 		if t.sites[s.Name], err = d.openSite(t, s); err != nil {
 			return err
+		}
+		if c, ok := t.sites[s.Name].Courier.(*tether.Courier); ok {
+			c.Keep(state.Bids)
 		}
 	}
 

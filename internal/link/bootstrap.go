@@ -41,12 +41,12 @@ if [ ! -x "$berth" ]; then
 fi
 version=$("$berth" version --short </dev/null) || { say broken; exit 1; }
 say "ready $version"
-exec "$berth" relay "$workdir"
+exec "$berth" %[4]s "$workdir"
 }
 `
 
-// startRelay leaves the relay at the far end, ready for its first call.
-func (s *shell) startRelay(workdir string, binaries *Binaries) error {
+// startRelay leaves the relay at the far end, as that command of berth's, ready for its first call.
+func (s *shell) startRelay(command, workdir string, binaries *Binaries) error {
 	s.mark = "berth-" + rand.Text()
 	uname, err := s.ask(fmt.Sprintf(`{ say() { printf '\n%s %%s\n' "$1"; }; say "$(uname -sm)"; }`+"\n", s.mark))
 	if err != nil {
@@ -61,7 +61,7 @@ func (s *shell) startRelay(workdir string, binaries *Binaries) error {
 	if rest, ok := strings.CutPrefix(workdir, "~"); ok {
 		dir = `"$HOME"` + platform.Quote(rest)
 	}
-	answer, err := s.ask(fmt.Sprintf(startScript, dir, binary.Path, binary.Size))
+	answer, err := s.ask(fmt.Sprintf(startScript, dir, binary.Path, binary.Size, command))
 	if err == nil && answer == "send" {
 		// If the far end gave up, its answer says more than the broken pipe does.
 		_, _ = io.Copy(s, binary.Open())

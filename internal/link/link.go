@@ -34,6 +34,7 @@ type Link struct {
 	workdir  string
 	ssh      *SSH // nil for this machine
 	binaries *Binaries
+	adrift   error // of a link that is fed, what calls say while it has no connection
 
 	ctx    context.Context
 	cancel func()
@@ -62,7 +63,7 @@ func New(workdir string, ssh *SSH, binaries *Binaries) *Link {
 }
 
 // Here reports whether the site is on this machine.
-func (l *Link) Here() bool { return l.ssh == nil }
+func (l *Link) Here() bool { return l.ssh == nil && l.adrift == nil }
 
 // Close ends the session, and every later one before it begins.
 func (l *Link) Close() { l.cancel() }
@@ -96,6 +97,10 @@ func (l *Link) Connected() bool {
 func (l *Link) acquire(ctx context.Context) (*attempt, error) {
 	l.mu.Lock()
 	if l.attempt == nil || l.attempt.spent() {
+		if l.adrift != nil {
+			l.mu.Unlock()
+			return nil, l.adrift
+		}
 		l.attempt = &attempt{done: make(chan struct{})}
 		go l.connect(l.attempt)
 	}
@@ -119,7 +124,7 @@ func (l *Link) acquire(ctx context.Context) (*attempt, error) {
 func (l *Link) release() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.users--; l.users > 0 || l.Here() {
+	if l.users--; l.users > 0 || l.ssh == nil {
 		return
 	}
 	if l.idle == nil {

@@ -104,7 +104,7 @@ func (s *SSH) connect(ctx context.Context, workdir string, binaries *Binaries) (
 	defer shell.stall.Stop()
 	var conn *relay.Conn
 	var info relay.Info
-	err := shell.startRelay(workdir, binaries)
+	err := shell.startRelay("relay", workdir, binaries)
 	if err == nil {
 		conn, err = relay.Connect(shell.out, closer{stdin, hangUp})
 	}

@@ -65,7 +65,7 @@ func (b Box) Guests(known func(model.BidID) bool) []wire.Guest {
 
 // Discharge marks a guest whose pilot does not run and never will, and takes it off the holder's list.
 func (b Box) Discharge(g wire.Guest) error {
-	if err := Box(g.Folder).markExited(); err != nil {
+	if err := Box(g.Folder).MarkExited(); err != nil {
 		return err
 	}
 	_ = os.Remove(b.guestPath(g.Bid)) // if it stays, it is not admitted again
@@ -118,7 +118,7 @@ func (b Box) TurnAway(cause model.Cause, detail string, now time.Time) (bool, er
 		defer journal.Close()
 		err = journal.Append(now, model.Record{Kind: model.RecordLeft, Cause: cause, Detail: detail})
 	}
-	return true, errors.Join(err, b.markExited())
+	return true, errors.Join(err, b.MarkExited())
 }
 
 // decide races for the right to say what becomes of a guest. Nothing is left to say in a folder that
@@ -135,8 +135,8 @@ func (b Box) decide() (maker string, won bool, err error) {
 	return maker, err == nil && winner == maker, err
 }
 
-// markExited needs no space, because a guest may have ended by filling the disk.
-func (b Box) markExited() error {
+// MarkExited says that no pilot runs or ever will. It needs no space, because a guest may have ended by filling the disk.
+func (b Box) MarkExited() error {
 	if _, err := b.Bid(); errors.Is(err, ErrVanished) {
 		return nil
 	}

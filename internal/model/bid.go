@@ -49,6 +49,8 @@ type Place struct {
 	Dir    string `json:"dir"`    // where the job would run
 	// Made is set when Berth made Dir for this bid, and so may tidy it.
 	Made bool `json:"made,omitzero"`
+	// Apart is set when the compute nodes do not see Folder, and only they see Dir.
+	Apart bool `json:"apart,omitzero"`
 }
 
 // Host is the bid whose pilot holds a part of a booked slot.

@@ -30,6 +30,8 @@ type Site struct {
 	Poll    time.Duration // the least time between two listings
 	MaxIdle time.Duration // the longest that a pilot waits for work
 	MaxBids int           // the most bids that are live at once
+	// Tethered is set where a pilot's folder is in its allocation, so that nothing can be granted in advance.
+	Tethered bool
 	// Retired is set for a site that has left the settings while bids are still there.
 	Retired bool
 }

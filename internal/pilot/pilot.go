@@ -54,8 +54,8 @@ type Host interface {
 	Confine(env platform.Env, box mailbox.Box, share *wire.Share, g *wire.Grant) (platform.Env, error)
 }
 
-// forwarded are the signals that a job may ask its scheduler for.
-var forwarded = []os.Signal{
+// Forwarded are the signals that a job may ask its scheduler for.
+var Forwarded = []os.Signal{
 	syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGABRT, syscall.SIGUSR1, syscall.SIGUSR2,
 	syscall.SIGALRM, syscall.SIGTERM, syscall.SIGXCPU, syscall.SIGTSTP, syscall.SIGWINCH,
 }
@@ -81,7 +81,7 @@ func Run(box mailbox.Box, alloc Allocation) (int, error) {
 	runtime.LockOSThread() // the job dies with the thread that started it
 	defer runtime.UnlockOSThread()
 	p := &pilot{box: box, alloc: alloc, life: mailbox.NewLife(), signals: make(chan os.Signal, 16), began: time.Now()}
-	signal.Notify(p.signals, forwarded...)
+	signal.Notify(p.signals, Forwarded...)
 	defer signal.Stop(p.signals)
 
 	if box.Closed() {

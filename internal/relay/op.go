@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"encoding/gob"
 	"fmt"
@@ -68,7 +69,7 @@ func (op Op[Request, Result]) Call(ctx context.Context, d Dialer, req Request) (
 		r.Result, err = op.serve(ctx, conn.direct, req)
 		r.Fault = fault(err)
 	} else if err := op.exchange(ctx, conn.session, req, &r); err != nil {
-		r.Fault = &model.Fault{Kind: model.FaultUnreachable, Msg: "the ssh session has ended"}
+		r.Fault = &model.Fault{Kind: model.FaultUnreachable, Msg: conn.ended()}
 	}
 	switch {
 	case r.Fault == nil:
@@ -100,7 +101,11 @@ func (op Op[Request, Result]) exchange(ctx context.Context, session *yamux.Sessi
 type Conn struct {
 	direct  *Relay
 	session *yamux.Session
+	// Ended, if it is set before the first call, is what calls say once the connection has ended.
+	Ended string
 }
+
+func (c *Conn) ended() string { return cmp.Or(c.Ended, "the ssh session has ended") }
 
 // Direct returns a connection to a relay in this process.
 func Direct(r *Relay) *Conn { return &Conn{direct: r} }
@@ -164,6 +169,7 @@ func (r *Relay) answer(stream net.Conn) {
 		_, _ = io.Copy(io.Discard, stream) // until the caller gives up, or has its reply
 		cancel()
 	}()
+	defer r.work(name)()
 	_ = serve(ctx, r, gob.NewEncoder(stream))
 }
 

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/berth/berth/internal/mailbox"
@@ -22,6 +23,10 @@ import (
 type Relay struct {
 	info Info
 	pace pace
+
+	keeper Keeper       // nil but in a tether
+	busy   atomic.Int64 // how many calls are at work
+	worked atomic.Int64 // when the last of them ended
 }
 
 // Info is what a relay knows of its site.
@@ -32,6 +37,8 @@ type Info struct {
 	Env     platform.Env // the login environment
 	// Filesystem names the network filesystem that holds Workdir, or is empty.
 	Filesystem string
+	// Life names one start of a tether, and Self is its program. Other relays have neither.
+	Life, Self string
 }
 
 // None is the request or the result of an Op that needs none.

@@ -49,7 +49,7 @@ func newBroker(t *testing.T) *broker {
 	dir := t.TempDir()
 	h := home.Home{ConfigFile: filepath.Join(dir, "config.yaml"), State: dir}
 	must(t, os.WriteFile(h.ConfigFile, []byte("sites: [{name: desk, kind: local, cores: 4}, {name: bench, kind: local, cores: 8}]"), 0o600))
-	d, err := daemon.Start(t.Context(), h, link.FindBinaries(testbed.Berth(t), "test"), slog.New(slog.NewTextHandler(t.Output(), nil)))
+	d, err := daemon.Start(t.Context(), h, link.FindBinaries(testbed.Berth(t), "test"), nil, slog.New(slog.NewTextHandler(t.Output(), nil)))
 	must(t, err)
 	socket, err := h.Socket()
 	must(t, err)
