@@ -82,7 +82,7 @@ func (b *Broker) newBid(j *job, s *site, m *match.Match, draft model.Bid) *bid {
 	d.ID, d.Owner, d.Job, d.Slot, d.Site, d.Target = b.last.Bid, j.Owner, j.ID, j.Slot, s.Name, m.Target
 	d.Tag, d.State, d.Notices, d.CreatedAt = model.NewTag(j.ID, d.ID, b.rand.Uint64()), model.BidStaging, m.Notices, b.now
 	if !d.Hosted() {
-		d.Meter = s.meter(j.Spec, m.Target.Queue)
+		d.Meter, d.Leased = s.meter(j.Spec, m.Target.Queue), s.leases()
 		if d.Meter.Most = cmp.Or(d.Time, d.Meter.Most); s.Speed < 1 {
 			d.Speed = s.Speed
 		}
@@ -344,7 +344,7 @@ func (b *Broker) advanceEnded(d *bid) {
 			b.emit(&CancelBid{d.subject()})
 		}
 	case d.Tidied || d.held() != nil:
-	case d.keepsEvidence() && !d.Reserve:
+	case d.keepsEvidence() && !d.Reserve && !d.Leased:
 		d.Tidied = true
 		b.saveBid(d)
 	case b.dial(&d.call, d):

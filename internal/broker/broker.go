@@ -68,6 +68,7 @@ type Broker struct {
 	// Memory that each placement uses anew.
 	verdicts   []model.Verdict
 	candidates []candidate
+	leases     []candidate
 	options    []plan.Option
 	listing    forecast.Listing
 }

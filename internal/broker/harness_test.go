@@ -26,6 +26,7 @@ type rig struct {
 	hold    func(Effect) bool
 
 	reserves map[string]bool          // the sites where the user may make reservations
+	startups map[string]time.Duration // of the sites that lease
 	free     map[string]int           // cores, by site
 	listing  map[string][]model.Entry // nil to list every bid that was accepted as waiting
 	seq      map[string]int           // of the last record of each life
@@ -124,7 +125,7 @@ func (h *rig) answer(effect Effect) Event {
 	load := model.Load{"batch": {Cores: rigCores, FreeCores: h.free[effect.At()]}}
 	switch e := effect.(type) {
 	case Describe:
-		return Described{Site: e.Site, Description: model.Description{Slurm: true, MayReserve: h.reserves[e.Site], Load: load, Lag: time.Minute, Partitions: []model.Partition{
+		return Described{Site: e.Site, Description: model.Description{Slurm: true, MayReserve: h.reserves[e.Site], Startup: h.startups[e.Site], Load: load, Lag: time.Minute, Partitions: []model.Partition{
 			{Name: "batch", MaxTime: model.Day, Shapes: []model.Shape{{Count: 1, Cores: rigCores}}},
 		}}}
 	case Poll:

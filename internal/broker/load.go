@@ -192,10 +192,13 @@ func (b *Broker) picture(policy model.Policy, job demand) {
 		if plan.Needs(policy) != plan.Nothing {
 			option = b.tally(s, partition)
 		}
-		if plan.Forecasts(policy) {
+		if plan.Forecasts(policy) && !s.leases() {
 			option.Forecaster, option.Request, option.Now = b.forecaster(s), s.request(job, partition), b.now
 		}
 		option.Run, option.Distrust = time.Duration(float64(job.Time)/cmp.Or(s.Speed, 1)), s.standing.Distrust(b.now)
+		if s.leases() {
+			option.Free, option.Run = option.Cores, option.Run+s.desc.Startup
+		}
 		b.options = append(b.options, option)
 	}
 }

@@ -135,6 +135,7 @@ func (b *Broker) survey(j *job, policy model.Policy) {
 			}
 		}
 	}
+	b.holdLeases(j)
 }
 
 // consider decides about one queue, leaving the choice among the spare ones to the policy.

@@ -53,6 +53,7 @@ func (b *Broker) quote(owner string, parts []*model.Spec) model.Quote {
 		q.Probability = b.calibrated(spec, q.Probability, q.Ease)
 	}
 	q.Probability *= q.firm
+	slices.SortStableFunc(q.Plan, func(x, y model.PlannedBid) int { return cmp.Or(cmp.Compare(x.Part, y.Part), x.At.Compare(y.At)) })
 	if !spec.Unattended {
 		q.AttendFrom = spec.Window.Latest
 		for _, bid := range q.Plan {
@@ -98,7 +99,15 @@ func (b *Broker) quotePart(q *quoting, j *job, g *plan.Goal) {
 		}
 	}
 
-	q.queued, q.MayReserve = true, q.MayReserve && (c != nil || signers.hopeful(j))
+	odds := b.calibrated(j.Spec, queues.Chance, queues.Ease)
+	if lease, at := b.lastResort(j, odds); lease != nil && odds < g.Confidence {
+		q.Plan = append(q.Plan, model.PlannedBid{Part: q.part, Site: lease.site.Name, Queue: lease.match.Target.Queue.String(), At: at, Chance: plan.LeaseChance})
+		q.firm *= plan.WithLease(odds)
+		queues.Chance, queues.Ease, queues.way.Cost = 1, 1, max(queues.way.Cost, lease.cost(j.Spec))
+	} else {
+		q.queued = true
+	}
+	q.MayReserve = q.MayReserve && (c != nil || signers.hopeful(j))
 	q.Probability, q.Ease, q.Price = q.Probability*queues.Chance, q.Ease*queues.Ease, q.Price.Plus(queues.way.Cost)
 	q.AddIdle(queues.Idle, j.Spec.Request.TotalCores())
 	for _, bid := range queues.Bids {
@@ -130,7 +139,7 @@ func (b *Broker) calibrated(spec *model.Spec, chance, ease float64) float64 {
 func (b *Broker) judge(s *slot, kept bool) {
 	p, j := s.Promise, s.parts[0]
 	if p == nil || p.Kept != nil || p.Refused || b.timedPolicy(j.Spec) != model.Planned || j.Spec.Unattended ||
-		len(j.Part.Reservations)+p.Attempts > 0 || j.blocked() || b.missedTime(j) {
+		len(j.Part.Reservations)+p.Attempts > 0 || slices.ContainsFunc(j.bids, func(d *bid) bool { return d.Leased }) || j.blocked() || b.missedTime(j) {
 		return
 	}
 	p.Kept = &kept

@@ -12,7 +12,9 @@ import (
 // A bid in a reservation is certain, whether the reservation exists or is made for it. A part has one such
 // bid at a time, and tries each site once. If its pilot is overdue all the same, the part bids at queues.
 
-func (d *bid) reserved() bool { return d.Reserve || d.Target.Reservation != "" || d.signed() }
+func (d *bid) reserved() bool {
+	return d.Reserve || d.Target.Reservation != "" || d.signed() || d.Leased
+}
 
 // joins returns when the scheduler may first start the bid.
 func (d *bid) joins() time.Time { return cmp.Or(d.Begin, d.CreatedAt) }
@@ -65,7 +67,7 @@ func (b *Broker) refuse(j *job) {
 	b.agenda.touch(j)
 }
 
-// needsUnreserving reports whether a reservation that was made for the bid may still hold machines.
+// needsUnreserving reports whether a reservation or a lease that was made for the bid may still hold machines.
 func (d *bid) needsUnreserving(now time.Time) bool {
-	return d.Reserve && now.Before(d.joins().Add(d.Time))
+	return d.Leased || d.Reserve && now.Before(d.joins().Add(d.Time))
 }

@@ -87,8 +87,14 @@ func (s *site) meter(spec *model.Spec, queue model.Queue) model.Meter {
 			}
 		}
 	}
-	if p := s.partition(queue.Partition); m.Most == 0 && p != nil {
+	p := s.partition(queue.Partition)
+	if m.Most > 0 {
+		m.Most += s.overhead()
+	} else if p != nil {
 		m.Most = p.MaxTime
+	}
+	if s.leases() && p != nil { // the whole machine is paid for
+		m.Cores, m.GPUs = p.Shapes[0].Cores, p.Shapes[0].GPUsOf("")
 	}
 	return m
 }
@@ -99,7 +105,7 @@ func (s *site) cost(spec *model.Spec, queue model.Queue) model.Amount {
 	if run == 0 {
 		run = time.Duration(float64(assumedTime) / cmp.Or(s.Speed, 1))
 	}
-	return s.meter(spec, queue).For(run).Cost
+	return s.meter(spec, queue).For(run + s.overhead()).Cost
 }
 
 func (c *candidate) cost(spec *model.Spec) model.Amount {
@@ -145,7 +151,7 @@ func (b *Broker) afford(j *job, s *site, queue model.Queue) (model.Decision, str
 	for _, a := range b.accounts(j, s) {
 		m := s.meter(j.Spec, queue)
 		if j.slot != nil && j.slot.Elastic && !j.Spec.Hold { // it asks on behalf of the smallest pilot that could run it
-			m.Most = j.Spec.Limit() + pool.Margin
+			m.Most = j.Spec.Limit() + pool.Margin + s.overhead()
 		}
 		switch worst := m.For(cmp.Or(m.Most, model.MaxDuration)); {
 		case m.Most == 0 && !a.Bears(worst):
@@ -166,7 +172,9 @@ func (b *Broker) afford(j *job, s *site, queue model.Queue) (model.Decision, str
 func (b *Broker) affordable(j *job, s *site, m model.Meter) time.Duration {
 	longest := model.MaxDuration
 	for _, a := range b.accounts(j, s) {
-		longest = min(longest, a.Lasts(m, ledger.Exposure(a.stakes(j))))
+		if lasts := a.Lasts(m, ledger.Exposure(a.stakes(j))); lasts < longest {
+			longest = lasts - s.overhead()
+		}
 	}
 	return longest
 }
@@ -179,7 +187,7 @@ func (b *Broker) charge(d *bid) {
 	d.Charged = true
 	b.saveBid(d)
 	c := ledger.Charge(&d.Bid, d.job.Spec.Hold, d.EndedAt)
-	if len(d.Lives) > 0 && !d.Hosted() {
+	if (len(d.Lives) > 0 || d.Leased && d.Place.Folder != "") && !d.Hosted() {
 		b.out.Changed.Charges = append(b.out.Changed.Charges, c)
 	}
 	for _, a := range d.accounts {

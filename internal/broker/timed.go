@@ -118,7 +118,11 @@ func (b *Broker) schedule(j *job) {
 
 	firm, p := slices.ContainsFunc(j.bids, (*bid).firm), j.slot.Promise
 	if share := j.Part.Provider != ""; p.Provisional {
-		j.queuesDo = !firm && !share && b.calibrated(j.Spec, q.Chance, q.Ease) >= g.Confidence
+		chance := b.calibrated(j.Spec, q.Chance, q.Ease)
+		if lease, _ := b.lastResort(j, chance); lease != nil {
+			chance = plan.WithLease(chance)
+		}
+		j.queuesDo = !firm && !share && chance >= g.Confidence
 		closing := func(d *bid) bool { return d.signed() && d.State == model.BidClosing && d.site.inReach() } // that site may be asked anew
 		if !firm && !j.queuesDo && !j.awaitsUntried() && !slices.ContainsFunc(j.bids, closing) {
 			b.refuse(j)
@@ -133,7 +137,7 @@ func (b *Broker) schedule(j *job) {
 		if j.chance = q.Chance; len(live) == 0 {
 			j.chance = b.calibrated(j.Spec, j.chance, q.Ease)
 		}
-		j.reckoned = true
+		j.chance, j.reckoned = b.fallBack(j, &g, j.chance), true
 		b.reckon(j.slot)
 	}
 }
@@ -232,6 +236,7 @@ func (b *Broker) prospects(j *job, policy model.Policy) (live []plan.Prospect) {
 			}
 		case s.state != model.SiteUp, d.State == model.BidUnknown, !d.Submitted && s.cool(d.Target.Queue) != nil:
 			p.Chance = 0
+		case d.Leased:
 		case d.reserved():
 			var until time.Time
 			if p.Chance, until = plan.Reserved(b.now, d.joins(), j.Spec.Window); p.Chance > 0 {

@@ -30,6 +30,9 @@ func Times(bid *model.Bid, end time.Time) (held, busy time.Duration) {
 			busy += min(max(cmp.Or(life.BusyUntil, until).Sub(life.IdleUntil), 0), span)
 		}
 	}
+	if bid.Leased { // its machine is paid for from when it was asked for
+		held = min(end.Sub(bid.CreatedAt), cmp.Or(bid.Meter.Most, model.MaxDuration))
+	}
 	return held, busy
 }
 

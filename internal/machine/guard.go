@@ -43,11 +43,13 @@ func (q Queue) Guard(lease string, idle time.Duration, expire, self string, env 
 func AwaitExpiry(dir, lease string, idle time.Duration, expire string) error {
 	q := Queue{Dir: dir}
 	for last := time.Now(); ; time.Sleep(min(idle/4, 5*time.Second)) {
-		if info, err := os.Stat(q.path("guard-" + lease)); err == nil && info.ModTime().After(last) {
-			last = info.ModTime()
-		}
-		if l, _ := q.List(); slices.ContainsFunc(l.Entries, func(e model.Entry) bool { return e.Tag == lease }) {
-			last = time.Now()
+		if info, err := os.Stat(q.path("guard-" + lease)); err == nil {
+			l, _ := q.List()
+			if busy := slices.ContainsFunc(l.Entries, func(e model.Entry) bool { return e.Tag == lease }); busy {
+				last = time.Now()
+			} else if info.ModTime().After(last) {
+				last = info.ModTime()
+			}
 		}
 		if time.Since(last) > idle && exec.Command("/bin/sh", "-c", expire).Run() == nil {
 			return nil

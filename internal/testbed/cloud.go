@@ -24,7 +24,7 @@ cd %[1]s
 echo "$BERTH_LEASE" >>acquired
 address=127.0.9.$(grep -n -x "$BERTH_LEASE" acquired | head -1 | cut -d: -f1)
 sed "s/^ListenAddress 127.0.0.1/ListenAddress $address/; s/^PidFile .*/PidFile none/" %[2]s/sshd_config >"$BERTH_LEASE.config"
-setsid unshare --pid --uts --fork --kill-child --mount-proc sh -c 'hostname "$BERTH_LEASE"; exec %[3]s -D -f "$PWD/$BERTH_LEASE.config" -E "$PWD/$BERTH_LEASE.log"' </dev/null >/dev/null 2>&1 &
+setsid unshare %[6]s --uts --fork --kill-child sh -c 'hostname "$BERTH_LEASE"; exec %[3]s -D -f "$PWD/$BERTH_LEASE.config" -E "$PWD/$BERTH_LEASE.log"' </dev/null >/dev/null 2>&1 &
 echo $! >"$BERTH_LEASE.pid"
 echo "Creating the instance..."
 echo "-o HostName=$address -o HostKeyAlias=[127.0.0.1]:%[4]d %[5]s"
@@ -35,17 +35,28 @@ if pid=$(cat "$BERTH_LEASE.pid") && grep -qs "BERTH_LEASE=$BERTH_LEASE" /proc/$p
 echo "$BERTH_LEASE" >>released
 `
 
+// CloudOptions describe a cloud.
+type CloudOptions struct {
+	// SharedPIDs lets a test watch the machines' processes by their ids. Only the sshd then ends with a
+	// machine, and Expire does nothing.
+	SharedPIDs bool
+}
+
 // NewCloud returns a cloud, whose machines are ended with the test.
-func NewCloud(tb testing.TB) *Cloud {
+func NewCloud(tb testing.TB, opts CloudOptions) *Cloud {
 	tb.Helper()
 	requireNamespaces(tb)
 	image := NewLogin(tb, LoginOptions{})
 	image.Cut(tb)
 	c := &Cloud{dir: image.path("cloud"), Expire: "kill 1", SSHOptions: []string{"-F", image.SSHConfig}}
 	c.Acquire, c.Release = "sh "+filepath.Join(c.dir, "acquire"), "sh "+filepath.Join(c.dir, "release")
+	apart := "--pid --mount-proc"
+	if opts.SharedPIDs {
+		apart, c.Expire = "", "true"
+	}
 	must(tb, os.Mkdir(c.dir, 0o700))
 	must(tb, writeFiles(c.dir, map[string]string{
-		"acquire": fmt.Sprintf(acquireScript, c.dir, image.dir, locate("sshd"), image.port, image.Host),
+		"acquire": fmt.Sprintf(acquireScript, c.dir, image.dir, locate("sshd"), image.port, image.Host, apart),
 		"release": fmt.Sprintf(releaseScript, c.dir),
 	}))
 	tb.Cleanup(func() {

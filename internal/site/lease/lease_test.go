@@ -18,28 +18,28 @@ import (
 func TestMain(m *testing.M) { os.Exit(testbed.Main(m)) }
 
 func TestSuite(t *testing.T) {
-	cloud, records := testbed.NewCloud(t), t.TempDir()
+	cloud, records := testbed.NewCloud(t, testbed.CloudOptions{SharedPIDs: true}), t.TempDir()
+	opened := map[string]bool{}
 	sitetest.Run(t, func(t *testing.T, b sitetest.Broker) site.Site {
 		t.Helper()
-		// The guards are tested apart: some trials set max_idle very short.
 		settings := config.Site{
 			Name: "cloud", Kind: config.KindLease, Cores: 2, MaxIdle: b.MaxIdle, Startup: time.Minute,
-			Acquire: cloud.Acquire, Release: cloud.Release, Expire: "true", SSHOptions: cloud.SSHOptions,
+			Acquire: cloud.Acquire, Release: cloud.Release, Expire: cloud.Expire, SSHOptions: cloud.SSHOptions,
 		}
 		ctx, stop := context.WithCancel(context.Background())
-		opened := Open(ctx, settings, Here{Records: records, Now: b.Now}, b.Shared)
-		t.Cleanup(func() {
-			defer stop()
-			if strings.Count(t.Name(), "/") > 1 { // a broker within a trial leaves the machines to the next
-				return
-			}
-			for _, lease := range cloud.Running() {
-				if err := opened.Driver.(site.Reserver).Unreserve(ctx, &model.Bid{Tag: lease}); err != nil {
-					t.Error(err)
+		t.Cleanup(stop)
+		s := Open(ctx, settings, Here{Records: records, Now: b.Now}, b.Shared)
+		if trial := strings.Split(t.Name(), "/")[1]; !opened[trial] { // its first broker gives all its machines back
+			opened[trial] = true
+			t.Cleanup(func() {
+				for _, lease := range cloud.Running() {
+					if err := s.Driver.(site.Reserver).Unreserve(ctx, &model.Bid{Tag: lease}); err != nil {
+						t.Error(err)
+					}
 				}
-			}
-		})
-		return opened
+			})
+		}
+		return s
 	}, sitetest.Elastic)
 }
 
