@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/daemon"
 	"github.com/berth/berth/internal/home"
 	"github.com/berth/berth/internal/link"
@@ -27,13 +28,14 @@ const owner = "local"
 
 func (a *app) serveCommand() *cobra.Command {
 	var unlessRunning bool
+	var network config.Listen
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the broker in the foreground",
 		Long:  "Run the broker in the foreground. Any command that needs it starts it in the background, so this is for service managers and for watching its log.",
 		Args:  arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			err := a.serve(cmd.Context())
+			err := a.serve(cmd.Context(), network)
 			if held, ok := errors.AsType[*home.HeldError](err); ok && held.Here && unlessRunning {
 				return nil
 			}
@@ -41,10 +43,11 @@ func (a *app) serveCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&unlessRunning, "unless-running", false, "exit quietly if a broker is already running on this host")
+	listenFlags(cmd.Flags(), &network)
 	return cmd
 }
 
-func (a *app) serve(ctx context.Context) error {
+func (a *app) serve(ctx context.Context, network config.Listen) error {
 	h, err := home.Find(os.Getenv)
 	if err != nil {
 		return err
@@ -62,7 +65,12 @@ func (a *app) serve(ctx context.Context) error {
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 
 	log := slog.New(slog.NewTextHandler(a.stderr, nil))
-	d, err := daemon.Start(ctx, h, link.FindBinaries(self, version()), &tether.Hub{Dir: filepath.Join(h.State, "tethers")}, log)
+	outside, door, err := listenTLS(h, network)
+	if err != nil {
+		return err
+	}
+	tethers := &tether.Hub{Dir: filepath.Join(h.State, "tethers"), Door: door}
+	d, err := daemon.Start(ctx, h, link.FindBinaries(self, version()), tethers, log)
 	if err != nil {
 		return err
 	}
@@ -72,9 +80,18 @@ func (a *app) serve(ctx context.Context) error {
 		return errors.Join(err, d.Close())
 	}
 	api := &http.Server{Handler: server.New(d, owner, version()), ReadHeaderTimeout: time.Minute}
-	failed := make(chan error, 1)
+	failed := make(chan error, 2)
 	go func() { failed <- api.Serve(listener) }()
 	log.Info("serving", "socket", listener.Addr(), "version", version(), "pid", os.Getpid())
+	if outside != nil { // only now that the bids are loaded, or their pilots would be turned away
+		pilots := &http.Server{
+			Handler: networkRoutes(tethers), ReadHeaderTimeout: 20 * time.Second, IdleTimeout: time.Minute,
+			ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+		}
+		defer pilots.Close()
+		go func() { failed <- pilots.Serve(outside) }()
+		log.Info("listening", "address", outside.Addr(), "url", door.URL, "key", door.Pin)
+	}
 
 	select {
 	case <-signals:

@@ -58,6 +58,7 @@ func (s Site) check() *problem {
 		s.checkSSH(),
 		s.checkLease(),
 		checkWorkdir(s.Workdir),
+		s.checkNodeWorkdir(),
 		checkVariables("env", s.Env),
 		checkText("setup", s.Setup),
 		checkVariables("paths", s.Paths),
@@ -154,6 +155,17 @@ func checkWorkdir(dir string) *problem {
 		return problemf("workdir", "%q: want a path that starts with / or ~/", dir)
 	}
 	return checkText("workdir", dir)
+}
+
+func (s Site) checkNodeWorkdir() *problem {
+	switch {
+	case s.NodeWorkdir == "":
+	case !s.Tethered():
+		return problemf("node_workdir", "is for nodes that do not see the workdir; add shared: false, or leave it out")
+	case !strings.HasPrefix(s.NodeWorkdir, "/"):
+		return problemf("node_workdir", "%q: want a path that starts with /", s.NodeWorkdir)
+	}
+	return checkText("node_workdir", s.NodeWorkdir)
 }
 
 func checkVariables(key string, variables map[string]string) *problem {

@@ -18,6 +18,7 @@ type Config struct {
 	Sites    []Site // never empty
 	Links    []model.Link
 	Strategy model.Strategy
+	Listen   Listen
 }
 
 // Load reads the file at path. A missing file is the same as an empty one.
@@ -39,7 +40,7 @@ func Parse(file string, data []byte) (Config, error) {
 	if len(doc.sites) == 0 {
 		doc.sites = []Site{Site{Name: "local", Kind: KindLocal, Implicit: true}.withDefaults()}
 	}
-	return Config{Sites: doc.sites, Links: doc.links, Strategy: doc.strategy}, nil
+	return Config{Sites: doc.sites, Links: doc.links, Strategy: doc.strategy, Listen: doc.listen}, nil
 }
 
 // Site returns the site with the given name.

@@ -19,6 +19,7 @@ type document struct {
 	links    []model.Link
 	linked   []mention
 	strategy model.Strategy
+	listen   Listen
 }
 
 func parseDocument(file string, data []byte) (*document, error) {
@@ -37,6 +38,7 @@ func (d *document) decode(src string, root *yamldoc.Node) error {
 		yamldoc.Key("policy", yamldoc.Policy(&d.strategy.Policy)),
 		agreementSettings(&d.strategy),
 	}, yamldoc.PolicySettings(&d.strategy)...)
+	top = append(top, d.listen.fields()...)
 	err := top.DecodeTop(root, func(key string) string {
 		switch {
 		case decoders(new(Site).fields()).Has(key), key == "hosts":

@@ -21,6 +21,7 @@ import (
 	"github.com/berth/berth/internal/site/host"
 	"github.com/berth/berth/internal/site/lease"
 	"github.com/berth/berth/internal/site/slurm"
+	"github.com/berth/berth/internal/tether"
 )
 
 // How long a person is kept waiting for sites to answer.
@@ -67,17 +68,23 @@ func (d *Daemon) openSite(t *term, s config.Site) (site.Site, error) {
 	}
 	l := d.links[s.Name].Link
 
-	opened := site.Site{Courier: courier.New(t.ctx, s, l, courier.Shared{Binaries: d.binaries, Scanner: &d.scanner, Depot: d.depot, Logs: d.logs, Observer: t})}
+	shared := courier.Shared{Binaries: d.binaries, Scanner: &d.scanner, Depot: d.depot, Logs: d.logs, Observer: t}
+	opened := site.Site{Courier: courier.New(t.ctx, s, l, shared)}
 	switch s.Kind {
 	case config.KindLocal, config.KindHost:
 		opened.Driver = host.New(s, l, d.binaries.Self)
 	case config.KindLease:
 		here := lease.Here{Records: filepath.Join(d.home.State, "leases", s.Name), Dir: filepath.Dir(d.home.ConfigFile)}
-		opened = lease.Open(t.ctx, s, here, courier.Shared{Binaries: d.binaries, Scanner: &d.scanner, Depot: d.depot, Logs: d.logs, Observer: t})
+		opened = lease.Open(t.ctx, s, here, shared)
 	case config.KindSlurm:
 		opened.Driver = slurm.New(s, l)
 	default:
 		return opened, fmt.Errorf("the site %s is of the kind %q, which this version lacks", s.Name, s.Kind)
+	}
+	if s.Tethered() && slices.Contains(config.BatchKinds, s.Kind) {
+		var err error
+		opened.Courier, err = tether.Open(t.ctx, tether.Options{Site: s, Shared: shared, Hub: d.tethers, Driver: opened.Driver, Login: l})
+		return opened, err
 	}
 	return opened, nil
 }

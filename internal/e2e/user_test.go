@@ -26,12 +26,13 @@ func TestMain(m *testing.M) { os.Exit(testbed.Main(m)) }
 
 // user is somebody with a berth home, and a folder to work in.
 type user struct {
-	tb      testing.TB
-	home    string          // BERTH_HOME
-	dir     string          // where commands run
-	env     []string        // on top of the test's own
-	links   []link          // for configure
-	prepare func(*exec.Cmd) // has the last word on each command, if it is set
+	tb          testing.TB
+	home        string          // BERTH_HOME
+	dir         string          // where commands run
+	env         []string        // on top of the test's own
+	links       []link          // for configure
+	listen, url string          // likewise
+	prepare     func(*exec.Cmd) // has the last word on each command, if it is set
 }
 
 // newUser returns a user with no sites. The broker is stopped at the end of the test.
@@ -69,23 +70,25 @@ type link struct {
 
 // settings is a site's entry in config.yaml.
 type settings struct {
-	Name       string            `json:"name"`
-	Kind       string            `json:"kind"`
-	SSH        string            `json:"ssh,omitempty"`
-	SSHOptions []string          `json:"ssh_options,omitempty"`
-	Workdir    string            `json:"workdir,omitempty"`
-	Env        map[string]string `json:"env,omitempty"`
-	Setup      string            `json:"setup,omitempty"`
-	Paths      map[string]string `json:"paths,omitempty"`
-	Poll       string            `json:"poll,omitempty"`
-	MaxIdle    string            `json:"max_idle,omitempty"`
-	MaxBids    int               `json:"max_bids,omitempty"`
-	Queues     []string          `json:"queues,omitempty"`
-	Cores      int               `json:"cores,omitempty"`
-	Drop       []string          `json:"drop_options,omitempty"`
-	Add        []string          `json:"add_options,omitempty"`
-	Reserve    *bool             `json:"reserve,omitempty"`
-	Attributes map[string]string `json:"attributes,omitempty"`
+	Name        string            `json:"name"`
+	Kind        string            `json:"kind"`
+	SSH         string            `json:"ssh,omitempty"`
+	SSHOptions  []string          `json:"ssh_options,omitempty"`
+	Workdir     string            `json:"workdir,omitempty"`
+	Shared      *bool             `json:"shared,omitempty"`
+	NodeWorkdir string            `json:"node_workdir,omitempty"`
+	Env         map[string]string `json:"env,omitempty"`
+	Setup       string            `json:"setup,omitempty"`
+	Paths       map[string]string `json:"paths,omitempty"`
+	Poll        string            `json:"poll,omitempty"`
+	MaxIdle     string            `json:"max_idle,omitempty"`
+	MaxBids     int               `json:"max_bids,omitempty"`
+	Queues      []string          `json:"queues,omitempty"`
+	Cores       int               `json:"cores,omitempty"`
+	Drop        []string          `json:"drop_options,omitempty"`
+	Add         []string          `json:"add_options,omitempty"`
+	Reserve     *bool             `json:"reserve,omitempty"`
+	Attributes  map[string]string `json:"attributes,omitempty"`
 }
 
 // over returns the settings of a Slurm site behind a login node, with a quick poll.
@@ -97,9 +100,11 @@ func over(name string, l *testbed.Login) settings {
 func (u *user) configure(sites ...settings) {
 	u.tb.Helper()
 	text, err := json.MarshalIndent(struct {
-		Sites []settings `json:"sites"`
-		Links []link     `json:"links,omitempty"`
-	}{sites, u.links}, "", "  ")
+		Sites  []settings `json:"sites"`
+		Links  []link     `json:"links,omitempty"`
+		Listen string     `json:"listen,omitempty"`
+		URL    string     `json:"url,omitempty"`
+	}{sites, u.links, u.listen, u.url}, "", "  ")
 	must(u.tb, err)
 	must(u.tb, os.WriteFile(u.paths().ConfigFile, text, 0o600))
 }

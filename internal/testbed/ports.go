@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"strconv"
+	"testing"
 )
 
 // Blocks lie below the ports that the kernel hands out, so no outgoing connection takes one while
@@ -35,6 +36,15 @@ func claimPorts() (*portBlock, error) {
 		claim.Close()
 	}
 	return nil, errors.New("no block of loopback ports is free")
+}
+
+// Address returns an address on loopback that stays the test's own, also while nothing listens there.
+func Address(tb testing.TB) string {
+	tb.Helper()
+	b, err := claimPorts()
+	must(tb, err)
+	tb.Cleanup(b.release)
+	return "127.0.0.1:" + strconv.Itoa(b.first)
 }
 
 func (b *portBlock) free() bool {

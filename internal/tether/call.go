@@ -2,10 +2,7 @@ package tether
 
 import (
 	"context"
-	"crypto/sha256"
 	"crypto/tls"
-	"crypto/x509"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"net"
@@ -23,12 +20,6 @@ var redial = plan.Backoff{First: 100 * time.Millisecond, Most: 5 * time.Second}
 
 // callTimeout bounds the opening of a connection.
 const callTimeout = 20 * time.Second
-
-// Pin returns the hash of a certificate's public key, as curl's --pinnedpubkey takes it.
-func Pin(cert *x509.Certificate) string {
-	sum := sha256.Sum256(cert.RawSubjectPublicKeyInfo)
-	return "sha256//" + base64.StdEncoding.EncodeToString(sum[:])
-}
 
 var errRefused = errors.New("the broker does not know this bid, or its token")
 

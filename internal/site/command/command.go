@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/link"
+	"github.com/berth/berth/internal/mailbox"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/platform"
 	"github.com/berth/berth/internal/relay"
@@ -92,14 +94,27 @@ func (r *Runner) Run(ctx context.Context, timeout time.Duration, argv []string) 
 // Submit runs the command that submits a bid, from the job's folder and in env. If that exits with a failure,
 // classify says what kind of fault its complaint is.
 func (r *Runner) Submit(ctx context.Context, info relay.Info, bid *model.Bid, env platform.Env, argv []string, classify func(string) model.FaultKind) (relay.Output, error) {
+	dir := bid.Place.Dir
+	if bid.Place.Apart { // the one folder that this host and the nodes both have
+		dir = "/"
+	}
 	out, err := relay.Exec.Call(ctx, r.Link, relay.Command{
-		Argv: argv, Dir: bid.Place.Dir, Env: env.With("PWD=" + bid.Place.Dir), Path: r.Environment(info).Get("PATH"), Timeout: SubmitTimeout,
+		Argv: argv, Dir: dir, Env: env.With("PWD=" + dir), Path: r.Environment(info).Get("PATH"), Timeout: SubmitTimeout,
 	})
 	if err == nil && out.Code != 0 {
 		why := r.Complaint(argv[0], out)
 		err = model.Faultf(classify(why), "%s", why)
 	}
 	return out, err
+}
+
+// Log returns the file to which a scheduler is to write what the bid's pilot prints. A node that can't open it
+// would fail the bid.
+func Log(bid *model.Bid) string {
+	if bid.Place.Apart {
+		return os.DevNull
+	}
+	return mailbox.Box(bid.Place.Folder).Path(mailbox.PilotLog)
 }
 
 // Complaint returns what a command that failed has to say, on one line.

@@ -14,6 +14,7 @@ import (
 	"github.com/berth/berth/internal/mailbox"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/relay"
+	"github.com/berth/berth/internal/site/command"
 )
 
 // submission is a bid on its way to sbatch.
@@ -84,6 +85,9 @@ func instant(t time.Time) string {
 func (d *Driver) sbatch(bid *model.Bid, spec *model.Spec) []string {
 	request := spec.Request
 	request.Time = cmp.Or(bid.Time, request.Time)
+	if spec.Hold && bid.Place.Apart { // the other nodes would not see its guests' folders
+		request.Nodes, request.MaxNodes = 1, 0
+	}
 	options, comment := sbatch.Directives(request), bid.Tag
 	if spec.Hold { // a guest's "scontrol requeue" would end the slot for all
 		options = append(options, model.Directive{Name: "no-requeue"})
@@ -117,7 +121,7 @@ func (d *Driver) sbatch(bid *model.Bid, spec *model.Spec) []string {
 	return slices.Concat(argv, d.Site.AddOptions, []string{
 		"--parsable",
 		"--comment=" + comment,
-		"--output=" + strings.ReplaceAll(box.Path(mailbox.PilotLog), "%", "%%"),
+		"--output=" + strings.ReplaceAll(command.Log(bid), "%", "%%"),
 		box.Path(mailbox.PilotScript),
 	})
 }
