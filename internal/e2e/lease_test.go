@@ -63,7 +63,7 @@ func TestALeaseEndsByItselfIfTheBrokerStaysAway(t *testing.T) {
 	u, cloud := tenant(t, "10s", "")
 	gate := t.TempDir()
 	id := u.submit("--", "sh", "-c", "until [ -e "+gate+"/go ]; do sleep 0.05; done")
-	u.await(id, "the job to run", is(client.JobRunning))
+	u.await(id, "the job to run", is(client.Running))
 	u.killBroker()
 	must(t, os.WriteFile(gate+"/go", nil, 0o600))
 	testbed.Eventually(t, "the machine to end", func() bool { return len(cloud.Running()) == 0 })
@@ -72,6 +72,6 @@ func TestALeaseEndsByItselfIfTheBrokerStaysAway(t *testing.T) {
 	}
 
 	// The result went with the machine. The provider is told all the same.
-	u.await(id, "the job to be lost", is(client.JobLost))
+	u.await(id, "the job to be lost", is(client.Lost))
 	awaitGivenBack(t, cloud, 1)
 }
