@@ -209,7 +209,7 @@ func TestATetheredSlotRunsGuestsAndArrays(t *testing.T) {
 		t.Errorf("the guest printed %q", got)
 	}
 	contains(t, u.ok("run", "--slot", slot, "--array", "1-3", "--", "sh", "-c", "echo task $BERTH_TASK_ID"), "task 1", "task 2", "task 3")
-	u.ok("release", slot)
+	u.ok("cancel", slot)
 	alpha.awaitEmptyQueue()
 }
 
