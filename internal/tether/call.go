@@ -65,9 +65,7 @@ func (t *tether) call(client *http.Client) error {
 	} else if err != nil {
 		return err
 	}
-	s := newStream(ws)
-	defer s.Close()
-	return t.relay.Serve(s, s)
+	return t.serve(newStream(ws))
 }
 
 // stream is the bytes of a WebSocket. Closing it does not wait for a peer that may be gone.

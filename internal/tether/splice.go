@@ -70,7 +70,7 @@ func (t *tether) listen() error {
 			if err != nil {
 				return
 			}
-			go t.relay.Serve(conn, conn) //nolint:errcheck // the broker calls again
+			go t.serve(conn) //nolint:errcheck // the broker calls again
 		}
 	}()
 	return nil

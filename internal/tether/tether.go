@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -45,6 +46,7 @@ type tether struct {
 	released context.Context // ends when the broker wants nothing more
 	release  func()
 	exited   chan int
+	brokers  atomic.Int32 // that are connected
 
 	mu      sync.Mutex
 	box     mailbox.Box
@@ -93,7 +95,7 @@ func Run(in io.Reader) (int, error) {
 func (t *tether) stay(signals <-chan os.Signal) (code int, err error) {
 	since, patience := time.Now(), t.MaxIdle
 	released, over, terminated := t.released.Done(), false, false
-	tick := time.NewTicker(min(time.Second, t.MaxIdle/4+1))
+	tick := time.NewTicker(250 * time.Millisecond)
 	defer tick.Stop()
 	for {
 		var sig os.Signal
@@ -117,7 +119,7 @@ func (t *tether) stay(signals <-chan os.Signal) (code int, err error) {
 				code, err = 1, errors.Join(fmt.Errorf("no broker has answered in %s", model.FormatDuration(patience)), t.trouble)
 			}
 		case over:
-			t.leaving = released == nil || idle
+			t.leaving = released == nil || idle || terminated && t.brokers.Load() == 0
 		case sig != nil:
 			_ = t.pilot.Signal(sig) // it has only just exited
 		}
@@ -127,6 +129,14 @@ func (t *tether) stay(signals <-chan os.Signal) (code int, err error) {
 			return code, err
 		}
 	}
+}
+
+// serve answers the broker's calls until the connection ends.
+func (t *tether) serve(conn io.ReadWriteCloser) error {
+	t.brokers.Add(1)
+	defer t.brokers.Add(-1)
+	defer conn.Close()
+	return t.relay.Serve(conn, conn)
 }
 
 // submitDirs are the variables by which scripts find their folder, which the bid could not be submitted from.

@@ -192,6 +192,7 @@ func handsTasksBack(t *trial) {
 }
 
 func readsALongJournal(t *trial) {
+	t.unless(Tethered)
 	const records, each = 64, 1024
 	b := t.newBid("true")
 	journal, err := mailbox.Box(b.Place.Folder).OpenJournal("life")

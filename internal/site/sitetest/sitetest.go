@@ -33,6 +33,10 @@ type Trait string
 // Elastic is the trait of a site that has a new machine for each bid, so that none waits for another.
 const Elastic Trait = "each bid has a machine of its own"
 
+// Tethered is the trait of a site where a bid's folder is in its allocation: it is out of reach until that has
+// started, and the allocation stays until it is tidied.
+const Tethered Trait = "a bid's folder is in its allocation"
+
 // unless skips a trial at a site that has a trait.
 func (t *trial) unless(trait Trait) {
 	if t.has(trait) {
@@ -137,14 +141,21 @@ func runsAJob(t *trial) {
 
 func honoursWithdrawal(t *trial) {
 	b := t.newBid("true")
-	b.grant(1)
+	if !t.has(Tethered) {
+		b.grant(1)
+	} else {
+		b.submit()
+		b.await(model.RecordReady)
+	}
 	for range 2 {
 		if b.withdraw(1) {
 			t.Fatal("a grant was claimed with no pilot")
 		}
 	}
 	b.grant(1) // a call that was slow on its way
-	b.submit()
+	if !t.has(Tethered) {
+		b.submit()
+	}
 	b.await(model.RecordReady)
 	b.grant(2)
 	if started := b.await(model.RecordStarted); started.Grant != 2 {
@@ -200,6 +211,9 @@ func outlivesTheBroker(t *trial) {
 		b.Handle, err = b.trial.Submit(inner.Context(), b.Bid, b.spec)
 		b.trial.must(err)
 	})
+	if t.has(Tethered) { // its pilots call the latest broker
+		t = t.with(t.broker)
+	}
 	b.trial = t
 	t.Follow(b.Bid)
 	if e := b.awaitPhase(model.PhaseRunning); e.Handle != b.Handle {
@@ -210,6 +224,7 @@ func outlivesTheBroker(t *trial) {
 }
 
 func reportsAPurge(t *trial) {
+	t.unless(Tethered)
 	b := t.newBid("true")
 	t.must(os.RemoveAll(b.Place.Folder))
 	if !b.look().Vanished {

@@ -94,7 +94,9 @@ func keepsToAWindow(t *trial) {
 		b := t.newBidFor(&model.Spec{Command: []string{"touch", "ran"}, Window: t.at(3 * time.Second), Chdir: t.TempDir()}, nil)
 		b.grant(1)
 		b.submit()
-		bids = append(bids, b)
+		if bids = append(bids, b); t.has(Tethered) { // its pilots call the latest broker
+			b.await(model.RecordEnded)
+		}
 	}
 	for _, b := range bids {
 		b.ends(model.CauseExit)
@@ -159,6 +161,9 @@ func runsGuests(t *trial) {
 		t.Errorf("a guest gives %q as its own id at the scheduler", up.NativeID)
 	}
 	later.awaitExit()
+	if t.has(Tethered) { // its tether stays with the broker that it has
+		return
+	}
 	if report, err := t.with(t.broker).Look(t.Context(), later.Bid); err != nil || !report.Exited {
 		t.Errorf("a new broker sees %+v, %v", report, err)
 	}
@@ -166,6 +171,9 @@ func runsGuests(t *trial) {
 
 func endsASlot(t *trial) {
 	h := t.newBidFor(&model.Spec{Hold: true, Request: model.Request{Time: 4 * time.Second}}, nil)
+	if t.has(Tethered) {
+		h.submit()
+	}
 	running := h.stageGuest(model.Request{}, "")
 	running.spec.Command, running.spec.Script = []string{"job.sh"}, &model.Script{
 		Text:       []byte("#!/bin/sh\ntrap 'echo yes >warned' USR1; setsid sleep 600 & echo $! >stray; wait; wait"),
@@ -175,8 +183,9 @@ func endsASlot(t *trial) {
 	running.grant(1)
 	running.lodge()
 	waiting := h.newGuest(model.Request{}, "true")
-	h.grant(1)
-	h.submit()
+	if h.grant(1); !t.has(Tethered) {
+		h.submit()
+	}
 	running.ends(model.CauseTimeLimit)
 	h.ends(model.CauseExit)
 	h.awaitDeath("stray")
@@ -220,7 +229,11 @@ func keepsALease(t *trial) {
 		t.Fatalf("a holder that is followed wrote %+v", records)
 	}
 	t.Unfollow(h.Bid)
-	h.awaitPhase(model.PhaseEnded)
+	if t.has(Tethered) {
+		testbed.Eventually(t, "the holder to leave", func() bool { return h.look().Exited })
+	} else {
+		h.awaitPhase(model.PhaseEnded)
+	}
 	t.Follow(h.Bid)
 	h.ends(model.CauseIdle)
 }

@@ -31,11 +31,12 @@ type trial struct {
 	heard     *listener
 	partition model.Partition // the default
 	lastBid   *model.BidID
+	staged    *[]*model.Bid
 }
 
 func newTrial(t *testing.T, open Open) *trial {
 	t.Helper()
-	tr := &trial{T: t, open: open, heard: &listener{journals: map[model.BidID][]model.Record{}}, lastBid: new(model.BidID)}
+	tr := &trial{T: t, open: open, heard: &listener{journals: map[model.BidID][]model.Record{}}, lastBid: new(model.BidID), staged: new([]*model.Bid)}
 	tr = tr.with(Broker{Now: time.Now, MaxIdle: time.Minute, Shared: courier.Shared{
 		Binaries: link.FindBinaries(testbed.Berth(t), "devel"), Scanner: &stage.Scanner{},
 		Logs: logs.Dir(t.TempDir()), Observer: tr.heard,
@@ -154,6 +155,7 @@ func (t *trial) newBidFor(spec *model.Spec, adjust func(*model.Bid)) *bid {
 		adjust(b.Bid)
 	}
 	b.stage()
+	*t.staged = append(*t.staged, b.Bid)
 	t.Cleanup(func() {
 		if b.Handle.ID != "" {
 			t.must(t.Cancel(context.Background(), b.Handle))
@@ -164,9 +166,19 @@ func (t *trial) newBidFor(spec *model.Spec, adjust func(*model.Bid)) *bid {
 }
 
 func (b *bid) stage() {
-	place, err := b.trial.Stage(b.trial.Context(), b.Bid, b.spec)
-	b.trial.must(err)
-	b.Place = place
+	testbed.Eventually(b.trial, "the allocation to be in reach", func() bool {
+		place, err := b.trial.Stage(b.trial.Context(), b.Bid, b.spec)
+		if b.trial.adrift(err) {
+			return false
+		}
+		b.trial.must(err)
+		b.Place = place
+		return true
+	})
+}
+
+func (t *trial) adrift(err error) bool {
+	return err != nil && t.has(Tethered) && model.AsFault(err).Kind == model.FaultAdrift
 }
 
 func (b *bid) submit() {
@@ -177,7 +189,17 @@ func (b *bid) submit() {
 }
 
 func (b *bid) grant(id model.GrantID) {
-	b.trial.must(b.trial.Grant(b.trial.Context(), b.Bid, id, b.spec))
+	t, bid, ctx := b.trial, *b.Bid, b.trial.Context()
+	err := t.Grant(ctx, &bid, id, b.spec)
+	if !t.adrift(err) {
+		t.must(err)
+		return
+	}
+	go func() { // as the broker would, once it can; a failure shows in the records that don't come
+		for ctx.Err() == nil && t.adrift(t.Grant(ctx, &bid, id, b.spec)) {
+			time.Sleep(20 * time.Millisecond)
+		}
+	}()
 }
 
 func (b *bid) withdraw(id model.GrantID) (claimed bool) {
@@ -220,10 +242,22 @@ func (b *bid) printed() (text string) {
 	return text
 }
 
+// letGo tidies a bid and its guests, which is what its tether waits for.
+func (b *bid) letGo() {
+	for _, other := range *b.trial.staged {
+		if ctx := b.trial.Context(); ctx.Err() == nil && courier.Allocation(other) == b.Tag {
+			b.trial.must(b.trial.Tidy(ctx, other))
+		}
+	}
+}
+
 // awaitPhase returns the bid's entry once a listing shows it in a phase. One that is not listed has ended.
 func (b *bid) awaitPhase(phase model.Phase) (entry model.Entry) {
 	b.trial.Helper()
 	testbed.Eventually(b.trial, "the listing of "+b.Tag+" to change", func() bool {
+		if _, exited := b.trial.heard.exited.Load(b.ID); exited && phase == model.PhaseEnded && b.trial.has(Tethered) {
+			b.letGo()
+		}
 		entry = model.Entry{Phase: model.PhaseEnded}
 		for _, e := range b.trial.snapshot().Entries {
 			if e.Tag == b.Tag {
