@@ -14,6 +14,7 @@ import (
 	"github.com/berth/berth/internal/pilot"
 	"github.com/berth/berth/internal/relay"
 	"github.com/berth/berth/internal/site/host"
+	"github.com/berth/berth/internal/site/kubernetes"
 	"github.com/berth/berth/internal/site/lease"
 	"github.com/berth/berth/internal/site/slurm"
 	"github.com/berth/berth/internal/tether"
@@ -54,6 +55,8 @@ func runPilot(args []string) error {
 		allocation = host.Enter()
 	case config.KindLease:
 		allocation = lease.Enter()
+	case config.KindKubernetes:
+		allocation = kubernetes.Enter()
 	case config.KindSlurm:
 		allocation = slurm.Allocation{}
 	default:

@@ -16,6 +16,7 @@ import (
 	"github.com/berth/berth/internal/daemon"
 	"github.com/berth/berth/internal/home"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/site/kubernetes"
 )
 
 func (a *app) siteCommand() *cobra.Command {
@@ -94,6 +95,10 @@ func (a *app) siteAddCommand() *cobra.Command {
 	f.Var(durationValue(&s.MaxIdle), "max-idle", "how long a pilot may wait for work (default 5m)")
 	f.Var(countValue(&s.MaxBids, 1), "max-bids", "the most bids to have there at once (default 100)")
 	f.Var(countValue(&s.Cores, 1), "cores", "the cores of a host or local site to use (default: all)")
+	f.StringVar(&s.Kubeconfig, "kubeconfig", "", "the `FILE` that leads to a Kubernetes cluster (default: as kubectl finds it)")
+	f.StringVar(&s.Context, "context", "", "the `NAME` of one of its contexts (default: the current one)")
+	f.StringVar(&s.Image, "image", "", "the `IMAGE` of the pods whose job names none")
+	f.StringVar(&s.Pod, "pod", "", "a `FILE` with a Pod that every pod is based on")
 	return cmd
 }
 
@@ -112,6 +117,11 @@ func (a *app) addSite(ctx context.Context, s config.Site) error {
 			if s.SSHOptions[i], err = filepath.Abs(s.SSHOptions[i]); err != nil {
 				return err
 			}
+		}
+	}
+	if strings.EqualFold(s.Kind, config.KindKubernetes) {
+		if s, err = kubernetes.Pin(s); err != nil {
+			return err
 		}
 	}
 	if err := config.AddSite(h.ConfigFile, s); err != nil {

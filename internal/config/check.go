@@ -24,6 +24,7 @@ var (
 
 	siteName     = regexp.MustCompile(`^\w[\w.-]{0,63}$`)
 	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	namespace    = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
 	optionName   = regexp.MustCompile(`^-{0,2}[A-Za-z][\w.-]+$`)
 )
 
@@ -57,6 +58,7 @@ func (s Site) check() *problem {
 		s.checkKeysApply(),
 		s.checkSSH(),
 		s.checkLease(),
+		s.checkKubernetes(),
 		checkWorkdir(s.Workdir),
 		s.checkNodeWorkdir(),
 		checkVariables("env", s.Env),
@@ -121,6 +123,21 @@ func (s Site) checkLease() *problem {
 		return problemf("cores", "the lease site %s needs the number that each of its machines has", s.Name)
 	}
 	return cmp.Or(checkText("acquire", s.Acquire), checkText("release", s.Release), checkText("expire", s.Expire), checkDuration("startup", s.Startup))
+}
+
+func (s Site) checkKubernetes() *problem {
+	if s.Kind != KindKubernetes {
+		return nil
+	}
+	for i, q := range s.Queues {
+		if q.Account != "" || q.QOS != "" || !namespace.MatchString(q.Partition) {
+			return problemf("queues", `%q: want a namespace, of lower-case letters, digits and "-"`, q).atItem(i)
+		}
+	}
+	if s.Workdir != "" {
+		return problemf("workdir", "a pod shares no folder with the broker; leave it out, or name one in the pod with node_workdir")
+	}
+	return cmp.Or(checkLine("kubeconfig", s.Kubeconfig), checkLine("context", s.Context), checkLine("image", s.Image), checkLine("pod", s.Pod))
 }
 
 func (s Site) checkSSH() *problem {

@@ -61,6 +61,12 @@ type Site struct {
 	Startup time.Duration `json:"startup,omitzero"`
 	GPUs    int           `json:"gpus,omitzero"`
 
+	// Kubeconfig and Pod are files, the second with the base of every bid's pod. Image is for jobs that name none.
+	Kubeconfig string `json:"kubeconfig,omitzero"`
+	Context    string `json:"context,omitzero"`
+	Image      string `json:"image,omitzero"`
+	Pod        string `json:"pod,omitzero"`
+
 	Security int     `json:"security,omitzero"`
 	OS       string  `json:"os,omitzero"`    // in lower case; empty to go by what the site describes
 	Speed    float64 `json:"speed,omitzero"` // 0 counts as 1
@@ -160,6 +166,9 @@ func (s Site) withDefaults() Site {
 	}
 	if s.Kind == KindHost {
 		s.Poll = cmp.Or(s.Poll, 5*time.Second)
+	}
+	if s.Kind == KindKubernetes {
+		s.Poll = cmp.Or(s.Poll, 30*time.Second)
 	}
 	if s.Kind == KindLease {
 		s.Poll, s.Startup, s.MaxBids = cmp.Or(s.Poll, 5*time.Second), cmp.Or(s.Startup, 2*time.Minute), cmp.Or(s.MaxBids, 4)

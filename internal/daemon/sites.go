@@ -19,6 +19,7 @@ import (
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/site"
 	"github.com/berth/berth/internal/site/host"
+	"github.com/berth/berth/internal/site/kubernetes"
 	"github.com/berth/berth/internal/site/lease"
 	"github.com/berth/berth/internal/site/slurm"
 	"github.com/berth/berth/internal/tether"
@@ -76,6 +77,8 @@ func (d *Daemon) openSite(t *term, s config.Site) (site.Site, error) {
 	case config.KindLease:
 		here := lease.Here{Records: filepath.Join(d.home.State, "leases", s.Name), Dir: filepath.Dir(d.home.ConfigFile)}
 		opened = lease.Open(t.ctx, s, here, shared)
+	case config.KindKubernetes:
+		return kubernetes.Open(t.ctx, tether.Options{Site: s, Shared: shared, Hub: d.tethers}, filepath.Dir(d.home.ConfigFile))
 	case config.KindSlurm:
 		opened.Driver = slurm.New(s, l)
 	default:

@@ -23,6 +23,8 @@ func misfit(r *model.Request, p *model.Partition) string {
 		return fmt.Sprintf("%s is over the queue's limit of %d", model.Count(r.MinNodes(), "node"), p.MaxNodes)
 	case most > 0 && most < p.MinNodes:
 		return fmt.Sprintf("takes only jobs of %s or more", model.Count(p.MinNodes, "node"))
+	case p.Unseen && r.Features == "":
+		return ""
 	case len(p.Shapes) == 0:
 		return "has no nodes"
 	}

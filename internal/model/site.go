@@ -133,6 +133,8 @@ type Partition struct {
 	MinNodes    int
 	MaxNodes    int
 	Shapes      []Shape
+	// Unseen is set where the user may not see the nodes, so that only the scheduler can tell what fits.
+	Unseen bool
 }
 
 // Shape is a group of nodes that are alike.

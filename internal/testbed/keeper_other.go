@@ -8,3 +8,5 @@ import "syscall"
 func keeperAttr(daemonSpec) *syscall.SysProcAttr { return nil }
 
 func enclosureAttr() *syscall.SysProcAttr { return nil }
+
+func nodeAttr() *syscall.SysProcAttr { return nil }

@@ -16,6 +16,7 @@ import (
 var debianPackages = map[string]string{
 	"mariadbd":           "mariadb-server",
 	"mariadb-install-db": "mariadb-server",
+	"busybox":            "busybox-static",
 	"munged":             "munge",
 	"sacct":              "slurm-client",
 	"sbatch":             "slurm-client",
