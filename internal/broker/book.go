@@ -133,18 +133,18 @@ func (s *slot) job() *job { return cmp.Or(s.tenant, s.parts[0]) }
 // repeat books the next occurrence of a series, once this one's time has come or it is given up. That one
 // is booked whatever its odds, with a warning if they are short.
 func (b *Broker) repeat(s *slot) {
-	first := s.parts[0]
-	spec := first.Spec
 	if s.Series == 0 || s.Next != 0 || s.Last || s.Promise.Provisional || s.Promise.Refused ||
 		s.Fate == "" && s.State != model.SlotActive {
 		return
 	}
+	parts := s.whole()
+	spec := parts[0]
 	named := spec.Window.Earliest
 	if spec.Repeat.Finish {
 		named = spec.End()
 	}
 	next, err := spec.Repeat.After(later(named, b.now.Add(named.Sub(spec.Window.Latest))))
-	if first.Doubtful { // the next may have been booked since, or the series cancelled
+	if s.parts[0].Doubtful { // the next may have been booked since, or the series cancelled
 		err = errors.New("the store was restored from a backup")
 	}
 	if b.saveSlot(s); err != nil {
@@ -153,7 +153,7 @@ func (b *Broker) repeat(s *slot) {
 		return
 	}
 
-	booking := Booking{Owner: s.Owner, Name: s.Name, Parts: shifted(whole(s.parts), next.Sub(named))}
+	booking := Booking{Owner: s.Owner, Name: s.Name, Parts: shifted(parts, next.Sub(named))}
 	if s.tenant != nil {
 		booking.tenant = s.tenant.Spec
 	}

@@ -48,49 +48,63 @@ func (j *job) finish(d *bid) time.Time { return j.Spec.At(d.Speed).End() }
 
 // watchContract warns of a contract that is in doubt, and judges one whose bid has ended without the job.
 func (b *Broker) watchContract(d *bid) {
-	j, s := d.job, d.site
-	lost := s.state == model.SiteUnreachable || s.state == model.SiteUnavailable
-	breach := func(breach model.Breach, detail string) {
-		action := "Berth looks for other machines"
-		for _, other := range j.slot.parts {
-			if other == j || !slices.Contains(j.slot.parts, j) {
-				if i := slices.IndexFunc(other.bids, func(o *bid) bool { return o != d && o.live() && (o.sound() || progress(o) > 0 || o.Won) }); i >= 0 {
-					action = "moved to " + other.bids[i].Site
-				}
-			}
-		}
-		if !slices.Contains(j.slot.parts, j) {
-			action = "its cores are shared out among other sites"
-		} else if j.State.Final() {
-			action = "no other site could stand in"
-		}
-		b.violate(j, d, model.Violation{Breach: breach, Detail: detail, Action: action})
-	}
-	switch {
-	case d.live() && d.short > 0 && len(d.Lives) > 0 && d.Won:
+	j := d.job
+	switch live := d.live(); {
+	case live && d.short > 0 && d.Won && len(d.Lives) > 0:
 		v := model.Violation{Breach: model.FewerResources, Detail: d.shortage("gave"), Action: "it runs with those, as no other site could stand in"}
 		b.violate(j, d, v)
 		b.violate(j, nil, blamed(v, d.Site))
-	case d.live() && d.short > 0:
+	case live && d.short > 0:
 		b.warn(j, model.FewerResources, d.shortage("expects to have"))
-	case d.live() && lost:
-		b.warn(j, model.LostSite, fmt.Sprintf("%s has signed, and is %s", d.Site, s.trouble()))
-	case d.live(), d.Won: // the end of its attempt decides
-
-	case j.State == model.JobCancelling && slices.Contains(j.slot.parts, j), j.State == model.JobCancelled, b.missedTime(j):
-		b.closeContract(d, model.AgreementCancelled)
-	case lost:
-		breach(model.LostSite, fmt.Sprintf("%s is %s", d.Site, s.trouble()))
-	case d.short > 0:
-		breach(model.FewerResources, d.shortage("could give"))
-	case cmp.Or(d.Fate, d.State) == model.BidFailed && !d.unfit:
-		breach(model.LostSite, fmt.Sprintf("%s has lost the booking: %s", d.Site, d.Reason))
-	case d.ReadyAt.IsZero() && !d.unfit && s.state == model.SiteUp && b.now.After(d.Terms.Window.Latest) && j.grant == nil:
-		breach(model.LateStart, d.Site+" did not start it in time")
+	case live && d.site.lost():
+		b.warn(j, model.LostSite, fmt.Sprintf("%s has signed, and is %s", d.Site, d.site.trouble()))
+	case live, d.Won: // the end of its attempt decides
 	default:
-		b.closeContract(d, model.AgreementCancelled)
+		if breach, detail := b.breachBy(d); breach != "" {
+			b.violate(j, d, model.Violation{Breach: breach, Detail: detail, Action: d.remedy()})
+		} else {
+			b.closeContract(d, model.AgreementCancelled)
+		}
 	}
 }
+
+func (s *site) lost() bool {
+	return s.state == model.SiteUnreachable || s.state == model.SiteUnavailable
+}
+
+// breachBy returns how a site has broken the contract of a bid that has ended without the job, if it has.
+func (b *Broker) breachBy(d *bid) (breach model.Breach, detail string) {
+	switch j, s := d.job, d.site; {
+	case j.State == model.JobCancelling && !j.wasSplit(), j.State == model.JobCancelled, b.missedTime(j):
+	case s.lost():
+		return model.LostSite, fmt.Sprintf("%s is %s", d.Site, s.trouble())
+	case d.short > 0:
+		return model.FewerResources, d.shortage("could give")
+	case d.unfit:
+	case cmp.Or(d.Fate, d.State) == model.BidFailed:
+		return model.LostSite, fmt.Sprintf("%s has lost the booking: %s", d.Site, d.Reason)
+	case d.ReadyAt.IsZero() && s.state == model.SiteUp && b.now.After(d.Terms.Window.Latest) && j.grant == nil:
+		return model.LateStart, d.Site + " did not start it in time"
+	}
+	return "", ""
+}
+
+// remedy says what is done about a bid whose contract is broken.
+func (d *bid) remedy() string {
+	j := d.job
+	i := slices.IndexFunc(j.bids, func(o *bid) bool { return o != d && o.live() && (o.sound() || progress(o) > 0 || o.Won) })
+	switch {
+	case j.wasSplit():
+		return "its cores are shared out among other sites"
+	case j.State.Final():
+		return "no other site could stand in"
+	case i >= 0:
+		return "moved to " + j.bids[i].Site
+	}
+	return "Berth looks for other machines"
+}
+
+func (j *job) wasSplit() bool { return !slices.Contains(j.slot.parts, j) }
 
 func (d *bid) shortage(verb string) string {
 	return fmt.Sprintf("%s %s %d of the %s that it signed for", d.Site, verb, d.Terms.Cores-d.short, model.Count(d.Terms.Cores, "core"))

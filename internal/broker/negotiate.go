@@ -15,7 +15,7 @@ import (
 // signature. A part asks one site at a time. In a slot of several parts the terms are tentative, and are
 // committed once every part has its machines promised.
 
-// roundRest is how long a part that all have rejected waits, before it asks again where room has appeared.
+// roundRest is how long a part that all have rejected waits at first, before it asks again where there is room.
 const roundRest = 15 * time.Second
 
 const holdExpired = "its tentative hold has expired"
@@ -43,8 +43,14 @@ type panel struct {
 }
 
 // convene takes the signing sites out of the candidates. One stays a candidate too if only jobs with no
-// time limit are in the way, which makes it a queue like any other.
-func (b *Broker) convene(j *job) (p panel) {
+// time limit are in the way, which makes it a queue like any other. One that has
+// fallen short of a contract for the slot, which is nil for a quote, is not asked again.
+func (b *Broker) convene(j *job, in *slot) (p panel) {
+	b.passOver("has fallen short of its contract", func(c *candidate) bool {
+		return in != nil && slices.ContainsFunc(in.Promise.Violations, func(v model.Violation) bool {
+			return v.Breach == model.FewerResources && v.Site == c.site.Name
+		})
+	})
 	b.passOver("has no room in its calendar", func(c *candidate) bool {
 		s := c.site
 		if s.free == nil {
@@ -105,7 +111,7 @@ func (b *Broker) negotiate(j *job, g *plan.Goal, p *panel, queues plan.Way) bool
 		return false
 	}
 	fits := slices.ContainsFunc(p.providers, func(p agreement.Provider) bool { return p.Fits() })
-	if again := j.Part.AskedAt.Add(roundRest); len(j.Part.Asked) > 0 && fits && !j.slot.Promise.Provisional {
+	if again := j.Part.AskedAt.Add(j.rest(len(p.providers))); len(j.Part.Asked) > 0 && fits && !j.slot.Promise.Provisional {
 		if b.now.Before(again) {
 			j.planBy(again)
 		} else if _, _, ok := b.best(j, p); !ok {
@@ -136,6 +142,13 @@ func (b *Broker) negotiate(j *job, g *plan.Goal, p *panel, queues plan.Way) bool
 		b.ask(j, &p.queues[i], p.providers[i].Terms)
 	}
 	return i >= 0
+}
+
+// rest returns how long the part waits between rounds. It doubles with each, up to 16 minutes or half of
+// the time that is left.
+func (j *job) rest(providers int) time.Duration {
+	rounds := j.slot.Promise.Attempts / (providers * len(j.slot.parts))
+	return max(roundRest, min(roundRest<<min(max(rounds-1, 0), 6), j.Spec.Window.Latest.Sub(j.Part.AskedAt)/2))
 }
 
 // secured reports whether the part has no need of another contract or reservation.

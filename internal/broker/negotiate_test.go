@@ -233,3 +233,58 @@ func TestABrokerThatRestartsMidNegotiationFinishesIt(t *testing.T) {
 		want(h, "tentative holds", len(h.signers["a"].holds)+len(h.signers["b"].holds), 0)
 	}
 }
+
+func TestASiteThatKeepsRefusingIsAskedLessAndLess(t *testing.T) {
+	h := signingRig(t, map[string]int{"a": 8})
+	holdBack[*SubmitBid](h, "a")
+	spec := h.at(2 * time.Hour)
+	spec.Sites = []string{"a"}
+	h.book(spec)
+	for range 360 {
+		for len(h.held) > 0 {
+			h.step(Submitted{Bid: take[*SubmitBid](h).Bid.ID, Fault: fault(model.FaultRefused, "no space left on device")})
+		}
+		h.pass(10 * time.Second)
+	}
+	if n := len(h.disk.Bids); n < 3 || n > 12 {
+		t.Fatalf("%d bids in an hour", n)
+	}
+}
+
+func TestASplitSeriesKeepsItsDeadline(t *testing.T) {
+	h := signingRig(t, map[string]int{"a": 8, "b": 4})
+	spec := h.wide()
+	spec.Sites, spec.Window.Earliest = []string{"a", "b"}, h.now
+	spec.Repeat = &model.Recurrence{Every: model.Day, Zone: "UTC", First: spec.End(), Finish: true}
+	h.broker.Release(h.now, h.book(spec))
+	h.flush()
+	want(h, "the next latest start", h.slot(2).Promise.Terms.Window.Latest, spec.Window.Latest.Add(model.Day))
+}
+
+func TestASiteThatIsListedBeforeItIsDescribedTakesNoShare(t *testing.T) {
+	h := signingRig(t, map[string]int{"a": 8, "b": 4})
+	h.book(h.firmly(8))
+	holdBack[Describe](h, "a")
+	h.restart(false)
+	h.step(Described{Site: take[Describe](h).Site, Fault: fault(model.FaultRefused, "its schedule is locked")})
+	h.pass(2 * time.Second)
+	want(h, "it is refused", h.tryBook(h.wide()) != nil, true)
+}
+
+func TestAShareIsNotHeldAnewWithoutEndWhileAnotherHasNoSite(t *testing.T) {
+	h := signingRig(t, map[string]int{"a": 8, "b": 4})
+	spec := h.wide()
+	spec.Sites, spec.BestEffort = []string{"a", "b"}, true
+	h.fill("b", 4, spec)
+	h.book(spec)
+	h.pass(time.Hour)
+	want(h, "the bids at a", count[*SubmitBid](h, "a"), 1)
+}
+
+func TestSitesThatFallShortAreNotAskedByTurns(t *testing.T) {
+	h := signingRig(t, map[string]int{"a": 8, "b": 8})
+	h.signers["a"].short, h.signers["b"].short = 1, 1
+	id := h.book(h.firmly(8))
+	h.pass(30 * time.Minute)
+	want(h, "the contracts", h.contracts(id), "a:violated b:active")
+}

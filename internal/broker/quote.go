@@ -76,7 +76,7 @@ type quoting struct {
 func (b *Broker) quotePart(q *quoting, j *job, g *plan.Goal) {
 	sharers := b.sharers(j)
 	b.survey(j, b.timedPolicy(j.Spec))
-	signers := b.convene(j)
+	signers := b.convene(j, nil)
 	b.dropOverbooked(j.Spec)
 	queues := b.planQueues(j, g, nil)
 	c := b.reservable(j)

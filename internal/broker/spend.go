@@ -131,15 +131,22 @@ func stakeAt(s *site, job model.JobID, spec *model.Spec, m model.Meter) ledger.S
 	return ledger.Stake{Job: job, Meter: m, Idle: early + cmp.Or(s.MaxIdle, m.Most)}
 }
 
-// stakes returns the bids that have yet to be charged, except those of one job.
-func (a *account) stakes(except *job) (stakes []ledger.Stake) {
+// stakes returns the bids that have yet to be charged, except some.
+func (a *account) stakes(except func(*bid) bool) (stakes []ledger.Stake) {
 	for _, d := range a.open {
-		if d.job != except && (d.live() || d.Submitted) {
-			stakes = append(stakes, stakeAt(d.site, d.Job, d.job.Spec, d.Meter))
+		if (d.live() || d.Submitted) && (except == nil || !except(d)) {
+			stake := stakeAt(d.site, d.Job, d.job.Spec, d.Meter)
+			if d.Won { // it is paid for in full, even if another wins a retry
+				stake.Idle = d.Meter.Most
+			}
+			stakes = append(stakes, stake)
 		}
 	}
 	return stakes
 }
+
+// races reports whether a bid is the job's, and has not won.
+func (j *job) races(d *bid) bool { return d.job == j && !d.Won }
 
 // bears reports whether the account can bear more bids, beside those that are out.
 func (a *account) bears(more ...ledger.Stake) bool {
@@ -172,7 +179,7 @@ func (b *Broker) afford(j *job, s *site, queue model.Queue) (model.Decision, str
 func (b *Broker) affordable(j *job, s *site, m model.Meter) time.Duration {
 	longest := model.MaxDuration
 	for _, a := range b.accounts(j, s) {
-		if lasts := a.Lasts(m, ledger.Exposure(a.stakes(j))); lasts < longest {
+		if lasts := a.Lasts(m, ledger.Exposure(a.stakes(j.races))); lasts < longest {
 			longest = lasts - s.overhead()
 		}
 	}
@@ -220,9 +227,12 @@ func (b *Broker) serve(d *bid, busy time.Duration) {
 // the first life of each bid was paid for in advance.
 func (b *Broker) watchSpending(d *bid) {
 	j := d.job
+	if len(d.Lives) < 2 || !d.holdsCores() {
+		return
+	}
 	for _, a := range d.accounts {
-		lasts := a.Lasts(d.Meter, ledger.Exposure(a.stakes(j)))
-		if lasts == model.MaxDuration || len(d.Lives) < 2 || !d.holdsCores() || j.State == model.JobCancelling {
+		lasts := a.Lasts(d.Meter, ledger.Exposure(a.stakes(func(o *bid) bool { return o == d || j.races(o) })))
+		if lasts == model.MaxDuration || j.State == model.JobCancelling {
 			continue
 		}
 		held, _ := ledger.Times(&d.Bid, b.now)

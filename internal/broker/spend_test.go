@@ -144,3 +144,17 @@ func TestAnArraysPilotsKeepWithinItsBudget(t *testing.T) {
 	}
 	want(h, "the pilots may cost "+worst.String(), worst > 3*model.One && worst <= 5*model.One, true)
 }
+
+func TestARetryAllowsForTheAttemptThatIsYetToBeCharged(t *testing.T) {
+	h := pricedRig(t)
+	spec := anHour(250)
+	spec.Retries = 1
+	id, bid := h.submit(spec), h.bid("a")
+	h.start(bid)
+	h.pass(59 * time.Minute)
+	holdBack[*CancelBid](h, "a")
+	h.write(bid, "first", model.Record{Kind: model.RecordEnded, Grant: h.grant().ID, Result: &model.Result{Cause: model.CauseExit, ExitCode: 1}})
+	h.pass(30 * time.Second) // and its pilot has yet to leave
+	want(h, "the job", h.job(id).State, model.JobPending)
+	want(h, "a bid that may cost 2.00 is out", h.bid("b") != nil && !h.bid("b").State.Final(), false)
+}

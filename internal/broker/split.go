@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,10 +39,11 @@ func withTasks(spec *model.Spec, tasks int) *model.Spec {
 
 // circle names the sites that may share a part among themselves, or reports that the site is in no such circle.
 func (s *site) circle(split model.Split) (string, bool) {
+	signs := s.free != nil && s.desc != nil // a listing may come first
 	if split == model.SplitAnywhere {
-		return "", s.free != nil
+		return "", signs
 	}
-	return s.Group, s.free != nil && s.Group != ""
+	return s.Group, signs && s.Group != ""
 }
 
 // couldShare reports whether the signing sites are large enough for a spec together, if it were split so.
@@ -68,7 +70,7 @@ func (b *Broker) sharers(j *job) (p panel) {
 	}
 	probe := &job{Job: model.Job{Owner: j.Owner, Spec: withTasks(j.Spec, 1)}}
 	b.survey(probe, model.Planned)
-	return b.convene(probe)
+	return b.convene(probe, j.slot)
 }
 
 // keepHope keeps a part from being given up as too large for the sites that could share it.
@@ -139,6 +141,9 @@ func (d *division) cost() (sum model.Amount) {
 // split replaces a part with its shares. The first takes its place, so that the other parts keep their numbers.
 func (b *Broker) split(j *job, d division) {
 	s := j.slot
+	if len(s.parts) == 1 {
+		s.Promise.Unsplit = j.Spec.Window
+	}
 	var told []string
 	for i, share := range d.shares {
 		part := b.newJob(s, j.Owner, share.spec)
@@ -158,14 +163,15 @@ func (b *Broker) split(j *job, d division) {
 	b.cancel(j)
 }
 
-// whole returns the specs of a slot's parts as they were before any split.
-func whole(parts []*job) []*model.Spec {
-	if len(parts) == 1 || parts[0].Spec.Split == "" {
-		return specsOf(parts)
+// whole returns the specs of the slot's parts as they were before any split.
+func (s *slot) whole() []*model.Spec {
+	if len(s.parts) == 1 || s.parts[0].Spec.Split == "" {
+		return specsOf(s.parts)
 	}
-	tasks := 0
-	for _, j := range parts {
-		tasks += j.Spec.Request.Tasks
+	spec := withTasks(s.parts[0].Spec, 0)
+	for _, j := range s.parts {
+		spec.Request.Tasks += j.Spec.Request.Tasks
 	}
-	return []*model.Spec{withTasks(parts[0].Spec, tasks)}
+	spec.Window = cmp.Or(s.Promise.Unsplit, spec.Window)
+	return []*model.Spec{spec}
 }

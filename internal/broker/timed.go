@@ -93,45 +93,28 @@ func (b *Broker) schedule(j *job) {
 	}
 
 	live := b.prospects(j, policy)
-	signers := b.convene(j)
+	signers := b.convene(j, j.slot)
 	q := b.planQueues(j, &g, live)
-	j.queuesDo = false
-	c := b.reservable(j)
-	named := c != nil && c.match.Target.Reservation != ""
-	if _, _, whole := b.best(j, &signers); !whole && !named && q.Chance < g.Confidence {
-		if d := b.divide(j, &sharers); d.shares != nil {
-			b.split(j, d)
-			return
-		}
-	}
-	if !named && b.negotiate(j, &g, &signers, q.way) {
-		return
-	}
-	// A reservation fixes the start, so a job with slack asks for one only if it has to.
-	if c != nil && (g.Fixed() || q.Chance < g.Confidence || named) {
-		b.reserve(j, &g, c)
+	if j.queuesDo = false; b.seekFirm(j, &g, &signers, &sharers, q.way) {
 		return
 	}
 	for i := range sharers.queues {
 		sharers.queues[i].site.tell(j)
 	}
-
-	firm, p := slices.ContainsFunc(j.bids, (*bid).firm), j.slot.Promise
-	if share := j.Part.Provider != ""; p.Provisional {
+	firm := slices.ContainsFunc(j.bids, (*bid).firm)
+	if j.slot.Promise.Provisional {
 		chance := b.calibrated(j.Spec, q.Chance, q.Ease)
 		if lease, _ := b.lastResort(j, chance); lease != nil {
 			chance = plan.WithLease(chance)
 		}
-		j.queuesDo = !firm && !share && chance >= g.Confidence
-		closing := func(d *bid) bool { return d.signed() && d.State == model.BidClosing && d.site.inReach() } // that site may be asked anew
-		if !firm && !j.queuesDo && !j.awaitsUntried() && !slices.ContainsFunc(j.bids, closing) {
+		j.queuesDo = !firm && j.Part.Provider == "" && chance >= g.Confidence
+		if !firm && !j.queuesDo && !j.mayAskAnew() {
 			b.refuse(j)
 		}
 		return
-	} else if !firm {
-		j.queuesDo = !share || q.Chance > 0
 	}
 
+	j.queuesDo = !firm // even with no hope, or the other parts would be held anew without end
 	b.bidAsPlanned(j, &g, &q)
 	if !j.awaitsUntried() {
 		if j.chance = q.Chance; len(live) == 0 {
@@ -140,6 +123,36 @@ func (b *Broker) schedule(j *job) {
 		j.chance, j.reckoned = b.fallBack(j, &g, j.chance), true
 		b.reckon(j.slot)
 	}
+}
+
+// seekFirm splits the part, or asks for a contract or a reservation, if one of those is better than what
+// the queues offer. It reports whether it did.
+func (b *Broker) seekFirm(j *job, g *plan.Goal, signers, sharers *panel, queues plan.Way) bool {
+	c, short := b.reservable(j), queues.Chance < g.Confidence
+	if c != nil && c.match.Target.Reservation != "" {
+		b.reserve(j, g, c)
+		return true
+	}
+	if _, _, whole := b.best(j, signers); !whole && short {
+		if d := b.divide(j, sharers); d.shares != nil {
+			b.split(j, d)
+			return true
+		}
+	}
+	if b.negotiate(j, g, signers, queues) {
+		return true
+	}
+	// A reservation fixes the start, so a job with slack asks for one only if it has to.
+	if c != nil && (g.Fixed() || short) {
+		b.reserve(j, g, c)
+		return true
+	}
+	return false
+}
+
+// mayAskAnew reports whether a site is about to be one that the part can ask.
+func (j *job) mayAskAnew() bool {
+	return j.awaitsUntried() || slices.ContainsFunc(j.bids, func(d *bid) bool { return d.signed() && d.State == model.BidClosing && d.site.inReach() })
 }
 
 // awaitsUntried reports whether a site has yet to answer a new broker, which is no bad news.
@@ -154,9 +167,6 @@ func (b *Broker) bidAsPlanned(j *job, g *plan.Goal, q *queuePlan) {
 			b.verdicts[c.verdict].Decision = model.Deferred
 			b.verdicts[c.verdict].Detail = fmt.Sprintf("is to be asked %s ahead", model.FormatDuration(g.Latest.Sub(planned.At).Round(time.Second)))
 			j.planBy(planned.At)
-			continue
-		}
-		if _, dear := b.afford(j, c.site, c.match.Target.Queue); dear != "" { // another of its queues has just had the rest
 			continue
 		}
 		d := b.bidAt(j, c, planned.At, model.Bid{Time: b.lengthAt(j, g, c, planned.At), Chance: planned.Chance})

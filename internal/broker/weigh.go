@@ -41,10 +41,10 @@ func (b *Broker) planQueues(j *job, g *plan.Goal, live []plan.Prospect) (q queue
 			b.passOver("it fits, but cheaper queues reach the odds", func(c *candidate) bool { return cheaper(*c, tooDear) >= 0 })
 		}
 	}
-	for draw(); len(q.Bids) > 1 && !b.bearsAll(j, g, q.Bids); draw() {
+	for draw(); !b.bearsAll(j, g, q.Bids); draw() {
 		worst := slices.MinFunc(q.Bids, func(x, y plan.Bid) int { return cmp.Compare(x.Chance, y.Chance) })
 		verdict := b.candidates[worst.Venue].verdict
-		b.passOver("it fits, but the budget does not stretch to another bid", func(c *candidate) bool { return c.verdict == verdict })
+		b.passOver("it fits, but the budget or allowance does not stretch to another bid", func(c *candidate) bool { return c.verdict == verdict })
 	}
 
 	q.way.Chance = q.Chance
@@ -63,20 +63,24 @@ func (b *Broker) planQueues(j *job, g *plan.Goal, live []plan.Prospect) (q queue
 	return q
 }
 
-// bearsAll reports whether the part's budget can bear all of some bids at once.
+// bearsAll reports whether the part's budget and the sites' allowances can bear all of some bids at once,
+// beside those that are out.
 func (b *Broker) bearsAll(j *job, g *plan.Goal, bids []plan.Bid) bool {
-	a := b.budget(j)
-	if a == nil {
-		return true
-	}
-	stakes := make([]ledger.Stake, len(bids))
-	for i, bid := range bids {
+	stakes := map[*account][]ledger.Stake{}
+	for _, bid := range bids {
 		c := &b.candidates[bid.Venue]
-		m := c.site.meter(j.Spec, c.match.Target.Queue)
-		m.Most = cmp.Or(b.lengthAt(j, g, c, bid.At), m.Most)
-		stakes[i] = stakeAt(c.site, j.ID, j.Spec, m)
+		for _, a := range b.accounts(j, c.site) {
+			m := c.site.meter(j.Spec, c.match.Target.Queue)
+			m.Most = cmp.Or(b.lengthAt(j, g, c, bid.At), m.Most)
+			stakes[a] = append(stakes[a], stakeAt(c.site, j.ID, j.Spec, m))
+		}
 	}
-	return a.bears(stakes...)
+	for a, more := range stakes {
+		if !a.bears(more...) {
+			return false
+		}
+	}
+	return true
 }
 
 // lengthAt returns how long an allocation must be that joins its queue at a time, and lasts to the slot's

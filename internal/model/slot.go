@@ -68,6 +68,8 @@ type Promise struct {
 	// refused. Refused is set once it has been.
 	Provisional bool `json:"provisional,omitzero"`
 	Refused     bool `json:"refused,omitzero"`
+	// Unsplit is the window that was asked for, once a split has fixed the start.
+	Unsplit Window `json:"unsplit,omitzero"`
 
 	Probability float64 `json:"probability"`      // as it is now
 	Warning     string  `json:"warning,omitzero"` // set while that is below what was promised
