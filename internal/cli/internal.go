@@ -14,6 +14,7 @@ import (
 	"github.com/berth/berth/internal/pilot"
 	"github.com/berth/berth/internal/relay"
 	"github.com/berth/berth/internal/site/host"
+	"github.com/berth/berth/internal/site/htcondor"
 	"github.com/berth/berth/internal/site/kubernetes"
 	"github.com/berth/berth/internal/site/lease"
 	"github.com/berth/berth/internal/site/slurm"
@@ -53,6 +54,12 @@ func runPilot(args []string) error {
 	switch kind := args[0]; kind {
 	case config.KindLocal, config.KindHost:
 		allocation = host.Enter()
+	case config.KindHTCondor:
+		slot, err := htcondor.Enter()
+		if err != nil {
+			return err
+		}
+		allocation = slot
 	case config.KindLease:
 		allocation = lease.Enter()
 	case config.KindKubernetes:

@@ -19,6 +19,7 @@ import (
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/site"
 	"github.com/berth/berth/internal/site/host"
+	"github.com/berth/berth/internal/site/htcondor"
 	"github.com/berth/berth/internal/site/kubernetes"
 	"github.com/berth/berth/internal/site/lease"
 	"github.com/berth/berth/internal/site/slurm"
@@ -74,6 +75,8 @@ func (d *Daemon) openSite(t *term, s config.Site) (site.Site, error) {
 	switch s.Kind {
 	case config.KindLocal, config.KindHost:
 		opened.Driver = host.New(s, l, d.binaries.Self)
+	case config.KindHTCondor:
+		opened.Driver = htcondor.New(s, l)
 	case config.KindLease:
 		here := lease.Here{Records: filepath.Join(d.home.State, "leases", s.Name), Dir: filepath.Dir(d.home.ConfigFile)}
 		opened = lease.Open(t.ctx, s, here, shared)

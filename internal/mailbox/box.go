@@ -105,10 +105,8 @@ func (b Box) Create(bid wire.Bid, files map[string][]byte) error {
 			return err
 		}
 	}
-	for name, data := range files {
-		if err := platform.WriteFile(b.Path(name), data, 0o700); err != nil {
-			return err
-		}
+	if err := b.Add(files); err != nil {
+		return err
 	}
 	// Made now, so that withdrawing and closing need no space later.
 	if err := b.sign(broker); err != nil {
@@ -121,6 +119,16 @@ func (b Box) Create(bid wire.Bid, files map[string][]byte) error {
 		return err
 	}
 	return platform.SyncDir(filepath.Dir(string(b)))
+}
+
+// Add writes files that the owner may execute.
+func (b Box) Add(files map[string][]byte) error {
+	for name, data := range files {
+		if err := platform.WriteFile(b.Path(name), data, 0o700); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Bid reads what the folder was made for. It returns ErrVanished if that is gone.

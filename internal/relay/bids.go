@@ -26,6 +26,17 @@ var Create = define("create", fileTimeout, func(_ context.Context, _ *Relay, f F
 	return false, f.Box.Create(f.Bid, f.Files)
 })
 
+// Addition is files for a bid's folder that has been made.
+type Addition struct {
+	Box   mailbox.Box
+	Files map[string][]byte
+}
+
+// Add writes them, for a scheduler that takes its submissions from files.
+var Add = define("add", fileTimeout, func(_ context.Context, _ *Relay, a Addition) (None, error) {
+	return false, a.Box.Add(a.Files)
+})
+
 // Granting is a grant in a bid's folder. Withdraw needs only its id.
 type Granting struct {
 	Box   mailbox.Box

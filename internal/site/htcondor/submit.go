@@ -76,16 +76,14 @@ func (d *Driver) description(bid *model.Bid, spec *model.Spec, begin time.Time) 
 	var lines, needs []string
 	set := func(key, value string) { lines = append(lines, key+" = "+value) }
 	removals := []string{"false"}
-	if s := spec.Script; s != nil && s.Dialect == model.DialectHTCondor {
-		for _, o := range s.Directives {
-			switch value := oneLine(o.Value); strings.ToLower(o.Name) {
-			case "requirements":
-				needs = append(needs, "("+value+")")
-			case "periodic_remove":
-				removals = append(removals, "("+value+")")
-			default:
-				set(o.Name, value)
-			}
+	for _, o := range spec.Script.DirectivesFor(model.DialectHTCondor) {
+		switch value := oneLine(o.Value); strings.ToLower(o.Name) {
+		case "requirements":
+			needs = append(needs, "("+value+")")
+		case "periodic_remove":
+			removals = append(removals, "("+value+")")
+		default:
+			set(o.Name, value)
 		}
 	}
 
