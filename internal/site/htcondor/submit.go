@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	submitfile "github.com/berth/berth/internal/format/htcondor"
 	"github.com/berth/berth/internal/mailbox"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/platform"
@@ -88,18 +89,14 @@ func (d *Driver) description(bid *model.Bid, spec *model.Spec, begin time.Time) 
 	}
 
 	r := spec.Request
-	cores := fmt.Sprint(r.TotalCores())
+	for _, o := range submitfile.Resources(r) {
+		set(o.Name, o.Value)
+	}
 	if r.Exclusive {
-		cores = "TARGET.TotalCpus ?: " + cores
+		set("request_cpus", fmt.Sprint("TARGET.TotalCpus ?: ", r.TotalCores()))
 	}
-	set("request_cpus", cores)
-	if bytes := r.TotalMemory(); bytes > 0 {
-		set("request_memory", fmt.Sprint((bytes+model.MiB-1)/model.MiB))
-	} else if r.Exclusive || r.Memory.Per == model.PerNode {
+	if r.Memory.Bytes == 0 && (r.Exclusive || r.Memory.Per == model.PerNode) {
 		set("request_memory", "TARGET.TotalMemory ?: 1")
-	}
-	if gpus := r.TotalGPUs(); gpus > 0 {
-		set("request_gpus", fmt.Sprint(gpus))
 	}
 	if account := bid.Target.Queue.Account; account != "" {
 		set("accounting_group", plainText(account))

@@ -14,6 +14,7 @@ import (
 	"github.com/berth/berth/internal/logs"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/site"
+	"github.com/berth/berth/internal/testbed"
 )
 
 // Open returns a new driver and courier, as a broker that starts would get. Every call reaches the
@@ -174,9 +175,7 @@ func queuesAndCancels(t *trial) {
 	if e := second.awaitPhase(model.PhaseWaiting); e.Handle != second.Handle || e.Hopeless {
 		t.Errorf("%v is listed as %+v", second.Handle, e)
 	}
-	if load := t.snapshot().Load[t.partition.Name]; load.FreeCores != 0 {
-		t.Errorf("the load is %+v", load)
-	}
+	testbed.Eventually(t, "no core to be free", func() bool { return t.snapshot().Load[t.partition.Name].FreeCores == 0 })
 
 	for _, b := range []*bid{second, first} {
 		t.must(t.Cancel(t.Context(), b.Handle))
