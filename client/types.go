@@ -26,6 +26,7 @@ type JobSpec struct {
 	Policy string   `json:"policy,omitempty" doc:"One of isolated, random, least-loaded, rank, earliest, race; with at or by, one of planned, grs, all"`
 	Needs  []string `json:"needs,omitempty" doc:"Names that a site must have under paths"`
 	Check  string   `json:"check,omitempty" doc:"A shell command that must succeed in an allocation before the job starts there"`
+	Image  string   `json:"image,omitempty" doc:"The container image that the job and its check run in"`
 
 	Security int    `json:"security,omitempty" doc:"The lowest level that its site may have"`
 	OS       string `json:"os,omitempty" doc:"The system that its site must run, such as linux or macos"`

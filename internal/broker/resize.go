@@ -232,7 +232,7 @@ func (b *Broker) holderFor(j *job, c *candidate, backlog *pool.Backlog, free, he
 		spec := j.Spec.Holder()
 		spec.Request, spec.Sites, spec.Policy, spec.Window = request, []string{s.Name}, model.Earliest, model.Window{}
 		if !j.slot.Private() {
-			spec.Name, spec.Check, spec.Chdir = j.slot.Name, "", ""
+			spec.Name, spec.Check, spec.Chdir, spec.Image = j.slot.Name, "", "", ""
 		}
 		affordable := b.affordable(j, s, s.meter(spec, c.match.Target.Queue))
 		if affordable < model.MaxDuration {

@@ -50,6 +50,7 @@ func (a *app) requestFlags(cmd *cobra.Command) *request {
 	f.StringArrayVar(&r.Outputs, "out", nil, "bring back what matches this `GLOB` afterwards, or with GLOB=URL send it there (repeatable)")
 	f.StringArrayVar(&r.Needs, "needs", nil, "use only sites with this `NAME` under paths, and export it (repeatable)")
 	f.StringVar(&r.Check, "check", "", "start only where this shell `COMMAND` succeeds in the allocation")
+	f.Var(textValue("REF", &r.Image), "image", "run in this container image, such as debian:12 or a .sif file at the site")
 	f.Var(countValue(&r.Retries, 0), "retries", "start it again up to N times if it fails or is lost")
 	f.BoolVar(&r.Attended, "attended", false, "start only while the broker runs, so that no unreachable site can hold the job up")
 	f.Var(value{"POLICY", r.setPolicy}, "policy", "how to choose queues: "+policyNames()+" (default: race);\nwith a set time: "+
@@ -124,7 +125,7 @@ func (r *request) read(cmd *cobra.Command, args []string) (spec client.JobSpec, 
 
 	// The API is JSON, which would quietly replace bytes that are not UTF-8.
 	notText := func(s string) bool { return !utf8.ValidString(s) }
-	all := slices.Concat(args, spec.Env, spec.Inputs, spec.Outputs, []string{spec.Name, spec.Check, spec.Chdir, spec.SubmitDir, spec.WaitFor})
+	all := slices.Concat(args, spec.Env, spec.Inputs, spec.Outputs, []string{spec.Name, spec.Check, spec.Image, spec.Chdir, spec.SubmitDir, spec.WaitFor})
 	if i := slices.IndexFunc(all, notText); i >= 0 {
 		return spec, model.Invalidf("%q is not UTF-8; convert it, or pass it in a file with --in", all[i])
 	}

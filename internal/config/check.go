@@ -11,6 +11,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/berth/berth/internal/container"
 	"github.com/berth/berth/internal/format/yamldoc"
 	"github.com/berth/berth/internal/model"
 )
@@ -64,6 +65,7 @@ func (s Site) check() *problem {
 		checkVariables("env", s.Env),
 		checkText("setup", s.Setup),
 		checkVariables("paths", s.Paths),
+		checkContainer(container.Runtime(s.Container)),
 		checkDuration("poll", s.Poll),
 		checkDuration("max_idle", s.MaxIdle),
 		checkCount("max_bids", s.MaxBids),
@@ -76,6 +78,13 @@ func (s Site) check() *problem {
 		checkAddOptions(s.AddOptions),
 		checkOptionNames("plugin_options", s.PluginOptions),
 	)
+}
+
+func checkContainer(r container.Runtime) *problem {
+	if r != "" && r != container.None && !slices.Contains(container.Runtimes, r) {
+		return problemf("container", "%q: want apptainer, podman, docker or none", r)
+	}
+	return nil
 }
 
 func checkName(name string) *problem {

@@ -42,6 +42,7 @@ func (s *Site) fields() []field {
 		{key: "env", value: (*variablesValue)(&s.Env)},
 		{key: "setup", value: (*textValue)(&s.Setup)},
 		{key: "paths", value: (*variablesValue)(&s.Paths)},
+		{key: "container", value: (*textValue)(&s.Container), only: batchAnd(KindLocal, KindHost, KindLease)},
 		{key: "attributes", value: (*attributesValue)(&s.Attributes)},
 		{key: "poll", value: (*durationValue)(&s.Poll)},
 		{key: "max_idle", value: (*durationValue)(&s.MaxIdle)},

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth/berth/internal/container"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -43,6 +44,8 @@ type Site struct {
 	Env     map[string]string `json:"env,omitempty"`   // for the scheduler's commands
 	Setup   string            `json:"setup,omitzero"`  // shell text that runs before each job
 	Paths   map[string]string `json:"paths,omitempty"` // for --needs
+	// Container is the runtime for --image, or "none". When it is empty, a node uses whichever it has.
+	Container string `json:"container,omitzero"`
 
 	Attributes []model.Declaration `json:"attributes,omitempty"` // of its nodes, for vgDL
 
@@ -120,6 +123,7 @@ func (s Site) Model() model.Site {
 		Group:      s.Group,
 		Queues:     s.Queues,
 		Paths:      s.Paths,
+		NoImages:   s.Container == string(container.None),
 		Plugins:    s.PluginOptions,
 		Attributes: s.Attributes,
 		Security:   s.Security,

@@ -44,7 +44,7 @@ func (c *Courier) Stage(ctx context.Context, bid *model.Bid, spec *model.Spec) (
 		Box: box(bid),
 		Bid: wire.Bid{
 			Tag: bid.Tag, MaxIdle: c.site.MaxIdle, Dir: bid.Place.Dir, Time: spec.Limit(),
-			Length: bid.Time, Window: spec.Window, Hold: spec.Hold, Guest: bid.Hosted(),
+			Length: bid.Time, Window: spec.Window, Hold: spec.Hold, Guest: bid.Hosted(), Image: c.image(spec),
 		},
 		Files: map[string][]byte{mailbox.PilotScript: []byte(script)},
 	}
@@ -54,7 +54,7 @@ func (c *Courier) Stage(ctx context.Context, bid *model.Bid, spec *model.Spec) (
 		}
 	}
 	if spec.Check != "" {
-		founding.Bid.Check = new(c.command(bid, spec, []string{"bash", "-c", spec.Check}))
+		founding.Bid.Check = new(c.command(bid, spec, checkArgv(spec)))
 	}
 	if spec.Script != nil {
 		founding.Files[mailbox.Script] = spec.Script.Text
@@ -75,6 +75,27 @@ func (c *Courier) Stage(ctx context.Context, bid *model.Bid, spec *model.Spec) (
 		Box: box(bid), Dir: bid.Place.Dir, Make: bid.Place.Made, Inputs: inputs.Files, Lines: inputs.Lines,
 	})
 	return bid.Place, err
+}
+
+// checkArgv returns the command of a check. An image need not have bash.
+func checkArgv(spec *model.Spec) []string {
+	if spec.Image == "" {
+		return []string{"bash", "-c", spec.Check}
+	}
+	return []string{"/bin/sh", "-c", `exec "$(command -v bash || echo /bin/sh)" -c "$0"`, spec.Check}
+}
+
+func (c *Courier) image(spec *model.Spec) *wire.Image {
+	if spec.Image == "" {
+		return nil
+	}
+	image := &wire.Image{Name: spec.Image, Runtime: c.site.Container, GPUs: spec.Request.TotalGPUs() > 0, Entered: c.site.Kind == config.KindKubernetes}
+	for _, name := range spec.Needs {
+		if path := c.site.Paths[name]; filepath.IsAbs(path) {
+			image.Paths = append(image.Paths, path)
+		}
+	}
+	return image
 }
 
 // ownPlace is the place of a bid whose job gets a folder of its own.

@@ -81,6 +81,7 @@ type settings struct {
 	Setup       string            `json:"setup,omitempty"`
 	Paths       map[string]string `json:"paths,omitempty"`
 	Poll        string            `json:"poll,omitempty"`
+	Container   string            `json:"container,omitempty"`
 	MaxIdle     string            `json:"max_idle,omitempty"`
 	MaxBids     int               `json:"max_bids,omitempty"`
 	Queues      []string          `json:"queues,omitempty"`

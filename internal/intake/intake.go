@@ -19,6 +19,7 @@ import (
 
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/container"
 	"github.com/berth/berth/internal/format/sbatch"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/platform"
@@ -92,6 +93,7 @@ func readSpec(in client.JobSpec, hold bool, settings config.Config, now time.Tim
 	}
 	spec.Hold, spec.Chdir = hold, cmp.Or(in.Chdir, spec.Chdir)
 	spec.Sites, spec.Needs, spec.Check = in.Sites, in.Needs, in.Check
+	spec.Image = cmp.Or(in.Image, spec.Image)
 	spec.Env, spec.SubmitEnv, spec.SubmitDir = in.Env, in.SubmitEnv, filepath.Clean(in.SubmitDir)
 	spec.Inputs, spec.Outputs, spec.Retries = in.Inputs, slices.Clone(in.Outputs), in.Retries
 
@@ -142,6 +144,11 @@ func validate(spec *model.Spec, in client.JobSpec) error {
 	for _, text := range slices.Concat(spec.Command, spec.Env, spec.SubmitEnv, []string{spec.Name, spec.Check, spec.Chdir, in.WaitFor, in.Reservation}) {
 		if strings.ContainsRune(text, 0) {
 			return model.Invalidf("%q holds a NUL byte, which no program can be given", text)
+		}
+	}
+	if spec.Image != "" {
+		if err := container.Validate(spec.Image); err != nil {
+			return err
 		}
 	}
 	return spec.Request.Validate()

@@ -51,6 +51,9 @@ func Queues(dst []Match, spec *model.Spec, site *model.Site, desc *model.Descrip
 			return append(dst, Match{Misfit: why})
 		}
 	}
+	if spec.Image != "" && site.NoImages && !desc.Images {
+		return append(dst, Match{Misfit: "the job has an image, and this site has container: none"})
+	}
 	spec = spec.At(site.Speed)
 	var names model.Names
 	if spec.Script != nil {

@@ -13,6 +13,8 @@ type Site struct {
 	Group  string
 	Queues []Queue           // empty to go by what the site describes
 	Paths  map[string]string // for --needs
+	// NoImages is set where jobs may not have containers.
+	NoImages bool
 	// Plugins are the scheduler options that this site has on top of the standard ones.
 	Plugins []string
 	// Attributes is what the settings say of its nodes, in their order.

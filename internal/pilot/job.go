@@ -60,6 +60,7 @@ func (p *pilot) runJob(g *wire.Grant, run int) model.Result {
 	a.ending.Elapsed = time.Since(a.began)
 	a.ending.ExitCode, a.ending.Detail = a.proc.status()
 	a.proc.signalAll(syscall.SIGKILL) // as Slurm ends what a script leaves behind
+	a.image.endAll()
 	a.reaper.end(a.proc.cmd.Process.Pid)
 	a.askWhy()
 	return Judge(g, a.ending)

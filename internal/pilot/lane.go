@@ -111,6 +111,7 @@ func (l *lane) run(t *running) model.TaskResult {
 	l.exited(t, &result)
 
 	_ = syscall.Kill(-pid, syscall.SIGKILL) // mostly there is nobody left
+	l.image.endTask(t.task, status)
 	gone := l.reaper.end(pid)
 	var outErr, errErr error
 	result.Stdout, outErr = out.stdout.keep(&l.stdout, &l.logs.stdout)
@@ -137,15 +138,16 @@ func (l *lane) start(t *running, out *taskStreams) (pid int, err error) {
 	if err := l.openStreams(t, out); err != nil {
 		return 0, err
 	}
-	argv, dir := l.tasks.argv(t.task), l.grant.Command.Dir
+	dir := l.grant.Command.Dir
+	argv, env := l.image.wrap(l.tasks.argv(t.task), l.variables(l.env, t.task, l.tmpdir.path), &l.grant.Command)
 	if argv[0] != l.program || l.path == "" {
 		l.program = argv[0]
-		if l.path, err = platform.LookPath(argv[0], l.env.Get("PATH"), dir); err != nil {
+		if l.path, err = platform.LookPath(argv[0], env.Get("PATH"), dir); err != nil {
 			return 0, err
 		}
 	}
 	attr := &syscall.ProcAttr{
-		Dir: dir, Env: l.variables(l.env, t.task, l.tmpdir.path), Sys: platform.Dependent(),
+		Dir: dir, Env: env, Sys: platform.Dependent(),
 		Files: []uintptr{out.stdin.Fd(), out.stdout.file.Fd(), out.stderr.file.Fd()},
 	}
 	spawn := func(path string, argv []string) (int, error) {

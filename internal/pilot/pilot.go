@@ -73,6 +73,7 @@ type pilot struct {
 	renewed time.Time     // when the broker last said so
 	nodes   []pack.Node   // of a holder
 	lodging *lodging      // of a guest
+	image   *image        // of a job that runs in containers
 }
 
 // Run is one life of the pilot. It returns the job's exit code, so that the scheduler's accounts and
@@ -114,6 +115,7 @@ func Run(box mailbox.Box, alloc Allocation) (int, error) {
 		return 1, err
 	}
 	defer p.startHeartbeat()()
+	defer func() { p.image.close() }()
 
 	move, err := p.getWork()
 	if p.bid.Hold && (move.Claim == nil || err != nil) && move.Leave != model.CauseRequeued {

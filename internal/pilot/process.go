@@ -31,11 +31,12 @@ func (p *pilot) start(c *wire.Command, g *wire.Grant, stdin, stdout, stderr *os.
 	if err != nil {
 		return nil, err
 	}
-	path, err := platform.LookPath(c.Argv[0], env.Get("PATH"), c.Dir)
+	argv, env := p.image.wrap(c.Argv, env, c)
+	path, err := platform.LookPath(argv[0], env.Get("PATH"), c.Dir)
 	if err != nil {
 		return nil, err
 	}
-	cmd, err := launch(path, c.Argv, func(path string, argv []string) (*exec.Cmd, error) {
+	cmd, err := launch(path, argv, func(path string, argv []string) (*exec.Cmd, error) {
 		cmd := &exec.Cmd{Path: path, Args: argv, Dir: c.Dir, Env: env, Stdout: stdout, Stderr: stderr, SysProcAttr: platform.Dependent()}
 		if stdin != nil {
 			cmd.Stdin = stdin

@@ -37,6 +37,7 @@ type Bid struct {
 	Dir   string        `json:"dir"`
 	Time  time.Duration `json:"time_ns,omitzero"`
 	Check *Command      `json:"check,omitzero"`
+	Image *Image        `json:"image,omitzero"`
 
 	// Length is how long an allocation was asked for, where that is not Time.
 	Length time.Duration `json:"length_ns,omitzero"`
@@ -46,6 +47,16 @@ type Bid struct {
 
 	Hold  bool `json:"hold,omitzero"`  // its job is to hold a slot
 	Guest bool `json:"guest,omitzero"` // its pilot is started by a holder
+}
+
+// Image is the container image of a bid's check and of its work.
+type Image struct {
+	Name    string   `json:"name"`
+	Runtime string   `json:"runtime,omitzero"` // empty for any
+	Paths   []string `json:"paths,omitzero"`   // that it needs besides the job's folder
+	GPUs    bool     `json:"gpus,omitzero"`
+	// Entered is set where the scheduler starts pilots in their image.
+	Entered bool `json:"entered,omitzero"`
 }
 
 // Renewed reports whether the bid's pilot reads renewals.
