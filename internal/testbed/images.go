@@ -9,8 +9,8 @@ import (
 	"testing"
 )
 
-// Image is a container image that holds BusyBox and a file /in-image, and is in no registry.
-type Image struct {
+// LocalImage is a container image that holds BusyBox and a file /in-image, and is in no registry.
+type LocalImage struct {
 	// Name is what it is called in a store of Podman's that is the test's own. Archive is a file of it.
 	Name, Archive string
 	// Env leads Podman to that store, and keeps Apptainer's files beside it.
@@ -31,12 +31,12 @@ network_config_dir = "%[1]s/networks"
 `
 
 // NewImage makes an image, which is removed with its containers at the end of the test.
-func NewImage(tb testing.TB) *Image {
+func NewImage(tb testing.TB) *LocalImage {
 	tb.Helper()
 	Require(tb, "podman", "runc", "catatonit", "busybox", "tar")
 	dir, err := tempDir()
 	must(tb, err)
-	im := &Image{Name: "localhost/berth-test", Archive: filepath.Join(dir, "image.tar"), Env: []string{
+	im := &LocalImage{Name: "localhost/berth-test", Archive: filepath.Join(dir, "image.tar"), Env: []string{
 		"CONTAINERS_CONF=" + dir + "/containers.conf", "CONTAINERS_STORAGE_CONF=" + dir + "/storage.conf",
 		"APPTAINER_CACHEDIR=" + dir + "/cache", "APPTAINER_CONFIGDIR=" + dir + "/apptainer", "APPTAINER_USERNS=1",
 	}}
@@ -59,12 +59,12 @@ func NewImage(tb testing.TB) *Image {
 }
 
 // Containers returns the ids of those that Podman has, running or not.
-func (im *Image) Containers(tb testing.TB) []string {
+func (im *LocalImage) Containers(tb testing.TB) []string {
 	tb.Helper()
 	return strings.Fields(im.podman(tb, "ps", "--all", "--quiet"))
 }
 
-func (im *Image) podman(tb testing.TB, args ...string) string {
+func (im *LocalImage) podman(tb testing.TB, args ...string) string {
 	tb.Helper()
 	cmd := exec.Command("podman", args...)
 	cmd.Env = append(os.Environ(), im.Env...)

@@ -32,6 +32,7 @@ var debianPackages = map[string]string{
 	"mpirun":             "openmpi-bin",
 	"modulecmd":          "environment-modules",
 	"unshare":            "util-linux",
+	"bwrap":              "bubblewrap",
 	"ip":                 "iproute2",
 }
 

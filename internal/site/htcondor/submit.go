@@ -123,9 +123,16 @@ func (d *Driver) description(bid *model.Bid, spec *model.Spec, begin time.Time) 
 	}
 	set("periodic_remove", strings.Join(removals, " || "))
 	set("universe", "vanilla")
-	set("executable", launcherFile)
-	set("transfer_executable", "false")
-	set("should_transfer_files", "NO")
+	if d.Site.Tethered() { // the pilot's script needs no other file, and the pilot carries the job's
+		set("executable", mailbox.PilotScript)
+		set("error", mailbox.PilotLog)
+		set("should_transfer_files", "YES")
+		set("transfer_output_files", `""`)
+	} else {
+		set("executable", launcherFile)
+		set("transfer_executable", "false")
+		set("should_transfer_files", "NO")
+	}
 	set("MY.JobBatchName", quoted(spec.Name))
 	set("MY.BerthTag", quoted(bid.Tag))
 	return strings.Join(lines, "\n") + "\nqueue\n"

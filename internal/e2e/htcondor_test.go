@@ -1,0 +1,42 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/testbed"
+)
+
+func TestAnHTCondorPoolIsASite(t *testing.T) {
+	t.Parallel()
+	pool, u := testbed.NewCondor(t), newUser(t)
+	u.dir = filepath.Join(u.dir, `$(Cluster) $$(Name) 'x"`)
+	must(t, os.Mkdir(u.dir, 0o700))
+	add := func(name, path, config string) {
+		u.run("site", "add", name, "--kind", "htcondor", "--poll", "1s", "--env", "PATH="+path, "--env", "CONDOR_CONFIG="+config)
+	}
+	add("pool", pool.Env()["PATH"], pool.Config)
+	add("bare", t.TempDir(), pool.Config)
+	if s := u.siteNamed("bare"); s.State != client.SiteUnavailable || s.Reason == nil {
+		t.Fatalf("a site with no commands is %+v", s)
+	}
+	contains(t, *u.siteNamed("bare").Reason, "condor_version")
+	u.ok("site", "check", "pool")
+
+	const text = "$(Cluster) $$(Name) $ENV(HOME) 'a\"\nqueue 2\\"
+	u.env = append(u.env, "INHERITED="+text)
+	got := u.ok("run", "--name", "$$(Name)", "--cores", "3", "--env", "GIVEN="+text, "--",
+		"sh", "-c", `printf %s "$0|$GIVEN|$INHERITED|$PWD|$BERTH_CORES"`, text)
+	if want := text + "|" + text + "|" + text + "|" + u.dir + "|3"; got != want {
+		t.Errorf("it printed %q, want %q", got, want)
+	}
+
+	// A job that stops when HTCondor tells it to has not succeeded.
+	id := u.submit("--", "sh", "-c", "trap 'exit 0' TERM; echo >up; sleep 600 & wait")
+	u.awaitFile("up")
+	pool.Run(t, "condor_hold", "-constraint", "JobStatus == 2")
+	u.await(id, "to fail", is(client.JobFailed))
+	testbed.Eventually(t, "the held pilot to be removed", func() bool { return pool.Run(t, "condor_q", "-af", "ClusterId") == "" })
+}
