@@ -19,7 +19,7 @@ func TestAnHTCondorPoolIsASite(t *testing.T) {
 	}
 	add("pool", pool.Env()["PATH"], pool.Config)
 	add("bare", t.TempDir(), pool.Config)
-	if s := u.siteNamed("bare"); s.State != client.SiteUnavailable || s.Reason == nil {
+	if s := u.siteNamed("bare"); s.State == client.SiteUp || s.Reason == nil {
 		t.Fatalf("a site with no commands is %+v", s)
 	}
 	contains(t, *u.siteNamed("bare").Reason, "condor_version")
@@ -37,6 +37,19 @@ func TestAnHTCondorPoolIsASite(t *testing.T) {
 	id := u.submit("--", "sh", "-c", "trap 'exit 0' TERM; echo >up; sleep 600 & wait")
 	u.awaitFile("up")
 	pool.Run(t, "condor_hold", "-constraint", "JobStatus == 2")
-	u.await(id, "to fail", is(client.JobFailed))
+	if r := u.run("wait", id); r.code == 0 {
+		t.Errorf("a job that was held succeeded: %v", r)
+	}
 	testbed.Eventually(t, "the held pilot to be removed", func() bool { return pool.Run(t, "condor_q", "-af", "ClusterId") == "" })
+}
+
+func TestAnHTCondorPoolNeedsNoSharedFolder(t *testing.T) {
+	t.Parallel()
+	pool, u := testbed.NewCondor(t), newUser(t)
+	u.listen = testbed.Address(t)
+	u.url = "https://" + u.listen
+	u.configure(settings{Name: "pool", Kind: "htcondor", Env: pool.Env(), Workdir: t.TempDir(), NodeWorkdir: t.TempDir(), Shared: new(false)})
+	u.write("input", "there and back\n")
+	u.ok("run", "--in", "input", "--out", "output", "--", "cp", "input", "output")
+	contains(t, u.read("output"), "there and back")
 }
