@@ -53,7 +53,7 @@ func TestJobsRunInTheirImage(t *testing.T) {
 			if got := slices.Sorted(strings.FieldsSeq(u.read("tasks"))); !slices.Equal(got, []string{"1", "2", "3"}) {
 				t.Errorf("the tasks were %q", got)
 			}
-			u.ok("release", slot.ID)
+			u.ok("cancel", slot.ID)
 
 			id := u.submit(in(`trap 'echo saved >saved; exit' TERM; echo >up; sleep 600 & wait`)...)
 			u.awaitFile("up")
