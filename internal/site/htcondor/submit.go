@@ -49,7 +49,7 @@ func (d *Driver) Submit(ctx context.Context, bid *model.Bid, spec *model.Spec) (
 
 	// From the bid's folder, the description needs no path, which HTCondor would search for macros.
 	inFolder := *bid
-	inFolder.Place.Dir = bid.Place.Folder
+	inFolder.Place = model.Place{Dir: bid.Place.Folder}
 	argv := slices.Concat([]string{"condor_submit", "-terse"}, d.addOptions(), []string{descriptionFile})
 	out, err := d.Runner.Submit(ctx, info, &inFolder, d.Environment(info), argv, classify)
 	if err != nil {
@@ -123,7 +123,7 @@ func (d *Driver) description(bid *model.Bid, spec *model.Spec, begin time.Time) 
 	}
 	set("periodic_remove", strings.Join(removals, " || "))
 	set("universe", "vanilla")
-	if d.Site.Tethered() { // the pilot's script needs no other file, and the pilot carries the job's
+	if bid.Place.Apart { // the pilot's script needs no other file, and the pilot carries the job's
 		set("executable", mailbox.PilotScript)
 		set("error", mailbox.PilotLog)
 		set("should_transfer_files", "YES")
