@@ -91,7 +91,7 @@ and cancels the rest. With no sites configured, it runs jobs on this machine.`,
 	}{
 		{"Jobs:", []*cobra.Command{
 			a.runCommand(), a.submitCommand(), a.waitCommand(), a.listCommand(), a.showCommand(),
-			a.logsCommand(), a.explainCommand(), a.cancelCommand(), a.retryCommand(), a.pruneCommand(), a.inspectCommand(),
+			a.logsCommand(), a.explainCommand(), a.cancelCommand(), a.retryCommand(), a.pruneCommand(), a.inspectCommand(), a.translateCommand(),
 		}},
 		{"Slots:", []*cobra.Command{a.bookCommand(), a.quoteCommand(), a.acceptCommand()}},
 		{"Agreements and costs:", []*cobra.Command{a.agreementCommand(), a.usageCommand()}},

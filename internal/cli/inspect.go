@@ -9,7 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/internal/config"
-	"github.com/berth/berth/internal/format/sbatch"
+	"github.com/berth/berth/internal/format/batch"
+	"github.com/berth/berth/internal/format/jobfile"
 	"github.com/berth/berth/internal/format/vgdl"
 	"github.com/berth/berth/internal/format/wsag"
 	"github.com/berth/berth/internal/home"
@@ -29,7 +30,7 @@ type inspection struct {
 	Tasks       int      `json:"tasks"`
 	Notices     []string `json:"notices"`
 
-	file *sbatch.File
+	file *batch.File
 }
 
 func (a *app) inspectCommand() *cobra.Command {
@@ -48,14 +49,18 @@ func (a *app) inspectCommand() *cobra.Command {
 			if vgdl.Is(args[0], content) {
 				return a.inspectVGDL(args[0], content)
 			}
-			_, settings, _ := loadSettings() // only its plugin options matter here
-			file, err := sbatch.Read(args[0], content, sbatch.Options{Plugins: settings.Plugins()})
+			file, err := jobfile.Read(args[0], content, readerOptions())
 			if err != nil {
 				return err
 			}
 			return present(a, inspect(args[0], file), printInspection)
 		},
 	}
+}
+
+func readerOptions() batch.Options {
+	_, settings, _ := loadSettings() // only its plugin options matter here
+	return batch.Options{Plugins: settings.Plugins(), Dir: "."}
 }
 
 func loadSettings() (home.Home, config.Config, error) {
@@ -67,13 +72,16 @@ func loadSettings() (home.Home, config.Config, error) {
 	return h, settings, err
 }
 
-func inspect(name string, file *sbatch.File) inspection {
-	x := inspection{Format: "slurm", Command: []string{name}, Tasks: file.Tasks, Notices: append([]string{}, file.Notices...), file: file}
+func inspect(name string, file *batch.File) inspection {
+	x := inspection{Format: file.Format, Command: []string{name}, Tasks: file.Tasks, Notices: append([]string{}, file.Notices...), file: file}
 	if file.Spec.Name != "" {
 		x.Name = &file.Spec.Name
 	}
-	if file.Unrunnable != nil {
-		x.Notices = append(x.Notices, file.Unrunnable.Error())
+	if file.Program != nil {
+		x.Command = file.Program.Command()
+	}
+	for _, refusal := range file.Refusals {
+		x.Notices = append(x.Notices, refusal.Error())
 	}
 
 	requests := file.Components
@@ -114,9 +122,19 @@ func printInspection(w io.Writer, x inspection) {
 	}
 	var passed []string
 	for _, d := range spec.Script.Directives {
-		passed = append(passed, d.String())
+		passed = append(passed, spec.Script.Dialect.Spell(d))
 	}
-	t.field("Passed on", commandLine(passed))
+	if x.file.Program != nil {
+		t.field("Command", commandLine(x.Command))
+	}
+	t.field("Image", spec.Image)
+	t.field("Inputs", commandLine(spec.Inputs))
+	t.field("Outputs", commandLine(spec.Outputs))
+	if spec.Script.Dialect == model.DialectSlurm {
+		t.field("Passed on", commandLine(passed))
+	} else {
+		t.field("Passed on", strings.Join(passed, "\n"))
+	}
 	t.field("Notices", strings.Join(x.Notices, "\n"))
 	t.flush()
 }

@@ -66,6 +66,7 @@ func (c *Courier) GrantRange(ctx context.Context, bid *model.Bid, id model.Grant
 	if s := spec.Script; s != nil && !spec.Hold {
 		g.Command.Argv = slices.Concat([]string{box(bid).Path(mailbox.Script)}, spec.Command[1:])
 		g.Streams, g.Layout, g.Restartable, g.Warning = s.Streams, &spec.Request, s.Restartable && !bid.Hosted(), s.Warning
+		g.Dialect, g.Native = s.Dialect, string(s.Dialect) == c.site.Kind && (s.Dialect == model.DialectPBS || s.Dialect == model.DialectGridEngine)
 		if bid.Hosted() {
 			g.Signal = batchSignal(s)
 		}

@@ -20,7 +20,8 @@ import (
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/container"
-	"github.com/berth/berth/internal/format/sbatch"
+	"github.com/berth/berth/internal/format/batch"
+	"github.com/berth/berth/internal/format/jobfile"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/platform"
 	"github.com/berth/berth/internal/stage"
@@ -78,7 +79,7 @@ func Read(in client.JobSpec, settings config.Config, now time.Time) (*model.Spec
 func readSpec(in client.JobSpec, hold bool, settings config.Config, now time.Time) (*model.Spec, []string, error) {
 	spec, notices, calls := &model.Spec{Command: in.Command}, []string{}, ""
 	if in.Script != nil {
-		file, err := sbatch.Read(in.Script.Name, in.Script.Content, sbatch.Options{Plugins: settings.Plugins()})
+		file, err := jobfile.Read(in.Script.Name, in.Script.Content, batch.Options{Plugins: settings.Plugins(), Dir: in.SubmitDir})
 		if err != nil {
 			return nil, nil, err
 		}
@@ -94,8 +95,8 @@ func readSpec(in client.JobSpec, hold bool, settings config.Config, now time.Tim
 	spec.Hold, spec.Chdir = hold, cmp.Or(in.Chdir, spec.Chdir)
 	spec.Sites, spec.Needs, spec.Check = in.Sites, in.Needs, in.Check
 	spec.Image = cmp.Or(in.Image, spec.Image)
-	spec.Env, spec.SubmitEnv, spec.SubmitDir = in.Env, in.SubmitEnv, filepath.Clean(in.SubmitDir)
-	spec.Inputs, spec.Outputs, spec.Retries = in.Inputs, slices.Clone(in.Outputs), in.Retries
+	spec.Env, spec.SubmitEnv, spec.SubmitDir = append(scriptEnv(spec.Env, in.SubmitEnv), in.Env...), in.SubmitEnv, filepath.Clean(in.SubmitDir)
+	spec.Inputs, spec.Outputs, spec.Retries = slices.Concat(spec.Inputs, in.Inputs), slices.Concat(spec.Outputs, in.Outputs), cmp.Or(in.Retries, spec.Retries)
 
 	zone, err := Zone(in.Zone)
 	if err := cmp.Or(err, contradiction(in), override(spec, in), validate(spec, in), setDemands(spec, in)); err != nil {
@@ -116,6 +117,18 @@ func readSpec(in client.JobSpec, hold bool, settings config.Config, now time.Tim
 		return nil, nil, err
 	}
 	return spec, append(notices, taken...), setTerms(spec, in, settings.Strategy)
+}
+
+// scriptEnv gives the variables that a script names without a value the submitter's, if there is one.
+func scriptEnv(stated []string, submitter platform.Env) (env []string) {
+	for _, entry := range stated {
+		if strings.Contains(entry, "=") {
+			env = append(env, entry)
+		} else if value := submitter.Get(entry); value != "" {
+			env = append(env, entry+"="+value)
+		}
+	}
+	return env
 }
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)

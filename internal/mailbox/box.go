@@ -59,6 +59,7 @@ const (
 	Stderr      = "stderr"
 	Hosts       = "hosts"
 	TaskHosts   = "task-hosts"
+	ScriptHosts = "script-hosts"
 	TaskProlog  = "task-prolog"
 	Lines       = "lines"
 	Files       = "files"

@@ -26,10 +26,10 @@ func (d Dialect) Title() string {
 
 // Spell returns a directive as a script of the dialect has it, for people.
 func (d Dialect) Spell(o Directive) string {
-	switch d {
-	case DialectSlurm:
+	switch {
+	case d == DialectSlurm, o.Name == "begin": // every reader leaves a start time in Slurm's form
 		return o.String()
-	case DialectHTCondor:
+	case d == DialectHTCondor:
 		return o.Name + " = " + o.Value
 	default:
 		return strings.TrimSpace("-" + o.Name + " " + o.Value)

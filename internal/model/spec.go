@@ -142,6 +142,7 @@ type Streams struct {
 	Stdout string `json:"stdout,omitzero"`
 	Stderr string `json:"stderr,omitzero"` // goes with Stdout when only that is named
 	Append bool   `json:"append,omitzero"`
+	Apart  bool   `json:"apart,omitzero"` // keeps Stderr from going with Stdout
 }
 
 // Names are the things that a script names at one site. Each is honoured at the sites that know

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/berth/berth/internal/format/batch"
 	"github.com/berth/berth/internal/mailbox"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/wire"
@@ -29,6 +30,7 @@ type array struct {
 	grant  *wire.Grant
 	ids    model.Array
 	common []string // the variables that all tasks have
+	native bool     // the allocation is the task's own, and from its script's scheduler
 
 	file  *os.File
 	lines *bufio.Reader
@@ -52,14 +54,14 @@ func (t *task) mark() string { return taskVariable + "=" + strconv.Itoa(t.id) }
 
 // openArray returns an array that must be closed. Whatever fails here is told by its tasks.
 func (p *pilot) openArray(g *wire.Grant) *array {
-	a := &array{grant: g, ids: model.Array{IDs: g.Array.IDs}, box: p.box}
+	a := &array{grant: g, ids: model.Array{IDs: g.Array.IDs}, box: p.box, native: g.Native && p.lodging == nil}
 	a.scratch, a.scratchErr = makeScratch(p.box, &g.Command)
 	if g.Array.Lines {
 		a.file, a.err = os.Open(p.box.Path(mailbox.Lines))
 		a.lines = bufio.NewReaderSize(a.file, maxLine)
 	}
 	if a.script() {
-		a.common = slurmVariables(g.Array)
+		a.common = arrayVariables(g.Dialect, g.Array)
 	}
 	return a
 }
@@ -125,7 +127,7 @@ func (a *array) variables(env []string, t *task, tmpdir string) []string {
 		env = append(env, "BERTH_LINE="+t.line)
 	}
 	if a.script() {
-		env = append(append(env, a.common...), "SLURM_ARRAY_TASK_ID="+strconv.Itoa(t.id))
+		env = append(append(env, a.common...), taskVariables(a.grant, t.id, a.native)...)
 	}
 	return env
 }
@@ -135,8 +137,8 @@ func (a *array) patternValues(v patternValues, position int) patternValues {
 	return v
 }
 
-// slurmVariables returns those that Slurm gives to all tasks of an array alike.
-func slurmVariables(a *wire.Array) []string {
+// arrayVariables returns those that a scheduler gives to all tasks of an array alike.
+func arrayVariables(d model.Dialect, a *wire.Array) []string {
 	count, least, most, step := 0, math.MaxInt, 0, 1
 	for _, r := range a.IDs {
 		steps := (r.Last - r.First) / r.Step
@@ -145,10 +147,13 @@ func slurmVariables(a *wire.Array) []string {
 	if len(a.IDs) == 1 {
 		step = a.IDs[0].Step
 	}
-	return []string{
-		"SLURM_ARRAY_JOB_ID=" + arrayJobID(a.Job), fmt.Sprint("SLURM_ARRAY_TASK_COUNT=", count), fmt.Sprint("SLURM_ARRAY_TASK_STEP=", step),
-		fmt.Sprint("SLURM_ARRAY_TASK_MIN=", least), fmt.Sprint("SLURM_ARRAY_TASK_MAX=", most),
+	facts := map[batch.Fact]string{
+		batch.TaskCount: strconv.Itoa(count), batch.TaskStep: strconv.Itoa(step), batch.FirstTask: strconv.Itoa(least), batch.LastTask: strconv.Itoa(most),
 	}
+	if d == model.DialectSlurm {
+		facts[batch.ArrayID] = arrayJobID(a.Job)
+	}
+	return batch.Variables(d, facts)
 }
 
 // Scripts do sums with Slurm's job ids, and pass them to scancel. So those that stand in for them are

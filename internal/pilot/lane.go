@@ -68,7 +68,7 @@ func (l *lane) prepare() error {
 
 // variables adds a task's own to env. Tasks that shared a job's id would share their scratch folders.
 func (l *lane) variables(env []string, t *task, tmpdir string) []string {
-	if env = l.tasks.variables(env, t, tmpdir); l.tasks.script() {
+	if env = l.tasks.variables(env, t, tmpdir); l.tasks.script() && l.grant.Dialect == model.DialectSlurm {
 		id := taskJobID(l.bid.Tag, t.position)
 		env = append(env, "SLURM_JOB_ID="+id, "SLURM_JOBID="+id)
 	}

@@ -85,7 +85,12 @@ func (p *pilot) environment(c *wire.Command, g *wire.Grant, l *lodging, files ma
 			return nil, err
 		}
 	}
-	return env.With(given...), nil
+	alloc := p.alloc
+	if l != nil {
+		alloc = l
+	}
+	own, err := standIns(g, alloc, l != nil, files)
+	return env.With(own...).With(given...), err
 }
 
 // signal signals the command's first process only, as Slurm does for --signal=B:.

@@ -41,7 +41,7 @@ func (p *pilot) openStreams(g *wire.Grant, names patternValues) (*streams, error
 	if s.stdout, err = s.output(p.box.Path(mailbox.Stdout), out, g); err != nil {
 		return s, err
 	}
-	if out != "" && (errs == "" || errs == out) {
+	if out != "" && (errs == "" && !g.Streams.Apart || errs == out) {
 		s.stderr = s.stdout
 	} else if s.stderr, err = s.output(p.box.Path(mailbox.Stderr), errs, g); err != nil {
 		return s, err

@@ -38,7 +38,7 @@ func (l *lane) openStreams(t *running, s *taskStreams) (err error) {
 	if out != "" {
 		s.stdout.file, s.stdout.from, err = s.named.openNamed(out, g)
 	}
-	if out != "" && (errs == "" || errs == out) {
+	if out != "" && (errs == "" && !g.Streams.Apart || errs == out) {
 		s.stderr.file = s.stdout.file
 	} else if errs != "" && err == nil {
 		s.stderr.file, s.stderr.from, err = s.named.openNamed(errs, g)

@@ -108,8 +108,11 @@ type Grant struct {
 	Command Command       `json:"command"`
 	Time    time.Duration `json:"time_ns,omitzero"`
 	Streams model.Streams `json:"streams,omitzero"`
-	// Layout is the request of a Slurm script, for a pilot that must stand in for Slurm's variables.
-	Layout *model.Request `json:"layout,omitzero"`
+	// Layout is the request of a script, for a pilot that must stand in for the variables of its Dialect's
+	// scheduler. Native is set at a site of PBS or Grid Engine whose own script it is.
+	Layout  *model.Request `json:"layout,omitzero"`
+	Dialect model.Dialect  `json:"dialect,omitzero"`
+	Native  bool           `json:"native,omitzero"`
 
 	// Restartable and Warning are as in model.Script.
 	Restartable bool           `json:"restartable,omitzero"`

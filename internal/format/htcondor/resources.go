@@ -2,6 +2,7 @@ package htcondor
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -21,8 +22,11 @@ func Resources(r model.Request) []model.Directive {
 	return all
 }
 
-// Literal keeps condor_submit from finding macros in a value, which must be of one line.
-func Literal(s string) string { return strings.ReplaceAll(s, "$", "$(DOLLAR)") }
+var macroStart = regexp.MustCompile(`\$(\w*\()`)
+
+// Literal keeps condor_submit from finding macros in a value, which must be of one line. There is no way
+// to write "$$(".
+func Literal(s string) string { return macroStart.ReplaceAllString(s, "$$(DOLLAR)$1") }
 
 // Quote writes words, each of one line, as the value of "arguments", or NAME=VALUE pairs as that of "environment".
 func Quote(words []string) string {

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/berth/berth/internal/format/batch"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -121,17 +122,10 @@ func sharedID(x, y model.IDRange) (id int, shared bool) {
 }
 
 // takeDependency takes a --dependency that waits for Berth's own jobs to succeed. Any other is left, to be refused.
-func takeDependency(set *settings) (after []model.JobID) {
-	for item := range strings.SplitSeq(set.get("dependency").value, ",") {
-		ids, ok := strings.CutPrefix(item, "afterok:")
-		for word := range strings.SplitSeq(ids, ":") {
-			id, err := model.ParseJobID(word)
-			if !ok || err != nil {
-				return nil
-			}
-			after = append(after, id)
-		}
+func takeDependency(set *settings) []model.JobID {
+	after := batch.ParseAfterOK(set.get("dependency").value)
+	if after != nil {
+		set.take("dependency")
 	}
-	set.take("dependency")
 	return after
 }

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/berth/berth/internal/format/batch"
 )
 
 // The body is only skimmed, for a few hints. A shell parser would not serve: it need not be shell.
@@ -18,16 +20,14 @@ var (
 	srunProbe = regexp.MustCompile(`\b(?:command\s+-[vV]|which|type(?:\s+-\w+)?|hash|-[xef])\s+"?(?:\S*/)?srun\b`)
 	slurmTest = regexp.MustCompile(`^(?:if|elif|case|test|\[\[?)\s.*\bSLURM_`)
 	cleanExit = regexp.MustCompile(`^(?:(?:then|else|\{)\s+)?(?:exec\s+[^\s\d<>]|exit(?:\s+(?:0|\$\?))?$)`)
-
-	hereDocument = regexp.MustCompile(`(?:^|[^<])<<-?\s*["'\\]?([A-Za-z_][\w-]*)`)
 )
 
 // requeuesItself reports whether the body calls "scontrol requeue", perhaps from a trap's string.
-func requeuesItself(body []line) bool { return calls(body, requeueCall) }
+func requeuesItself(body []batch.Line) bool { return calls(body, requeueCall) }
 
-func callsScontrol(body []line) bool { return calls(body, controlCall) }
+func callsScontrol(body []batch.Line) bool { return calls(body, controlCall) }
 
-func calls(body []line, call *regexp.Regexp) bool {
+func calls(body []batch.Line, call *regexp.Regexp) bool {
 	return slices.ContainsFunc(commandLines(body), func(commands []string) bool {
 		return slices.ContainsFunc(commands, func(c string) bool {
 			return call.MatchString(c) && !printing.MatchString(withoutPreamble(c))
@@ -36,10 +36,10 @@ func calls(body []line, call *regexp.Regexp) bool {
 }
 
 // callsSrun reports whether the body runs srun with no sign that it could do without.
-func callsSrun(body []line) bool {
+func callsSrun(body []batch.Line) bool {
 	depth := 0      // of if and case statements
 	tested := false // whether a SLURM_ variable has been tested, so that a branch may depend on it
-	for _, commands := range commandLines(withoutHereDocuments(body)) {
+	for _, commands := range commandLines(batch.WithoutHereDocuments(body)) {
 		testedHere := false
 		for _, c := range commands {
 			bare := withoutPreamble(c)
@@ -70,14 +70,14 @@ func withoutPreamble(command string) string {
 }
 
 // commandLines returns the commands of each line, with continued lines joined.
-func commandLines(body []line) [][]string {
+func commandLines(body []batch.Line) [][]string {
 	var all [][]string
 	var joined strings.Builder
 	for _, l := range body {
-		if strings.HasPrefix(strings.TrimSpace(l.text), "#") {
+		if strings.HasPrefix(strings.TrimSpace(l.Text), "#") {
 			continue
 		}
-		start, continued := strings.CutSuffix(l.text, `\`)
+		start, continued := strings.CutSuffix(l.Text, `\`)
 		joined.WriteString(start)
 		if !continued {
 			all = append(all, splitCommands(joined.String()))
@@ -109,27 +109,4 @@ func splitCommands(s string) []string {
 		}
 	}
 	return append(commands, strings.TrimSpace(s[start:]))
-}
-
-// withoutHereDocuments returns the lines that are the script's own, and not input to a command.
-func withoutHereDocuments(body []line) []line {
-	var own []line
-	end := ""
-	for _, l := range body {
-		trimmed := strings.TrimSpace(l.text)
-		if end != "" {
-			if trimmed == end {
-				end = ""
-			}
-			continue
-		}
-		own = append(own, l)
-		// In a comment or in arithmetic, << starts nothing.
-		if strings.Contains(trimmed, "<<") && trimmed[0] != '#' && !strings.Contains(trimmed, "((") {
-			if m := hereDocument.FindStringSubmatch(trimmed); m != nil {
-				end = m[1]
-			}
-		}
-	}
-	return own
 }

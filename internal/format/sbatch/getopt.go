@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/internal/format/batch"
 	"github.com/berth/berth/internal/format/text"
 )
 
@@ -21,17 +22,17 @@ func (r *reader) getopt(words []word) (*settings, error) {
 		}
 		found, open, err := r.optionsIn(w.text)
 		if err != nil {
-			if cause := pasted(w.text); cause != "" {
-				return nil, r.errorf(w.line, "%q %s", w.text, cause)
+			if cause := batch.Pasted(w.text); cause != "" {
+				return nil, r.Errorf(w.line, "%q %s", w.text, cause)
 			}
-			return nil, r.errorf(w.line, "%v", err)
+			return nil, r.Errorf(w.line, "%v", err)
 		}
 		if last := &found[len(found)-1]; open {
 			switch {
 			case len(words) > 0 && last.accepts(words[0], w.line):
 				last.value, words = words[0].text, words[1:]
 			case last.arg == required:
-				return nil, r.errorf(w.line, "--%s needs a value", last.name)
+				return nil, r.Errorf(w.line, "--%s needs a value", last.name)
 			}
 		}
 		for _, s := range found {
@@ -155,7 +156,7 @@ func (r *reader) unknownOption(name string) error {
 // badValue blames s for err, or for the likelier cause where its value shows one.
 func (r *reader) badValue(s setting, err error) error {
 	why := err.Error()
-	switch cause := pasted(s.value); {
+	switch cause := batch.Pasted(s.value); {
 	case cause != "":
 		why = "it " + cause
 	case strings.HasPrefix(s.value, "$"):
@@ -163,5 +164,5 @@ func (r *reader) badValue(s setting, err error) error {
 	case strings.HasPrefix(s.value, "="):
 		why = fmt.Sprintf("write --%s=VALUE, with no spaces", s.name)
 	}
-	return r.errorf(s.line, "--%s %q: %s", s.name, s.value, why)
+	return r.Errorf(s.line, "--%s %q: %s", s.name, s.value, why)
 }

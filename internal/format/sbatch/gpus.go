@@ -58,7 +58,7 @@ func (r *reader) takeGPUs(set *settings) model.GPUs {
 			}
 		}
 		if taken && len(rest) > 0 && !o.generic {
-			r.refusef(s.line, "--%s %q: a request has one type of GPU: ask for one, or list them with --gres", s.name, s.value)
+			r.Refusef(s.line, "--%s %q: a request has one type of GPU: ask for one, or list them with --gres", s.name, s.value)
 		}
 		set.replace(o.name, strings.Join(rest, ","))
 	}

@@ -44,16 +44,16 @@ func (r *reader) request(set *settings) (model.Request, error) {
 		Time:         wholeMinutes(valueOf(set.take("time"), ParseTime)),
 	}
 	if 0 < req.Tasks && req.Tasks < req.Nodes {
-		r.noticef(nodesLine, "%s cannot use %s, so the job asks for %d, as it would with sbatch",
+		r.Noticef(nodesLine, "%s cannot use %s, so the job asks for %d, as it would with sbatch",
 			model.Count(req.Tasks, "task"), model.Count(req.Nodes, "node"), req.Tasks)
 		req.Nodes, req.MaxNodes = req.Tasks, 0
 	}
 	// This is no error, because the command line may yet add the GPUs.
 	if perGPU.stated() && req.GPUs.Count == 0 {
-		r.noticef(perGPU.line, "--mem-per-gpu needs GPUs, and the script asks for none: add --gpus")
+		r.Noticef(perGPU.line, "--mem-per-gpu needs GPUs, and the script asks for none: add --gpus")
 	}
 	if err := req.Validate(); err != nil {
-		return model.Request{}, r.errorf(blame, "%v", err)
+		return model.Request{}, r.Errorf(blame, "%v", err)
 	}
 	return req, nil
 }
@@ -63,7 +63,7 @@ func (r *reader) atMostOne(set *settings, names ...string) error {
 	var first setting
 	for _, s := range set.only(names...) {
 		if first.stated() {
-			return r.errorf(s.line, "--%s conflicts with --%s on line %d: keep one of them", s.name, first.name, first.line)
+			return r.Errorf(s.line, "--%s conflicts with --%s on line %d: keep one of them", s.name, first.name, first.line)
 		}
 		first = s
 	}

@@ -3,12 +3,13 @@ package sbatch
 import (
 	"strings"
 
+	"github.com/berth/berth/internal/format/batch"
 	"github.com/berth/berth/internal/format/hostlist"
 	"github.com/berth/berth/internal/model"
 )
 
 // spec takes the settings that the request has left, and what the body says about the job's needs.
-func (r *reader) spec(c component, body []line) (model.Spec, error) {
+func (r *reader) spec(c component, body []batch.Line) (model.Spec, error) {
 	set := c.settings
 	names, err := r.takeNames(set)
 	if err != nil {
@@ -74,7 +75,7 @@ func (r *reader) takeNames(set *settings) (model.Names, error) {
 
 func (r *reader) hosts(s setting) ([]string, error) {
 	if strings.Contains(s.value, "/") {
-		r.refusef(s.line, "--%s %q: Berth does not read a file of nodes: name them in the directive", s.name, s.value)
+		r.Refusef(s.line, "--%s %q: Berth does not read a file of nodes: name them in the directive", s.name, s.value)
 		return nil, nil
 	}
 	hosts, err := hostlist.Expand(s.value)
@@ -90,13 +91,13 @@ func (r *reader) passThrough(set *settings) []model.Directive {
 	for _, s := range set.list {
 		switch {
 		case s.refuse != "":
-			r.refusef(s.line, "--%s: %s", s.name, s.refuse)
+			r.Refusef(s.line, "--%s: %s", s.name, s.refuse)
 			continue
 		case s.drop != "":
-			r.noticef(s.line, "--%s is ignored: %s", s.name, s.drop)
+			r.Noticef(s.line, "--%s is ignored: %s", s.name, s.drop)
 			continue
 		case s.notice != "" && !strings.EqualFold(s.value, "none"):
-			r.noticef(s.line, "--%s: %s", s.name, s.notice)
+			r.Noticef(s.line, "--%s: %s", s.name, s.notice)
 		}
 		directives = append(directives, model.Directive{Name: s.name, Value: s.value, Plugin: s.plugin})
 	}

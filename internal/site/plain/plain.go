@@ -71,7 +71,7 @@ func (*Allocation) Confine(env platform.Env, _ mailbox.Box, share *wire.Share, g
 // Env implements [pilot.Allocation]. A Slurm script gets the variables that such scripts lean on:
 // left empty, "cd $SLURM_SUBMIT_DIR" and "rm -r /tmp/$SLURM_JOB_ID" would do harm.
 func (a *Allocation) Env(_ []string, g *wire.Grant) []string {
-	if g == nil || g.Layout == nil {
+	if g == nil || g.Layout == nil || g.Dialect != model.DialectSlurm {
 		return nil
 	}
 	nodes := hostlist.Compress(a.Hosts)

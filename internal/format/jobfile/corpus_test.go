@@ -1,6 +1,7 @@
-package sbatch
+package jobfile
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -8,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/berth/berth/internal/format/batch"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -33,13 +35,11 @@ func TestCorpus(t *testing.T) {
 		name := labels[0]
 		t.Run(name, func(t *testing.T) {
 			source := load(t, name)
-			if !strings.HasPrefix(name, "slurm-") {
-				if _, err := Read(name, []byte(source), Options{}); err == nil || !strings.Contains(err.Error(), "another scheduler") {
-					t.Errorf("err = %v, want it to name another scheduler", err)
-				}
-				return
+			kinds := map[string]string{"sge": "gridengine", "condor": "htcondor"}
+			if got, want := mustRead(t, name, source).Format, cmp.Or(kinds[labels[1]], labels[1]); got != want {
+				t.Errorf("format = %s, want %s", got, want)
 			}
-			facts := totals(mustRead(t, source))
+			facts := totals(mustRead(t, name, source))
 			for i, want := range labels {
 				if got, ok := facts[columns[i]]; ok && want != "?" && got != want {
 					t.Errorf("%s = %s, want %s", columns[i], got, want)
@@ -50,7 +50,7 @@ func TestCorpus(t *testing.T) {
 }
 
 // totals sums up a job as expected.tsv does.
-func totals(f *File) map[string]string {
+func totals(f *batch.File) map[string]string {
 	components := f.Components
 	if components == nil {
 		components = []model.Request{f.Spec.Request}

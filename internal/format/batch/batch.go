@@ -1,0 +1,194 @@
+// Package batch holds what the readers and writers of all schedulers' job files have in common. Package
+// jobfile chooses among them.
+package batch
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/internal/format/text"
+	"github.com/berth/berth/internal/model"
+)
+
+// MaxSize is Slurm's default limit on a script.
+const MaxSize = 4 * model.MiB
+
+// Options adapts a reader to its user.
+type Options struct {
+	Plugins []string // long options that some Slurm site's plugins add
+	Dir     string   // where the file is submitted from
+}
+
+// Path returns where a file that the job file names is.
+func (o Options) Path(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(o.Dir, name)
+}
+
+// IsFolder reports whether a name is that of a folder.
+func (o Options) IsFolder(name string) bool {
+	info, err := os.Stat(o.Path(name))
+	return strings.HasSuffix(name, "/") || err == nil && info.IsDir()
+}
+
+// File is what a job file asks for.
+type File struct {
+	Name   string
+	Format string
+	// Spec has only what the file states, and no Command. An entry of its Env with no value stands for the
+	// submitter's. For a heterogeneous job it is the first component.
+	Spec model.Spec
+	// Notices are what the user should hear, in the order of their lines. Each starts "file:line: ".
+	Notices []string
+	// Tasks is 1, or the size of the array.
+	Tasks int
+	// Calls is "srun" or "scontrol" if the script runs that, and so acts on its allocation as a whole.
+	Calls string
+	// Components holds every component of a heterogeneous job, and is nil for any other.
+	Components []model.Request
+	// Refusals say why Berth cannot run a file that reads well. Unrunnable is the first of them.
+	Refusals   []*model.InvalidError
+	Unrunnable error
+
+	// A script has its #! line, and a Body of all its other lines but the directives of its header.
+	Interpreter string
+	Body        []Line
+	// Program is set instead for a file that names what to run. Spec's script is made from it.
+	Program *Program
+
+	Portable Portable
+}
+
+// Portable is what a file says that Berth does not act on, for a writer of another format.
+type Portable struct {
+	MailTo                        string
+	MailBegin, MailEnd, MailAbort bool
+	AllVariables                  bool     // the job gets the submitter's environment
+	Exports                       []string // variables besides those of the spec
+	Rerun                         bool
+	Begin                         string // as in BeginLayout
+	// Rest are the script's directives that none of the above stands for.
+	Rest []model.Directive
+}
+
+// BeginLayout is the form of a start time in full. It is by the clocks of whoever submits the job.
+const BeginLayout = "2006-01-02T15:04:05"
+
+// Notes gathers the findings about one file.
+type Notes struct {
+	File              string
+	notices, refusals []*model.InvalidError
+}
+
+// Errorf returns an error about a line, or with 0 about the whole file.
+func (n *Notes) Errorf(line int, format string, args ...any) *model.InvalidError {
+	return &model.InvalidError{File: n.File, Line: line, Msg: fmt.Sprintf(format, args...)}
+}
+
+// Noticef records something that the user should hear.
+func (n *Notes) Noticef(line int, format string, args ...any) {
+	n.notices = append(n.notices, n.Errorf(line, format, args...))
+}
+
+// Refusef records a reason why Berth cannot run a file that its own scheduler could.
+func (n *Notes) Refusef(line int, format string, args ...any) {
+	n.refusals = append(n.refusals, n.Errorf(line, format, args...))
+}
+
+func byLine(a, b *model.InvalidError) int { return cmp.Compare(a.Line, b.Line) }
+
+// Notices returns each notice once, in the order of the file.
+func (n *Notes) Notices() (notices []string) {
+	seen := map[string]bool{}
+	for _, e := range slices.SortedStableFunc(slices.Values(n.notices), byLine) {
+		if s := e.Error(); !seen[s] {
+			notices, seen[s] = append(notices, s), true
+		}
+	}
+	return notices
+}
+
+// Finish completes a file with the findings, and returns it.
+func (n *Notes) Finish(f *File) *File {
+	f.Name, f.Notices, f.Tasks = n.File, n.Notices(), 1
+	if f.Spec.Array != nil {
+		f.Tasks = f.Spec.Array.Len()
+	}
+	if f.Refusals = slices.SortedStableFunc(slices.Values(n.refusals), byLine); len(f.Refusals) > 0 {
+		f.Unrunnable = f.Refusals[0]
+	}
+	return f
+}
+
+// Decode returns the text of the file.
+func (n *Notes) Decode(data []byte) (string, error) {
+	if int64(len(data)) > MaxSize {
+		return "", n.Errorf(0, "the script is over Slurm's limit of %s: move its data to a file of its own, and send that with --in",
+			model.FormatSize(MaxSize))
+	}
+	source, err := text.Decode(n.File, data)
+	if e, ok := errors.AsType[*model.InvalidError](err); ok && e.Line > 0 && bytes.HasPrefix(data, []byte("#")) {
+		return "", n.Errorf(e.Line, "the script carries a binary payload, which sbatch refuses too: move it to a file of its own, and send that with --in")
+	}
+	if err == nil && strings.TrimSpace(source) == "" {
+		return "", n.Errorf(0, "the script is empty")
+	}
+	return source, err
+}
+
+// SetScript gives f its body, and its text with the #! line that the kernel needs. shell is the one that
+// a directive names, if any.
+func (n *Notes) SetScript(f *File, lines []Line, isDirective func(Line) bool, shell string) error {
+	if first := lines[0]; strings.HasPrefix(first.Text, "#!") {
+		if cause := Pasted(first.Text); cause != "" {
+			return n.Errorf(1, "the #! line %s", cause)
+		}
+		f.Interpreter, lines = first.Text, lines[1:]
+	}
+	switch {
+	case shell != "" && path.Base(shell) != f.Language():
+		f.Interpreter = "#!" + shell
+	case f.Interpreter == "":
+		n.Noticef(1, "the first line is not a #! line, so the script runs with /bin/bash")
+		f.Interpreter = "#!/bin/bash"
+	}
+	f.Spec.Script.Text = []byte(f.Interpreter + "\n" + Join(lines))
+	header, commands := Split(lines)
+	f.Body = append(slices.DeleteFunc(slices.Clone(header), isDirective), commands...)
+	return nil
+}
+
+// Language returns the name of the program that runs the script, such as "bash".
+func (f *File) Language() string {
+	for _, word := range strings.Fields(strings.TrimPrefix(f.Interpreter, "#!")) {
+		if name := path.Base(word); name != "env" && word[0] != '-' {
+			return name
+		}
+	}
+	return ""
+}
+
+// ParseAfterOK reads a dependency such as afterok:j17:j18. It returns nil unless that waits for Berth's
+// own jobs to succeed.
+func ParseAfterOK(s string) (after []model.JobID) {
+	for item := range strings.SplitSeq(s, ",") {
+		ids, ok := strings.CutPrefix(item, "afterok:")
+		for word := range strings.SplitSeq(ids, ":") {
+			id, err := model.ParseJobID(word)
+			if !ok || err != nil {
+				return nil
+			}
+			after = append(after, id)
+		}
+	}
+	return after
+}
