@@ -220,6 +220,9 @@ func (s *slot) spurns(j *job, site string) (why string, spurned bool) {
 func (b *Broker) holderFor(j *job, c *candidate, backlog *pool.Backlog, free, held int) *model.Spec {
 	s := c.site
 	q := pool.Queue{Partition: *c.partition(), Free: free, Held: held, Endless: s.endless() && j.Spec.Budget == nil && s.allowance == nil}
+	if s.desc.OneNodeSlots {
+		q.MaxNodes = 1
+	}
 	smaller := *backlog
 	if !j.slot.Private() { // jobs that trickle in must not cost a submission each
 		smaller.Lanes = max(smaller.Lanes, held/j.Spec.Request.TotalCores())

@@ -13,10 +13,12 @@ import (
 	"github.com/berth/berth/internal/mailbox"
 	"github.com/berth/berth/internal/pilot"
 	"github.com/berth/berth/internal/relay"
+	"github.com/berth/berth/internal/site/gridengine"
 	"github.com/berth/berth/internal/site/host"
 	"github.com/berth/berth/internal/site/htcondor"
 	"github.com/berth/berth/internal/site/kubernetes"
 	"github.com/berth/berth/internal/site/lease"
+	"github.com/berth/berth/internal/site/pbs"
 	"github.com/berth/berth/internal/site/slurm"
 	"github.com/berth/berth/internal/tether"
 )
@@ -64,6 +66,10 @@ func runPilot(args []string) error {
 		allocation = lease.Enter()
 	case config.KindKubernetes:
 		allocation = kubernetes.Enter()
+	case config.KindGridEngine:
+		allocation = gridengine.Enter()
+	case config.KindPBS:
+		allocation = pbs.Enter()
 	case config.KindSlurm:
 		allocation = slurm.Allocation{}
 	default:

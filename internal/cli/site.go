@@ -79,7 +79,7 @@ func (a *app) siteAddCommand() *cobra.Command {
 	f.SortFlags = false
 	f.StringVar(&s.SSH, "ssh", "", "the login node's `HOST`, as you would give it to ssh (default: run the commands here)")
 	f.StringArrayVar(&s.SSHOptions, "ssh-option", nil, "one more `ARGUMENT` for ssh (repeatable)")
-	f.StringVar(&s.Kind, "kind", "", "the `KIND` of site: slurm (the default), host or local")
+	f.StringVar(&s.Kind, "kind", "", "the `KIND` of site: slurm (the default), pbs, gridengine, host or local")
 	f.StringVar(&s.Workdir, "workdir", "", "a `FOLDER` that the compute nodes share (default ~/.berth)")
 	f.Var(value{"PARTITION[:ACCOUNT][+QOS]", func(text string) error {
 		var q model.Queue

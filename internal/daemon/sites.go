@@ -18,10 +18,12 @@ import (
 	"github.com/berth/berth/internal/link"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/site"
+	"github.com/berth/berth/internal/site/gridengine"
 	"github.com/berth/berth/internal/site/host"
 	"github.com/berth/berth/internal/site/htcondor"
 	"github.com/berth/berth/internal/site/kubernetes"
 	"github.com/berth/berth/internal/site/lease"
+	"github.com/berth/berth/internal/site/pbs"
 	"github.com/berth/berth/internal/site/slurm"
 	"github.com/berth/berth/internal/tether"
 )
@@ -82,6 +84,10 @@ func (d *Daemon) openSite(t *term, s config.Site) (site.Site, error) {
 		opened = lease.Open(t.ctx, s, here, shared)
 	case config.KindKubernetes:
 		return kubernetes.Open(t.ctx, tether.Options{Site: s, Shared: shared, Hub: d.tethers}, filepath.Dir(d.home.ConfigFile))
+	case config.KindGridEngine:
+		opened.Driver = gridengine.New(s, l)
+	case config.KindPBS:
+		opened.Driver = pbs.New(s, l)
 	case config.KindSlurm:
 		opened.Driver = slurm.New(s, l)
 	default:

@@ -180,6 +180,14 @@ func (f *fitting) judge(q model.Queue) Match {
 			return m
 		}
 	}
+	if spec.Hold && desc.OneNodeSlots {
+		one := *p
+		one.MaxNodes = 1
+		if misfit(&spec.Request, p) == "" && misfit(&spec.Request, &one) != "" {
+			m.Misfit = "a slot there must fit on one node"
+			return m
+		}
+	}
 	if m.Misfit = misfit(&spec.Request, p); m.Misfit == "" && spec.Script != nil {
 		m.applyNames(spec.Script, p, desc)
 		m.noteIdle(spec.Script, f.kind, desc)

@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -61,3 +62,8 @@ const TagPrefix = "berth-"
 func NewTag(job JobID, bid BidID, nonce uint64) string {
 	return fmt.Sprintf("%sj%d-b%d-%012x", TagPrefix, int64(job), int64(bid), nonce>>16)
 }
+
+var tagPattern = regexp.MustCompile(TagPrefix + `j\d+-b\d+-[0-9a-f]{12}`)
+
+// FindTag returns the first tag in a text, or "".
+func FindTag(text string) string { return tagPattern.FindString(text) }

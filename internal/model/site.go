@@ -1,6 +1,8 @@
 package model
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"time"
 )
@@ -100,6 +102,8 @@ type Description struct {
 	Endless bool
 	// Images is set where the scheduler itself runs the pilot in the job's image.
 	Images bool
+	// OneNodeSlots is set where a holder can start guests on its own node alone.
+	OneNodeSlots bool
 	// MayReserve is set when the user is allowed to make reservations, and the settings do not forbid it.
 	MayReserve bool
 
@@ -137,6 +141,18 @@ type Partition struct {
 	Shapes      []Shape
 	// Unseen is set where the user may not see the nodes, so that only the scheduler can tell what fits.
 	Unseen bool
+}
+
+// AddNode adds a node to the shape that has its cores, memory and GPUs.
+func (p *Partition) AddNode(name string, node Shape) {
+	i := slices.IndexFunc(p.Shapes, func(s Shape) bool {
+		return s.Cores == node.Cores && s.Memory == node.Memory && maps.Equal(s.GPUs, node.GPUs)
+	})
+	if i < 0 {
+		i, p.Shapes = len(p.Shapes), append(p.Shapes, node)
+	}
+	p.Shapes[i].Count++
+	p.Shapes[i].Names = append(p.Shapes[i].Names, name)
 }
 
 // Shape is a group of nodes that are alike.

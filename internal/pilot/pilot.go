@@ -54,6 +54,34 @@ type Host interface {
 	Confine(env platform.Env, box mailbox.Box, share *wire.Share, g *wire.Grant) (platform.Env, error)
 }
 
+// Interpreter is an allocation whose scheduler gives signals meanings of its own.
+type Interpreter interface {
+	// Interpret returns the signal that one stands for, or nil if it is to be ignored.
+	Interpret(os.Signal) os.Signal
+}
+
+// listen has the signals sent to the pilot, until stop is called.
+func (p *pilot) listen() (stop func()) {
+	interpreter, ok := p.alloc.(Interpreter)
+	if !ok {
+		signal.Notify(p.signals, Forwarded...)
+		return func() { signal.Stop(p.signals) }
+	}
+	raw := make(chan os.Signal, cap(p.signals))
+	signal.Notify(raw, Forwarded...)
+	go func() {
+		for sig := range raw {
+			if sig = interpreter.Interpret(sig); sig != nil {
+				p.signals <- sig
+			}
+		}
+	}()
+	return func() {
+		signal.Stop(raw)
+		close(raw)
+	}
+}
+
 // Forwarded are the signals that a job may ask its scheduler for.
 var Forwarded = []os.Signal{
 	syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGABRT, syscall.SIGUSR1, syscall.SIGUSR2,
@@ -82,8 +110,7 @@ func Run(box mailbox.Box, alloc Allocation) (int, error) {
 	runtime.LockOSThread() // the job dies with the thread that started it
 	defer runtime.UnlockOSThread()
 	p := &pilot{box: box, alloc: alloc, life: mailbox.NewLife(), signals: make(chan os.Signal, 16), began: time.Now()}
-	signal.Notify(p.signals, Forwarded...)
-	defer signal.Stop(p.signals)
+	defer p.listen()()
 
 	if box.Closed() {
 		return 0, nil

@@ -4,8 +4,10 @@ package plain
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/berth/berth/internal/format/hostlist"
@@ -23,6 +25,17 @@ type Allocation struct {
 	Cores []int    // on each
 	// Limited is set if the scheduler ends it after the time that was asked for.
 	Limited bool
+	// Silent is set if the scheduler does not say why it ends one, so that the pilot must go by the time.
+	Silent bool
+}
+
+// Add adds cores on a host.
+func (a *Allocation) Add(host string, cores int) {
+	if i := slices.Index(a.Hosts, host); i >= 0 {
+		a.Cores[i] += cores
+	} else {
+		a.Hosts, a.Cores = append(a.Hosts, host), append(a.Cores, cores)
+	}
 }
 
 // ID implements [pilot.Allocation].
@@ -40,7 +53,12 @@ func (a *Allocation) Limit(asked time.Duration) time.Duration {
 }
 
 // Fate implements [pilot.Allocation].
-func (*Allocation) Fate(context.Context) (model.Cause, error) { return "", nil }
+func (a *Allocation) Fate(context.Context) (model.Cause, error) {
+	if a.Silent {
+		return "", errors.ErrUnsupported
+	}
+	return "", nil
+}
 
 // Shorten implements [pilot.Allocation].
 func (*Allocation) Shorten(context.Context, time.Duration) error { return nil }

@@ -20,9 +20,6 @@ import (
 const (
 	// accountingTimeout is short because jobs can do without the answer, and slurmdbd may be down.
 	accountingTimeout = 5 * time.Second
-	// networkLag is how long NFS caches attributes by default, and localLag covers a dying pilot.
-	networkLag = time.Minute
-	localLag   = time.Second
 )
 
 // Describe implements [site.Driver].
@@ -54,9 +51,7 @@ func (d *Driver) Describe(ctx context.Context) (model.Description, error) {
 	if text, err := d.Query(ctx, systemsTimeout, "scontrol", "--all", "--oneliner", "show", "node"); err == nil {
 		addSystems(&desc, text)
 	}
-	if desc.Lag = localLag; info.Filesystem != "" {
-		desc.Lag = networkLag
-	}
+	desc.Lag = command.Lag(info)
 	user := cmp.Or(info.Env.Get("USER"), info.Env.Get("LOGNAME"))
 	desc.Owner = forecast.Hash(user)
 	if hasAccounting(settings) {

@@ -83,7 +83,7 @@ func readReservations(all []map[string]string, me identity, skew time.Duration) 
 	}
 	for _, r := range all {
 		if !admits(r["Users"], me.users) || !admits(r["Groups"], me.groups) || !admits(r["Accounts"], me.accounts) ||
-			tagPattern.MatchString(r["ReservationName"]) { // that one is a bid's own
+			model.FindTag(r["ReservationName"]) != "" { // that one is a bid's own
 			continue
 		}
 		usable = append(usable, model.Reservation{

@@ -47,8 +47,6 @@ func addLoad(load model.Load, partition, cores string) {
 	}
 }
 
-var tagPattern = regexp.MustCompile(model.TagPrefix + `j\d+-b\d+-[0-9a-f]{12}`)
-
 // listing is one call of squeue, for all the jobs that the site shows.
 type listing struct {
 	cluster, uid string
@@ -89,7 +87,7 @@ func (l listing) read(snapshot *model.Snapshot, text string, now time.Time) {
 		}
 		var tag string
 		if row[colUID] == l.uid {
-			tag = tagPattern.FindString(row[colComment])
+			tag = model.FindTag(row[colComment])
 			e := model.Entry{
 				Handle: model.Handle{ID: row[colID], Cluster: l.cluster},
 				State:  row[colState], Phase: phases[row[colState]], Tag: tag,

@@ -32,13 +32,9 @@ func (d *Driver) Submit(ctx context.Context, bid *model.Bid, spec *model.Spec) (
 		return model.Handle{}, err
 	}
 	s := &submission{d, info, bid, spec}
-	var begin time.Time // by the site's clock
-	if bid.Begin.After(d.Link.Now()) {
-		skew, err := d.Link.Skew(ctx)
-		if err != nil {
-			return model.Handle{}, err
-		}
-		begin = bid.Begin.Add(skew)
+	begin, err := d.Begin(ctx, bid)
+	if err != nil {
+		return model.Handle{}, err
 	}
 
 	var options []string
@@ -57,9 +53,9 @@ func (d *Driver) Submit(ctx context.Context, bid *model.Bid, spec *model.Spec) (
 		}
 		return model.Handle{}, err
 	}
-	h, ok := readHandle(out.Stdout)
-	if !ok {
-		return h, model.Faultf(model.FaultOther, "sbatch succeeded without a clear job id; looking for the bid by its tag")
+	h, err := command.ReadHandle("sbatch", out.Stdout, proseID, parsableID)
+	if err != nil {
+		return h, err
 	}
 	if own := d.cluster.Load(); own != nil && h.Cluster == *own {
 		h.Cluster = ""
@@ -71,7 +67,7 @@ func (d *Driver) Submit(ctx context.Context, bid *model.Bid, spec *model.Spec) (
 func (s *submission) run(ctx context.Context, options ...string) (relay.Output, error) {
 	env := s.Submitter(s.info, s.spec).Without("SBATCH_WAIT=", "SBATCH_ARRAY_INX=")
 	argv := s.sbatch(s.bid, s.spec)
-	return s.Runner.Submit(ctx, s.info, s.bid, env, slices.Insert(argv, len(argv)-1, options...), classify)
+	return s.Runner.Submit(ctx, s.info, s.bid, env, slices.Insert(argv, len(argv)-1, options...), failures.Classify)
 }
 
 // instant returns a time, rounded up to the second, as Slurm's commands take it. Their other forms
@@ -143,42 +139,15 @@ var (
 	parsableID = regexp.MustCompile(`(?m)^[ \t]*(\d+)(?:;([\w.-]+))?[ \t\r]*$`)
 )
 
-// readHandle finds the job id in what sbatch, or a site's wrapper around it, printed. If several lines
-// could be it, none is taken: cancelling by a wrong id would end another of the user's jobs.
-func readHandle(stdout string) (model.Handle, bool) {
-	for _, pattern := range []*regexp.Regexp{proseID, parsableID} {
-		if found := pattern.FindAllStringSubmatch(stdout, -1); found != nil {
-			if len(found) > 1 {
-				break
-			}
-			return model.Handle{ID: found[0][1], Cluster: found[0][2]}, true
-		}
-	}
-	return model.Handle{}, false
-}
-
 // noAnswer matches the complaints of a command that may or may not have had its effect.
 var noAnswer = regexp.MustCompile(`(?i)timed out|gave no answer|zero bytes|unexpected message|connection (failure|reset)|(send|receive|shutdown) failure|Unable to contact|` +
 	`authentication (error|credential)|insane message|incompatible versions`)
 
-// failures sorts sbatch's complaints. The first pattern that matches decides, and a complaint that
-// none matches leaves it unknown whether the job was queued.
-var failures = []struct {
-	pattern *regexp.Regexp
-	kind    model.FaultKind
-}{
-	{noAnswer, model.FaultOther},
-	{regexp.MustCompile(`(?i)(Max|Grp)Submit|temporarily (unable|unavailable)|queue full|Required partition not available|submissions? (is |are )?disabled`), model.FaultBusy},
-	{regexp.MustCompile(`(?i)invalid|unrecognized option|is ambiguous|configuration is not available|can not be satisfied|` +
-		`More processors requested|Per(Job|Node)|(QOS|Assoc)Min|not permitted|permission denied|mutually exclusive`), model.FaultImpossible},
-	{regexp.MustCompile(`(?i)submission failed|cli_filter|not available`), model.FaultRefused},
-}
-
-func classify(complaint string) model.FaultKind {
-	for _, f := range failures {
-		if f.pattern.MatchString(complaint) {
-			return f.kind
-		}
-	}
-	return model.FaultOther
+// failures sorts sbatch's complaints.
+var failures = command.Failures{
+	command.When(model.FaultOther, noAnswer.String()),
+	command.When(model.FaultBusy, `(Max|Grp)Submit|temporarily (unable|unavailable)|queue full|Required partition not available|submissions? (is |are )?disabled`),
+	command.When(model.FaultImpossible, `invalid|unrecognized option|is ambiguous|configuration is not available|can not be satisfied|`+
+		`More processors requested|Per(Job|Node)|(QOS|Assoc)Min|not permitted|permission denied|mutually exclusive`),
+	command.When(model.FaultRefused, `submission failed|cli_filter|not available`),
 }

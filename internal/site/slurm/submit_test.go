@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/relay"
+	"github.com/berth/berth/internal/site/command"
 )
 
 func TestTheCommandOfABid(t *testing.T) {
@@ -44,14 +45,14 @@ func TestReadHandle(t *testing.T) {
 		"queued as 123\n":                    {},
 		"":                                   {},
 	} {
-		if got, ok := readHandle(stdout); got != want || ok != (want.ID != "") {
-			t.Errorf("%q: got %v, %v; want %v", stdout, got, ok, want)
+		if got, err := command.ReadHandle("sbatch", stdout, proseID, parsableID); got != want || (err == nil) != (want.ID != "") {
+			t.Errorf("%q: got %v, %v; want %v", stdout, got, err, want)
 		}
 	}
 }
 
 func sorted(stderr string) model.FaultKind {
-	return classify(manners.Complaint("sbatch", relay.Output{Code: 1, Stderr: stderr}))
+	return failures.Classify(manners.Complaint("sbatch", relay.Output{Code: 1, Stderr: stderr}))
 }
 
 func TestOnlyACertainRefusalIsOne(t *testing.T) {
