@@ -169,7 +169,7 @@ func (n *Notes) SetScript(f *File, lines []Line, isDirective func(Line) bool, sh
 
 // Language returns the name of the program that runs the script, such as "bash".
 func (f *File) Language() string {
-	for _, word := range strings.Fields(strings.TrimPrefix(f.Interpreter, "#!")) {
+	for word := range strings.FieldsSeq(strings.TrimPrefix(f.Interpreter, "#!")) {
 		if name := path.Base(word); name != "env" && word[0] != '-' {
 			return name
 		}
