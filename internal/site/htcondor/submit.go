@@ -76,7 +76,8 @@ func (d *Driver) addOptions() (words []string) {
 func (d *Driver) description(bid *model.Bid, spec *model.Spec, begin time.Time) string {
 	var lines, needs []string
 	set := func(key, value string) { lines = append(lines, key+" = "+value) }
-	removals := []string{"false"}
+	// A pilot that is held once it has started has been stopped, and would stay in the queue for ever.
+	removals := []string{fmt.Sprintf("(JobStatus == %d && NumJobStarts > 0)", held)}
 	for _, o := range spec.Script.DirectivesFor(model.DialectHTCondor) {
 		switch value := oneLine(o.Value); strings.ToLower(o.Name) {
 		case "requirements":
