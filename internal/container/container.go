@@ -109,7 +109,10 @@ const exportsVariable = "BERTH_EXPORTS"
 // that can't be started.
 const entry = `eval "$` + exportsVariable + `"; unset ` + exportsVariable + `; exec "$@"`
 
-const devicesVariable = "CUDA_VISIBLE_DEVICES"
+const (
+	devicesVariable = "CUDA_VISIBLE_DEVICES"
+	labelVariable   = "BERTH_LABEL_"
+)
 
 // Command returns the command that runs p, and the variables that it needs on top of the node's. It has
 // p's streams and exit code, and passes signals on.
@@ -119,6 +122,9 @@ func (r Runtime) Command(p Process) (argv []string, env platform.Env) {
 		argv = append(argv, "--silent", "exec", "--cleanenv", "--no-eval", "--pwd", p.Dir)
 		if p.GPUs {
 			argv = append(argv, "--nv")
+		}
+		for i, label := range p.Labels { // it has none, so its processes carry them
+			p.Env = p.Env.With(fmt.Sprintf("%s%d=%s", labelVariable, i, label))
 		}
 	} else {
 		argv = append(argv, r.engineOptions(&p)...)
@@ -172,10 +178,10 @@ func (r Runtime) engineOptions(p *Process) []string {
 }
 
 // Remove returns shell text that ends the containers with a label, which outlive a command that is killed.
-// It is "" for a runtime whose containers do not.
 func (r Runtime) Remove(label string) string {
 	if r == Apptainer {
-		return ""
+		return fmt.Sprintf(`for f in $(grep -lszx %s /proc/[0-9]*/environ); do f=${f%%/*}; kill -KILL "${f##*/}"; done 2>/dev/null`,
+			platform.Quote(labelVariable+"[0-9]*="+label))
 	}
 	return fmt.Sprintf(`for id in $(%[1]s ps --all --quiet --filter %[2]s); do %[1]s kill "$id"; %[1]s rm --force "$id"; done >/dev/null 2>&1`,
 		r, platform.Quote("label="+label))

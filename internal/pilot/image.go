@@ -100,9 +100,6 @@ func (p *pilot) tryRuntime(runtime container.Runtime) Move {
 
 func (im *image) watch() error {
 	remove := im.runtime.Remove(im.label)
-	if remove == "" {
-		return nil
-	}
 	r, w, err := os.Pipe()
 	if err != nil {
 		return err
@@ -168,9 +165,6 @@ func (im *image) endTask(t *task, status syscall.WaitStatus) {
 }
 
 func (im *image) remove(label string) {
-	if im == nil || im.runtime.Remove(label) == "" {
-		return
-	}
 	ctx, cancel := context.WithTimeout(context.Background(), removeTimeout)
 	defer cancel()
 	_ = exec.CommandContext(ctx, "/bin/sh", "-c", im.runtime.Remove(label)).Run() // it fails for one that has just gone

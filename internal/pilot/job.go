@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/platform"
 	"github.com/berth/berth/internal/wire"
 )
 
@@ -41,6 +42,9 @@ func (p *pilot) runJob(g *wire.Grant, run int) model.Result {
 		defer tasks.close()
 		defer a.reaper.close()
 		names = tasks.patternValues(names, g.Array.Tasks.Nth(0))
+	} else if p.image != nil { // a runtime that is killed leaves its helpers
+		a.reaper = newReaper()
+		defer a.reaper.close()
 	}
 	streams, err := p.openStreams(g, names)
 	defer streams.close()
@@ -49,7 +53,7 @@ func (p *pilot) runJob(g *wire.Grant, run int) model.Result {
 	if err == nil && tasks != nil {
 		err = a.startTask(tasks, streams)
 	} else if err == nil {
-		a.proc, err = p.start(&g.Command, g, streams.stdin, streams.stdout, streams.stderr)
+		err = a.begin(&g.Command, "BERTH_JOB_ID="+platform.Env(g.Command.Env).Get("BERTH_JOB_ID"), streams)
 	}
 	if err != nil {
 		code, detail := startFailure(err)
@@ -74,8 +78,13 @@ func (a *attempt) startTask(tasks *array, s *streams) error {
 	}
 	c := a.grant.Command
 	c.Argv, c.Env = tasks.argv(t), slices.Concat(c.Env, tasks.variables(nil, t, tasks.scratch))
-	_, err := a.reaper.start(t.mark(), func() (pid int, err error) {
-		if a.proc, err = a.start(&c, a.grant, s.stdin, s.stdout, s.stderr); err != nil {
+	return a.begin(&c, t.mark(), s)
+}
+
+// begin starts the attempt's first process. mark is an entry of its environment.
+func (a *attempt) begin(c *wire.Command, mark string, s *streams) error {
+	_, err := a.reaper.start(mark, func() (pid int, err error) {
+		if a.proc, err = a.start(c, a.grant, s.stdin, s.stdout, s.stderr); err != nil {
 			return 0, err
 		}
 		return a.proc.cmd.Process.Pid, nil
