@@ -86,6 +86,9 @@ func (c *Courier) Recall(ctx context.Context, bid *model.Bid, id model.GrantID, 
 
 // Withdraw implements [site.Courier].
 func (c *Courier) Withdraw(ctx context.Context, bid *model.Bid, id model.GrantID) (bool, error) {
+	if bid.Place.Apart { // its claims are not in this folder
+		return false, model.Faultf(model.FaultVanished, "the bid was made while its site had shared: false")
+	}
 	return relay.Withdraw.Call(ctx, c.link, relay.Granting{Box: box(bid), ID: id})
 }
 

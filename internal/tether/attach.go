@@ -112,6 +112,9 @@ func (c *Courier) fail(a *allocation, why *model.Fault) {
 	c.Shared.Observer.Reported(model.Report{Bid: a.read().Bid.ID, Records: []model.Record{left}})
 }
 
+// listingLag is how long a scheduler may go on showing an allocation as waiting after it has started.
+const listingLag = 30 * time.Second
+
 // listing is the courier's own latest look at the scheduler. The core stops asking about a bid that has ended,
 // and its results may still be awaited.
 type listing struct {
@@ -138,8 +141,9 @@ func (c *Courier) ended(ctx context.Context, a *allocation) bool {
 			c.listing = listing{c.askedAt, snapshot.Entries}
 		}
 	}
-	tag, handle := a.read().Bid.Tag, *a.handled.Load()
-	return c.listing.at.After(*a.fedAt.Load()) && !slices.ContainsFunc(c.listing.entries, func(e model.Entry) bool {
-		return (e.Tag == tag || e.Tag == "" && e.Handle == handle) && e.Phase != model.PhaseEnded && e.Phase != model.PhaseWaiting
+	tag, handle, age := a.read().Bid.Tag, *a.handled.Load(), c.listing.at.Sub(*a.fedAt.Load())
+	return age > 0 && !slices.ContainsFunc(c.listing.entries, func(e model.Entry) bool {
+		requeued := e.Phase == model.PhaseWaiting && age > listingLag
+		return (e.Tag == tag || e.Tag == "" && e.Handle == handle) && e.Phase != model.PhaseEnded && !requeued
 	})
 }
