@@ -61,6 +61,7 @@ func findSite(name string) (home.Home, config.Site, error) {
 
 func (a *app) siteAddCommand() *cobra.Command {
 	var s config.Site
+	var shared bool
 	cmd := &cobra.Command{
 		Use:   "add NAME",
 		Short: "Add a site, and discover what it has",
@@ -71,7 +72,9 @@ func (a *app) siteAddCommand() *cobra.Command {
   berth site add desk --kind local     # this machine itself`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			s.Name = args[0]
+			if s.Name = args[0]; cmd.Flags().Changed("shared") {
+				s.Shared = &shared
+			}
 			return a.addSite(cmd.Context(), s)
 		},
 	}
@@ -81,6 +84,7 @@ func (a *app) siteAddCommand() *cobra.Command {
 	f.StringArrayVar(&s.SSHOptions, "ssh-option", nil, "one more `ARGUMENT` for ssh (repeatable)")
 	f.StringVar(&s.Kind, "kind", "", "the `KIND` of site: slurm (the default), pbs, gridengine, host or local")
 	f.StringVar(&s.Workdir, "workdir", "", "a `FOLDER` that the compute nodes share (default ~/.berth)")
+	f.BoolVar(&shared, "shared", true, "with =false: they share none, and their pilots call the broker")
 	f.Var(value{"PARTITION[:ACCOUNT][+QOS]", func(text string) error {
 		var q model.Queue
 		text, q.QOS, _ = strings.Cut(text, "+")

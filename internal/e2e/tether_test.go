@@ -184,6 +184,7 @@ func TestTetheredPilotsEndAsOthersDo(t *testing.T) {
 		return id, *u.job(id).Bids[0].NativeID
 	}
 
+	u.ok("site", "check", "alpha")
 	id, _ := running()
 	u.ok("cancel", id)
 	u.await(id, "to be cancelled", is(client.Cancelled))
@@ -225,7 +226,7 @@ func TestATetheredSiteSaysWhatItsPilotsLack(t *testing.T) {
 	u.ok("cancel", id)
 
 	u.ok("stop")
-	u.listen = ""
+	u.listen, u.url = "", ""
 	u.configure(alpha.settings)
 	contains(t, u.run("run", "--", "true").stderr, "set listen in config.yaml")
 	u.ok("stop")

@@ -64,10 +64,11 @@ func (c *Courier) leaveScript(ctx context.Context, bid *model.Bid) (folder, toke
 	cases.WriteString("*) berth= ;;\n")
 
 	box := launchBox(info, bid)
-	o := orders{Workdir: Workdir(c.Site, bid.Tag), MaxIdle: c.Site.MaxIdle, URL: door.URL + Route + bid.Tag, Pin: door.Pin, Token: rand.Text()}
+	o := ordersFor(c.Site, bid)
+	o.URL, o.Pin, o.Token = door.URL+Route+bid.Tag, door.Pin, rand.Text()
 	q := platform.Quote
 	script := fmt.Sprintf(launchScript, q(string(box)), q(box.Path(mailbox.PilotLog)), q(o.Workdir), &cases,
-		q(o.Token), q(o.Pin), q(o.URL), model.CeilDiv(o.MaxIdle, time.Second), o.encode())
+		q(o.Token), q(o.Pin), q(o.URL), model.CeilDiv(c.Site.MaxIdle, time.Second), o.encode())
 	_, err = relay.Create.Call(ctx, c.Login, relay.Founding{
 		Box: box, Bid: wire.Bid{Tag: bid.Tag}, Files: map[string][]byte{mailbox.PilotScript: []byte(script)},
 	})

@@ -42,10 +42,18 @@ exit 1
 `
 
 // Waiting returns the script for "sh -c" that a bid's allocation runs, where the courier has [Options.Shell].
-// It waits for berth to arrive, for max_idle at most, and turns into the tether. It holds no secret.
-func Waiting(s config.Site, bid *model.Bid) string {
-	o := orders{Workdir: Workdir(s, bid.Tag), MaxIdle: s.MaxIdle}
-	return fmt.Sprintf(waitingScript, platform.Quote(o.Workdir), model.CeilDiv(s.MaxIdle, time.Second), o.encode(), model.FormatDuration(s.MaxIdle))
+// It waits for berth to arrive, for as long as a tether would, and turns into the tether. It holds no secret.
+func Waiting(s config.Site, bid *model.Bid) string { return ordersFor(s, bid).waiting() }
+
+func (o orders) waiting() string {
+	return fmt.Sprintf(waitingScript, platform.Quote(o.Workdir), model.CeilDiv(o.MaxIdle, time.Second), o.encode(), model.FormatDuration(o.MaxIdle))
+}
+
+// leastPatience gives a broker the time to connect, however short max_idle is.
+const leastPatience = 30 * time.Second
+
+func ordersFor(s config.Site, bid *model.Bid) orders {
+	return orders{Workdir: Workdir(s, bid.Tag), MaxIdle: max(s.MaxIdle, leastPatience)}
 }
 
 // encode returns the orders on one line.

@@ -33,7 +33,8 @@ type bench struct {
 	bid     *model.Bid
 	spec    *model.Spec
 	runs    atomic.Bool
-	heard   sync.Map // the kinds of record
+	open    atomic.Bool // one more shell may be started, so that none is still writing when the test ends
+	heard   sync.Map    // the kinds of record
 }
 
 func (b *bench) Snapshot(context.Context, []string) (s model.Snapshot, _ error) {
@@ -59,7 +60,7 @@ type pipes struct {
 }
 
 func (b *bench) shell(ctx context.Context, _ *model.Bid) (io.ReadWriteCloser, error) {
-	if !b.runs.Load() {
+	if !b.runs.Load() || !b.open.Swap(false) {
 		return nil, errors.New("it does not run")
 	}
 	sh := exec.CommandContext(ctx, "sh")
@@ -97,6 +98,7 @@ func (b *bench) broker() (stop func()) {
 		b.bid.Place, err = b.courier.Stage(ctx, b.bid, b.spec)
 		must(b.T, err)
 	}
+	b.open.Store(true)
 	b.courier.Follow(b.bid)
 	return stop
 }
@@ -155,6 +157,7 @@ func TestAnAllocationThatStartsAgainGetsNoNewFolder(t *testing.T) {
 	stop()
 	must(t, first.Process.Kill())
 	_ = first.Wait()
+	b.runs.Store(false)
 
 	b.options.Site.NodeWorkdir = t.TempDir() // another node
 	b.broker()
@@ -173,14 +176,14 @@ func TestAnAllocationThatStartsAgainGetsNoNewFolder(t *testing.T) {
 
 func TestAllocationsLeaveWhenNoBrokerComes(t *testing.T) {
 	t.Parallel()
-	settings := config.Site{MaxIdle: time.Second, NodeWorkdir: t.TempDir()}
-	bid := &model.Bid{Tag: model.NewTag(1, 1, 1)}
-	if out, err := exec.Command("sh", "-c", Waiting(settings, bid)).CombinedOutput(); err == nil || !strings.Contains(string(out), "no broker has come") {
+	tag := model.NewTag(1, 1, 1)
+	o := orders{Workdir: filepath.Join(t.TempDir(), tag), MaxIdle: time.Second}
+	if out, err := exec.Command("sh", "-c", o.waiting()).CombinedOutput(); err == nil || !strings.Contains(string(out), "no broker has come") {
 		t.Errorf("an allocation with no berth ended with %v: %s", err, out)
 	}
 
 	// This hub would turn the token away, and so end the tether in another way, if that were ever sent.
-	o := orders{Workdir: Workdir(settings, bid.Tag), MaxIdle: time.Second, URL: newHub(t).Door.URL + Route + bid.Tag, Pin: "sha256//another", Token: "secret"}
+	o.URL, o.Pin, o.Token = newHub(t).Door.URL+Route+tag, "sha256//another", "secret"
 	cmd := exec.Command(testbed.Berth(t), "tether")
 	cmd.Stdin = bytes.NewReader(o.encode())
 	out, err := cmd.CombinedOutput()
