@@ -145,10 +145,8 @@ func (c *Courier) pilotScript(info relay.Info, box mailbox.Box) (string, []stage
 
 	line("#!/bin/bash")
 	var sources []stage.Source
-	if info.Self != "" {
-		line("berth_pilot=%s", platform.Quote(info.Self))
-	} else if c.site.Kind == config.KindLocal {
-		line("berth_pilot=%s", platform.Quote(c.Binaries.Self))
+	if info.Self != "" || c.site.Kind == config.KindLocal {
+		line("berth_pilot=%s", platform.Quote(cmp.Or(info.Self, c.Binaries.Self)))
 	} else {
 		binaries, err := c.Binaries.All()
 		if err != nil {
