@@ -65,7 +65,7 @@ func (d *Driver) Submit(ctx context.Context, bid *model.Bid, spec *model.Spec) (
 	out, err := d.Runner.Submit(ctx, info, bid, env, slices.Concat(
 		[]string{"qsub", "-w", "e", "-r", command.Rerun(spec)}, options, command.Arguments(directives), d.Site.AddOptions,
 		[]string{
-			"-terse", "-N", bid.Tag, "-V", "-cwd", "-notify", "-j", "y", "-o", ":" + strings.ReplaceAll(box.Path(mailbox.PilotLog), "$", "$$"),
+			"-terse", "-N", bid.Tag, "-V", "-cwd", "-notify", "-j", "y", "-o", ":" + strings.ReplaceAll(command.Log(bid), "$", "$$"),
 			"-b", "y", "-shell", "no", "/bin/bash", box.Path(mailbox.PilotScript),
 		}), failures.Classify)
 	if err != nil {

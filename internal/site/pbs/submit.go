@@ -46,7 +46,7 @@ func (d *Driver) Submit(ctx context.Context, bid *model.Bid, spec *model.Spec) (
 	out, err := d.Runner.Submit(ctx, info, bid, env, slices.Concat(
 		[]string{"qsub", "-q", queue, "-r", command.Rerun(spec), "-m", "n", "-k", "oed"}, options,
 		command.Arguments(spec.Script.DirectivesFor(model.DialectPBS)), d.Site.AddOptions,
-		[]string{"-f", "-C", "", "-N", bid.Tag, "-V", "-S", "/bin/bash", "-j", "oe", "-o", box.Path(mailbox.PilotLog), box.Path(mailbox.PilotScript)},
+		[]string{"-f", "-C", "", "-N", bid.Tag, "-V", "-S", "/bin/bash", "-j", "oe", "-o", command.Log(bid), box.Path(mailbox.PilotScript)},
 	), failures.Classify)
 	if err != nil {
 		if bid.Reserve && model.AsFault(err).IsRefusal() {
