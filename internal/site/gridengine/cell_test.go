@@ -98,7 +98,7 @@ func TestARealCell(t *testing.T) {
 			name string
 			test func(*bench)
 		}{
-			{"it is described, with the GPUs that are in use", isDescribed},
+			{"it is described while a GPU is in use", isDescribed},
 			{"what can never start is refused", refusesTheImpossible},
 			{"a job in error is hopeless", reportsEqw},
 			{"others' jobs are listed", listsOthers},
@@ -139,7 +139,7 @@ func refusesTheImpossible(b *bench) {
 	b.refuses(b.bid(""), model.Request{Nodes: 2, TasksPerNode: 3}, "no parallel environment that gives 6 slots on 2 nodes")
 	b.refuses(b.bid(""), model.Request{Memory: model.Memory{Bytes: 65 * model.GiB, Per: model.PerNode}}, "no suitable queue")
 	for why, queue := range map[string]model.Queue{
-		"unknown queue": {Partition: "none"}, `project "none" does not exist`: {Partition: "all.q", Account: "none"}, "no suitable queue": {Partition: "a.q"},
+		"unknown queue": {Partition: "none"}, `project "p1" does not exist`: {Partition: "all.q", Account: "p1"}, "no suitable queue": {Partition: "a.q"},
 	} {
 		bid := b.bid("")
 		bid.Target.Queue = queue
@@ -164,9 +164,10 @@ func reportsEqw(b *bench) {
 
 func listsOthers(b *bench) {
 	release := b.cell.Fill(b)
-	native := []string{"-b", "y", "-j", "y", "-o", "/dev/null", "-N", "<a&b>", "-l", "h_rt=1:0:0", "-pe", "mpi", "3"}
+	var ids []string
+	native := []string{"-terse", "-b", "y", "-j", "y", "-o", "/dev/null", "-N", "<a&b>", "-l", "h_rt=1:0:0", "-pe", "mpi", "3"}
 	for _, more := range [][]string{{"true"}, {"-h", "true"}, {"-a", "203601010000", "true"}} {
-		b.cell.Run(b, "qsub", slices.Concat(native, more)...)
+		ids = append(ids, b.cell.Run(b, "qsub", slices.Concat(native, more)...))
 	}
 	later := b.bid("")
 	later.Begin = time.Date(2036, 3, 9, 2, 30, 0, 0, time.UTC)
@@ -183,7 +184,7 @@ func listsOthers(b *bench) {
 			b.Errorf("got %+v", o)
 		}
 	}
-	b.cell.Run(b, "qdel", "<a&b>")
+	b.cell.Run(b, "qdel", ids...)
 	release()
 	b.cancel(later)
 }

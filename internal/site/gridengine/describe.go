@@ -137,7 +137,8 @@ func (c *cell) readComplexes(text string) {
 		}
 		return resource{}
 	}
-	c.memory = cmp.Or(counted("h_vmem", "m_mem_free", "mem_free", "virtual_free", "h_rss", "mem", "h_data"), all["mem_free"])
+	// Where none is counted, the node must be large enough. "qsub -w e" would refuse any amount of mem_free.
+	c.memory = cmp.Or(counted("h_vmem", "m_mem_free", "mem_free", "virtual_free", "h_rss", "mem", "h_data"), all["mem_total"])
 	c.gpus = counted("gpu", "gpus", "ngpus", "gpu_card")
 }
 

@@ -75,7 +75,7 @@ func (c *cell) resources(r model.Request, t model.Target, spec *model.Spec) ([]s
 
 // shares returns how many times a job is charged the amount that it asks for.
 func (r resource) shares(slots, nodes int) int {
-	if r.consumable == "JOB" || r.consumable == "HOST" {
+	if r.consumable != "YES" {
 		return nodes
 	}
 	return slots

@@ -31,8 +31,7 @@ func (d *Driver) Submit(ctx context.Context, bid *model.Bid, spec *model.Spec) (
 	if err != nil {
 		return model.Handle{}, err
 	}
-	box := mailbox.Box(bid.Place.Folder)
-	if strings.Contains(string(box), ",") {
+	if strings.Contains(command.Log(bid), ",") {
 		return model.Handle{}, model.Faultf(model.FaultImpossible, "qsub can't write to a path with a comma; give the site another workdir than %s", info.Workdir)
 	}
 	options, err := c.resources(command.Request(bid, spec), bid.Target, spec)
@@ -61,13 +60,10 @@ func (d *Driver) Submit(ctx context.Context, bid *model.Bid, spec *model.Spec) (
 		env = env.With(warnedVariable + "=1")
 	}
 
-	// "-w e" refuses a job that could never start. With "-b y -shell no", no login shell resets the environment.
+	// "-w e" refuses a job that could never start.
 	out, err := d.Runner.Submit(ctx, info, bid, env, slices.Concat(
 		[]string{"qsub", "-w", "e", "-r", command.Rerun(spec)}, options, command.Arguments(directives), d.Site.AddOptions,
-		[]string{
-			"-terse", "-N", bid.Tag, "-V", "-cwd", "-notify", "-j", "y", "-o", ":" + strings.ReplaceAll(command.Log(bid), "$", "$$"),
-			"-b", "y", "-shell", "no", "/bin/bash", box.Path(mailbox.PilotScript),
-		}), failures.Classify)
+		[]string{"-terse", "-N", bid.Tag, "-V", "-notify", "-j", "y", "-o", ":" + literal(command.Log(bid))}, launch(bid)), failures.Classify)
 	if err != nil {
 		if bid.Reserve && model.AsFault(err).IsRefusal() {
 			_ = d.Unreserve(ctx, bid) // the bid's tidying tries again
@@ -76,6 +72,19 @@ func (d *Driver) Submit(ctx context.Context, bid *model.Bid, spec *model.Spec) (
 	}
 	return command.ReadHandle("qsub", out.Stdout, proseID, terseID)
 }
+
+// launch returns the end of qsub's arguments, which says what to run and where. A script that is spooled
+// may be given to a login shell, which resets the environment, so only nodes that can't read it get that.
+func launch(bid *model.Bid) []string {
+	script := mailbox.Box(bid.Place.Folder).Path(mailbox.PilotScript)
+	if bid.Place.Apart {
+		return []string{"-wd", "/", "-C", "", "-S", "/bin/bash", "-b", "n", script}
+	}
+	return []string{"-wd", literal(bid.Place.Dir), "-b", "y", "-shell", "no", "/bin/bash", script}
+}
+
+// literal keeps Grid Engine from taking a part of a path for a variable.
+func literal(path string) string { return strings.ReplaceAll(path, "$", "$$") }
 
 var (
 	proseID       = regexp.MustCompile(`Your job (\d+) \(`)
