@@ -86,7 +86,7 @@ func TestARealCell(t *testing.T) {
 	testbed.Enclose(t, func() {
 		cell := testbed.NewCell(t)
 		host, _ := os.Hostname()
-		cell.Configure(t, "-Mc", cell.Run(t, "qconf", "-sc")+"\ngpu gpu INT <= YES YES 0 0", map[string]string{"h_vmem": "h_vmem MEMORY <= YES YES 0 0"})
+		cell.Configure(t, "-Mc", cell.Run(t, "qconf", "-sc")+"\ngpu gpu INT <= YES YES 0 0", map[string]string{"h_vmem": "h_vmem MEMORY <= YES YES 1G 0"})
 		cell.Run(t, "qconf", "-mattr", "exechost", "complex_values", "gpu=2,h_vmem=64G", host)
 		cell.Configure(t, "-Aq", cell.Run(t, "qconf", "-sq", "all.q"), map[string]string{"qname": "a.q", "seq_no": "5", "h_rt": "0:30:0", "slots": "2", "pe_list": "NONE"})
 		l := link.New(t.TempDir(), nil, nil)
