@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"flag"
 	"os"
 	"os/exec"
 	"regexp"
@@ -12,9 +13,9 @@ import (
 // enclosedVariable tells a test process that [Enclose] started it, and where the berth binary is.
 const enclosedVariable = "BERTH_TESTBED_ENCLOSED"
 
-// Enclose runs the body of a top-level test in a process whose only network is a loopback of its own.
+// Enclose runs the body of a top-level test or benchmark in a process whose only network is a loopback of its own.
 // It is for programs that listen on every address whatever they are told, as mpirun does.
-func Enclose(t *testing.T, body func()) {
+func Enclose(t testing.TB, body func()) {
 	t.Helper()
 	Require(t, "ip")
 	if os.Getenv(enclosedVariable) != "" {
@@ -28,13 +29,21 @@ func Enclose(t *testing.T, body func()) {
 	}
 
 	requireNamespaces(t)
-	cmd := exec.Command("/proc/self/exe", "-test.v", "-test.run=^"+regexp.QuoteMeta(t.Name())+"$")
+	name := "^" + regexp.QuoteMeta(t.Name()) + "$"
+	cmd := exec.Command("/proc/self/exe", "-test.v", "-test.run="+name)
+	_, benchmark := t.(*testing.B)
+	if benchmark {
+		cmd.Args = []string{cmd.Path, "-test.run=^$", "-test.bench=" + name, "-test.benchtime=" + flag.Lookup("test.benchtime").Value.String()}
+	}
 	cmd.Env, cmd.SysProcAttr = append(os.Environ(), enclosedVariable+"="+Berth(t)), enclosureAttr()
 	runtime.LockOSThread() // it dies with the thread that started it
 	defer runtime.UnlockOSThread()
 	switch out, err := cmd.CombinedOutput(); {
 	case err != nil:
 		t.Fatalf("%v\n%s", err, out)
+	case benchmark: // its figures are those of the other process
+		_, _ = os.Stdout.Write(out)
+		t.SkipNow()
 	case !strings.Contains(string(out), "--- PASS: "+t.Name()+" "):
 		t.Skipf("%s", out)
 	}
