@@ -43,12 +43,14 @@ func TestAnHTCondorPoolIsASite(t *testing.T) {
 	testbed.Eventually(t, "the held pilot to be removed", func() bool { return pool.Run(t, "condor_q", "-af", "ClusterId") == "" })
 }
 
-func TestAnHTCondorPoolNeedsNoSharedFolder(t *testing.T) {
+func TestAnHTCondorPilotCallsTheBroker(t *testing.T) {
 	t.Parallel()
 	pool, u := testbed.NewCondor(t), newUser(t)
 	u.listen = testbed.Address(t)
 	u.url = "https://" + u.listen
-	u.configure(settings{Name: "pool", Kind: "htcondor", Env: pool.Env(), Workdir: t.TempDir(), NodeWorkdir: t.TempDir(), Shared: new(false)})
+	s := over("pool", testbed.NewLogin(t, testbed.LoginOptions{}))
+	s.Kind, s.Env, s.NodeWorkdir, s.Shared = "htcondor", pool.Env(), t.TempDir(), new(false)
+	u.configure(s)
 	u.write("input", "there and back\n")
 	u.ok("run", "--in", "input", "--out", "output", "--", "cp", "input", "output")
 	contains(t, u.read("output"), "there and back")
