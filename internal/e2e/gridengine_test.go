@@ -109,3 +109,18 @@ func TestGridEngineIsAddedAndCheckedBesideSitesThatFail(t *testing.T) {
 		contains(t, u.exits(1, "site", "check", "grid").stdout, "no queue takes batch jobs from")
 	})
 }
+
+// BenchmarkStartOnGridEngine is [BenchmarkStart] beside qsub. It stands apart because it needs a network of its own.
+func BenchmarkStartOnGridEngine(b *testing.B) {
+	testbed.Enclose(b, func() {
+		cell, u := testbed.NewCell(b), newUser(b)
+		site := behindLogin(b, cell)
+		site.Poll = ""
+		u.configure(site)
+		script := u.write("job.sbatch", "#!/bin/sh\ndate +%s%N >"+u.dir+"/started\n")
+		u.ok("run", script) // the first job uploads the pilot
+		compareStarts(b, u, script, "qsub", func() { cell.Run(b, "qsub", "-j", "y", "-o", os.DevNull, script) }, func() {
+			testbed.Eventually(b, "the queue to be empty", func() bool { return cell.Run(b, "qstat") == "" })
+		})
+	})
+}

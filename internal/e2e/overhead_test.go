@@ -25,34 +25,43 @@ func BenchmarkStart(b *testing.B) {
 			script := u.write("job.sbatch", "#!/bin/sh\ndate +%s%N >"+filepath.Join(u.dir, "started")+"\n")
 			u.ok("run", script) // the first job uploads the pilot
 
-			random := rand.New(rand.NewPCG(1, 1))
-			untilStart := func(submit func()) time.Duration {
-				u.write("started", "")
-				// Slurm starts jobs once a second, so neither way may fall into step with it.
-				time.Sleep(time.Duration(random.Int64N(int64(time.Second))))
-				submitted := time.Now()
-				submit()
-				u.awaitFile("started")
-				f.awaitEmptyQueues()
-				var nanoseconds int64
-				_, err := fmt.Sscan(u.read("started"), &nanoseconds)
-				must(b, err)
-				return time.Unix(0, nanoseconds).Sub(submitted)
-			}
-			var bare, berth time.Duration
-			for b.Loop() {
-				if broker == "stopped" {
+			native := func() { f[0].cluster.Run(b, "sbatch", script) }
+			compareStarts(b, u, script, "sbatch", native, func() {
+				if f.awaitEmptyQueues(); broker == "stopped" {
 					u.ok("stop")
 				}
-				bare += untilStart(func() { f[0].cluster.Run(b, "sbatch", script) })
-				berth += untilStart(func() { u.ok("run", script) })
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(perLoop(b, bare), "sbatch-ms")
-			b.ReportMetric(perLoop(b, berth), "berth-ms")
-			b.ReportMetric(float64(berth)/float64(bare), "berth/sbatch")
+			})
 		})
 	}
+}
+
+// compareStarts submits a script natively and with berth run, in turn. It writes the time in nanoseconds to the
+// user's file "started". settle follows each run.
+func compareStarts(b *testing.B, u *user, script, name string, native, settle func()) {
+	b.Helper()
+	random := rand.New(rand.NewPCG(1, 1))
+	untilStart := func(submit func()) time.Duration {
+		u.write("started", "")
+		// Schedulers start jobs once a second, so neither way may fall into step with that.
+		time.Sleep(time.Duration(random.Int64N(int64(time.Second))))
+		submitted := time.Now()
+		submit()
+		u.awaitFile("started")
+		settle()
+		var nanoseconds int64
+		_, err := fmt.Sscan(u.read("started"), &nanoseconds)
+		must(b, err)
+		return time.Unix(0, nanoseconds).Sub(submitted)
+	}
+	var bare, berth time.Duration
+	for b.Loop() {
+		bare += untilStart(native)
+		berth += untilStart(func() { u.ok("run", script) })
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(perLoop(b, bare), name+"-ms")
+	b.ReportMetric(perLoop(b, berth), "berth-ms")
+	b.ReportMetric(float64(berth)/float64(bare), "berth/"+name)
 }
 
 // BenchmarkRunHere times all of "berth run -- true" on the local site, beside starting the program.

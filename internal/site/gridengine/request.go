@@ -49,7 +49,9 @@ func (c *cell) resources(r model.Request, t model.Target, spec *model.Spec) ([]s
 	}
 
 	if c.memory.name == "h_vmem" {
-		if given := size(c.memory.fallback); memory > 0 || given > 0 && given*int64(slots/nodes) < leastAddressSpace {
+		// A default of 0 is a limit too, at which the job is killed.
+		given := size(c.memory.fallback)
+		if memory > 0 || c.memory.fallback == "0" || given > 0 && given*int64(slots/nodes) < leastAddressSpace {
 			memory = max(memory, int64(nodes)*leastAddressSpace)
 		}
 	}

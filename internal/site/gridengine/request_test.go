@@ -16,7 +16,7 @@ func TestARequestKeepsItsLayout(t *testing.T) {
 		desc:     model.Description{Partitions: []model.Partition{{Name: "q", Shapes: []model.Shape{{Count: 9, Cores: 16}}}}},
 		parallel: map[string][]environment{"q": {{"mpi", "$fill_up", 999}, {"smp", "$pe_slots", 999}, {"by8", "8", 32}}},
 	}
-	c.readComplexes("h_vmem h_vmem MEMORY <= YES YES 0 0\ngpu g INT <= YES JOB 0 0\n")
+	c.readComplexes("h_vmem h_vmem MEMORY <= YES YES 4G 0\ngpu g INT <= YES JOB 0 0\n")
 	memory := func(n int64, per model.Per) model.Memory { return model.Memory{Bytes: n * model.GiB, Per: per} }
 	for want, r := range map[string]model.Request{
 		"-l h_rt=01:30:00":            {Time: 90 * time.Minute},
@@ -36,9 +36,10 @@ func TestARequestKeepsItsLayout(t *testing.T) {
 			t.Errorf("%+v: got %q, %v; want %s", r, got, err, want)
 		}
 	}
+	c.memory.fallback = "0"
 	spec := &model.Spec{Script: &model.Script{Names: model.Names{Parallel: "mpi"}}}
 	got, _ := c.resources(model.Request{Tasks: 4}, model.Target{Queue: model.Queue{Partition: "q"}, Exclude: []string{"a", "b"}}, spec)
-	if want := "-q q -pe mpi 4 -l hostname=!(a|b)"; strings.Join(got, " ") != want {
+	if want := "-q q -pe mpi 4 -l h_vmem=512M -l hostname=!(a|b)"; strings.Join(got, " ") != want {
 		t.Errorf("got %q, want %s", got, want)
 	}
 }
