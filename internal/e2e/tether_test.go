@@ -232,3 +232,18 @@ func TestATetheredSiteSaysWhatItsPilotsLack(t *testing.T) {
 	u.ok("stop")
 	contains(t, u.exits(2, "serve", "--listen", "7443").stderr, "want an address and a port")
 }
+
+func TestGridEnginePilotsCanBeTethered(t *testing.T) {
+	t.Parallel()
+	testbed.Enclose(t, func() {
+		testbed.Require(t, "curl")
+		cell, u := testbed.NewCell(t), newUser(t)
+		u.listen = testbed.Address(t)
+		u.configure(settings{Name: "grid", Kind: "gridengine", Env: cell.Env(), Workdir: t.TempDir(), NodeWorkdir: t.TempDir(), Shared: new(false)})
+		u.write("input", "there and back\n")
+		u.ok("run", "--in", "input", "--out", "output", "--", "sh", "-c", `cd "$SGE_O_WORKDIR" && cp input output`)
+		if got := u.read("output"); got != "there and back\n" {
+			t.Errorf("%q came back", got)
+		}
+	})
+}
