@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/tls"
@@ -126,7 +127,7 @@ current-context: test
 clusters: [{name: test, cluster: {server: %q, certificate-authority: %q}}]
 users: [{name: test, user: {token: %q}}]
 contexts: [{name: test, context: {cluster: test, user: test, namespace: %q}}]
-`, server, filepath.Join(k.dir, "tls.crt"), k.tokens[user], namespace)
+`, server, filepath.Join(k.dir, "tls.crt"), cmp.Or(k.tokens[user], "unknown"), namespace)
 }
 
 // Kubeconfig returns the path of a new kubeconfig for a user, whose context names a namespace.
@@ -143,10 +144,10 @@ func (k *Kubernetes) Namespace(tb testing.TB, name string) {
 	rbac := "/apis/rbac.authorization.k8s.io/v1/namespaces/" + name
 	k.Call(tb, http.MethodPost, "/api/v1/namespaces", fmt.Sprintf(`{"metadata": {"name": %q}}`, name))
 	k.Call(tb, http.MethodPost, rbac+"/roles", `{"metadata": {"name": "berth"}, "rules": [
-		{"apiGroups": ["batch"], "resources": ["jobs"], "verbs": ["create", "get", "list", "delete"]},
-		{"apiGroups": [""], "resources": ["pods"], "verbs": ["list", "watch"]},
+		{"apiGroups": ["batch"], "resources": ["jobs"], "verbs": ["create", "list", "delete"]},
+		{"apiGroups": [""], "resources": ["pods"], "verbs": ["list", "watch", "patch"]},
 		{"apiGroups": [""], "resources": ["pods/exec"], "verbs": ["create", "get"]},
-		{"apiGroups": [""], "resources": ["resourcequotas"], "verbs": ["list"]}]}`)
+		{"apiGroups": [""], "resources": ["resourcequotas", "events"], "verbs": ["list"]}]}`)
 	k.Call(tb, http.MethodPost, rbac+"/rolebindings", `{"metadata": {"name": "berth"},
 		"roleRef": {"kind": "Role", "name": "berth"}, "subjects": [{"kind": "User", "name": "member"}]}`)
 	Eventually(tb, "the namespace's service account", func() bool {

@@ -38,6 +38,13 @@ const Elastic Trait = "each bid has a machine of its own"
 // started, and the allocation stays until it is tidied.
 const Tethered Trait = "a bid's folder is in its allocation"
 
+// Contained is the trait of a site where each allocation is a container, which takes seconds to set up and
+// numbers its own processes. It must see the test's temporary folders.
+const Contained Trait = "each allocation is a container"
+
+// Roomy is the trait of a site whose node has cores for several trials at once.
+const Roomy Trait = "trials run side by side"
+
 // unless skips a trial at a site that has a trait.
 func (t *trial) unless(trait Trait) {
 	if t.has(trait) {
@@ -77,6 +84,9 @@ func Run(t *testing.T, open Open, traits ...Trait) {
 	}, traits...)
 }
 
+// alone names the trials that need all of the node.
+var alone = []string{"it describes its nodes", "bids wait their turn and can be cancelled", "a bid that begins later holds up no other"}
+
 type namedTrial struct {
 	name string
 	test func(*trial)
@@ -86,6 +96,9 @@ func run(t *testing.T, open Open, trials []namedTrial, traits ...Trait) {
 	t.Helper()
 	for _, c := range trials {
 		t.Run(c.name, func(t *testing.T) {
+			if slices.Contains(traits, Roomy) && !slices.Contains(alone, c.name) {
+				t.Parallel()
+			}
 			trial := newTrial(t, open)
 			trial.traits = traits
 			c.test(trial)

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/berth/berth/internal/model"
@@ -81,16 +80,17 @@ func (b *bid) isTurnedAway(cause model.Cause, detail string) {
 func (b *bid) awaitDeath(name string) {
 	b.trial.Helper()
 	pid := b.pid(name)
-	testbed.Eventually(b.trial, "the process in "+name+" to die", func() bool {
-		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-		return syscall.Kill(pid, 0) != nil || strings.Contains(string(stat), ") Z ")
-	})
+	testbed.Eventually(b.trial, "the process in "+name+" to die", func() bool { return !b.alive(pid) })
 }
 
 func keepsToAWindow(t *trial) {
 	var bids []*bid
+	maxIdle := time.Second
+	if t.has(Contained) {
+		maxIdle = t.broker.MaxIdle
+	}
 	for _, off := range []time.Duration{5 * time.Minute, -5 * time.Minute} {
-		t := t.with(Broker{Now: func() time.Time { return time.Now().Add(off) }, MaxIdle: time.Second})
+		t := t.with(Broker{Now: func() time.Time { return time.Now().Add(off) }, MaxIdle: maxIdle})
 		b := t.newBidFor(&model.Spec{Command: []string{"touch", "ran"}, Window: t.at(3 * time.Second), Chdir: t.TempDir()}, nil)
 		b.grant(1)
 		b.submit()
@@ -220,7 +220,10 @@ func stopsGuests(t *trial) {
 }
 
 func keepsALease(t *trial) {
-	const maxIdle = 2 * time.Second
+	maxIdle := 2 * time.Second
+	if t.has(Contained) {
+		maxIdle *= 3
+	}
 	t = t.with(Broker{Now: time.Now, MaxIdle: maxIdle})
 	h := t.newHolder(model.Request{Time: time.Hour}, model.Window{})
 	began := h.await(model.RecordStarted).At

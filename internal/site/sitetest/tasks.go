@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/berth/berth/internal/model"
@@ -188,12 +187,12 @@ func endsTrees(t *trial) {
 		esac`), first(4))
 	testbed.Eventually(t, "all but the first task to end", func() bool { return len(r.account().Done) == 3 })
 	for _, name := range []string{"grouped0", "apart0", "bare0"} {
-		if syscall.Kill(h.pid(name), 0) != nil {
+		if !h.alive(h.pid(name)) {
 			t.Errorf("%s was killed while its task ran", name)
 		}
 	}
 	for _, pid := range append(strings.Fields(h.file("swarm")), h.file("grouped1"), h.file("apart1")) {
-		if n, _ := strconv.Atoi(pid); syscall.Kill(n, 0) == nil {
+		if n, _ := strconv.Atoi(pid); h.alive(n) {
 			t.Fatalf("the process %s has outlived its task", pid)
 		}
 	}

@@ -158,6 +158,9 @@ func (t *trial) newBidFor(spec *model.Spec, adjust func(*model.Bid)) *bid {
 	*t.staged = append(*t.staged, b.Bid)
 	t.Cleanup(func() {
 		if b.Handle.ID != "" {
+			if t.has(Tethered) { // or its tether would wait for a last call
+				b.letGo()
+			}
 			t.must(t.Cancel(context.Background(), b.Handle))
 			b.awaitPhase(model.PhaseEnded)
 		}
@@ -245,8 +248,8 @@ func (b *bid) printed() (text string) {
 // letGo tidies a bid and its guests, which is what its tether waits for.
 func (b *bid) letGo() {
 	for _, other := range *b.trial.staged {
-		if ctx := b.trial.Context(); ctx.Err() == nil && courier.Allocation(other) == b.Tag {
-			b.trial.must(b.trial.Tidy(ctx, other))
+		if courier.Allocation(other) == b.Tag {
+			b.trial.must(b.trial.Tidy(context.Background(), other))
 		}
 	}
 }

@@ -1,0 +1,54 @@
+package e2e
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/testbed"
+)
+
+// newKubernetes returns a user with the site "k8s", who has rights in the namespace "team" alone.
+func newKubernetes(tb testing.TB) (*user, *testbed.Kubernetes) {
+	tb.Helper()
+	cluster := testbed.NewKubernetes(tb)
+	cluster.Namespace(tb, "team")
+	u := newUser(tb)
+	u.ok("site", "add", "k8s", "--kind", "kubernetes", "--kubeconfig", cluster.Kubeconfig(tb, "member", "team"), "--image", testbed.Image, "--poll", "1s")
+	return u, cluster
+}
+
+func TestAJobRunsInAPodWithItsFilesAndImage(t *testing.T) {
+	t.Parallel()
+	u, cluster := newKubernetes(t)
+	contains(t, u.ok("site", "check"), "Kubernetes 1.", "a file went there and came back")
+
+	u.ok("site", "add", "wrong", "--kind", "kubernetes", "--kubeconfig", u.write("wrong.yaml", "clusters: [}"), "--image", testbed.Image)
+	for _, site := range decode[client.SiteList](u, "site", "list").Sites {
+		if want := map[string]string{"k8s": client.SiteUp, "wrong": "unavailable"}[site.Name]; site.State != want {
+			t.Errorf("%s is %s", site.Name, site.State)
+		}
+	}
+	contains(t, u.exits(1, "site", "check", "wrong").stdout, "the kubeconfig", "wrong.yaml can't be used")
+
+	// The job ends only once the first broker has gone, and with it the stream to the pod.
+	const text = `$(HOME) $$ "it's" {{a}}`
+	u.write("input", "from home\n")
+	id := u.submit("--name", text, "--image", testbed.OtherImage, "--in", "input", "--out", "output", "--env", "TEXT="+text, "--", "sh", "-c",
+		`echo began; splice=$(pgrep -f 'berth [s]plice'); while kill -0 $splice 2>/dev/null; do sleep 0.1; done; cat input /image >output; echo "$TEXT"`)
+	testbed.Eventually(t, "the job to print", func() bool { return strings.Contains(u.run("logs", id).stdout, "began") })
+	u.killBroker()
+	u.ok("wait", id)
+	if logs, output := u.ok("logs", id), u.read("output"); strings.TrimSpace(logs) != "began\n"+text || output != "from home\n"+testbed.OtherImage+"\n" {
+		t.Errorf("it printed %q, and its result is %q", logs, output)
+	}
+
+	// No registry is in reach.
+	bad := u.submit("--site", "k8s", "--image", "localhost/missing:1", "--", "true")
+	testbed.Eventually(t, "the image to be blamed", func() bool { return strings.Contains(u.ok("explain", bad), `"localhost/missing:1"`) })
+	u.run("cancel", bad)
+	testbed.Eventually(t, "no pod to be left", func() bool {
+		return !strings.Contains(cluster.Call(t, http.MethodGet, "/api/v1/pods?fieldSelector=status.phase!=Succeeded,status.phase!=Failed", ""), "berth-j")
+	})
+}
