@@ -54,7 +54,7 @@ func (c *Courier) Stage(ctx context.Context, bid *model.Bid, spec *model.Spec) (
 		}
 	}
 	if spec.Check != "" {
-		founding.Bid.Check = new(c.command(bid, spec, checkArgv(spec)))
+		founding.Bid.Check = new(c.command(bid, spec, c.checkArgv(spec)))
 	}
 	if spec.Script != nil {
 		founding.Files[mailbox.Script] = spec.Script.Text
@@ -78,8 +78,8 @@ func (c *Courier) Stage(ctx context.Context, bid *model.Bid, spec *model.Spec) (
 }
 
 // checkArgv returns the command of a check. An image need not have bash.
-func checkArgv(spec *model.Spec) []string {
-	if spec.Image == "" {
+func (c *Courier) checkArgv(spec *model.Spec) []string {
+	if spec.Image == "" && c.site.Kind != config.KindKubernetes {
 		return []string{"bash", "-c", spec.Check}
 	}
 	return []string{"/bin/sh", "-c", `exec "$(command -v bash || echo /bin/sh)" -c "$0"`, spec.Check}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -9,19 +10,20 @@ import (
 	"github.com/berth/berth/internal/testbed"
 )
 
-// newKubernetes returns a user with the site "k8s", who has rights in the namespace "team" alone.
-func newKubernetes(tb testing.TB) (*user, *testbed.Kubernetes) {
+// newKubernetes gives a user the site "k8s", with rights in the namespace "team" alone.
+func newKubernetes(tb testing.TB, u *user, flags ...string) *testbed.Kubernetes {
 	tb.Helper()
 	cluster := testbed.NewKubernetes(tb)
 	cluster.Namespace(tb, "team")
-	u := newUser(tb)
-	u.ok("site", "add", "k8s", "--kind", "kubernetes", "--kubeconfig", cluster.Kubeconfig(tb, "member", "team"), "--image", testbed.Image, "--poll", "1s")
-	return u, cluster
+	add := []string{"site", "add", "k8s", "--kind", "kubernetes", "--kubeconfig", cluster.Kubeconfig(tb, "member", "team"), "--image", testbed.Image}
+	u.ok(append(add, flags...)...)
+	return cluster
 }
 
 func TestAJobRunsInAPodWithItsFilesAndImage(t *testing.T) {
 	t.Parallel()
-	u, cluster := newKubernetes(t)
+	u := newUser(t)
+	cluster := newKubernetes(t, u, "--poll", "1s")
 	contains(t, u.ok("site", "check"), "Kubernetes 1.", "a file went there and came back")
 
 	u.ok("site", "add", "wrong", "--kind", "kubernetes", "--kubeconfig", u.write("wrong.yaml", "clusters: [}"), "--image", testbed.Image)
@@ -48,7 +50,26 @@ func TestAJobRunsInAPodWithItsFilesAndImage(t *testing.T) {
 	bad := u.submit("--site", "k8s", "--image", "localhost/missing:1", "--", "true")
 	testbed.Eventually(t, "the image to be blamed", func() bool { return strings.Contains(u.ok("explain", bad), `"localhost/missing:1"`) })
 	u.run("cancel", bad)
-	testbed.Eventually(t, "no pod to be left", func() bool {
-		return !strings.Contains(cluster.Call(t, http.MethodGet, "/api/v1/pods?fieldSelector=status.phase!=Succeeded,status.phase!=Failed", ""), "berth-j")
+	awaitNoPods(t, cluster)
+}
+
+// benchmarkKubernetesStart compares with a Job that is posted to the API server, as kubectl would.
+func benchmarkKubernetesStart(b *testing.B) {
+	u := newUser(b)
+	volumes := fmt.Sprintf(`"volumes": [{"name": "home", "hostPath": {"path": %q}}]`, u.dir)
+	const mounts = `"volumeMounts": [{"name": "home", "mountPath": "/home"}]`
+	cluster := newKubernetes(b, u, "--pod", u.write("pod.json", `{"spec": {`+volumes+`, "containers": [{`+mounts+`}]}}`))
+	// This date prints no nanoseconds.
+	script := u.write("job.sh", "#!/bin/sh\ntouch /tmp/now; date -d \"$(stat -c %y /tmp/now | cut -d. -f1)\" +%s$(stat -c %y /tmp/now | cut -c21-29) >/home/started\n")
+	compareStarts(b, u, script, "job", func() {
+		cluster.Call(b, http.MethodPost, "/apis/batch/v1/namespaces/team/jobs", fmt.Sprintf(`{"metadata": {"generateName": "native-"}, "spec": {"template": {"spec": {
+			"restartPolicy": "Never", %s, "containers": [{"name": "c", "image": %q, "command": ["/home/job.sh"], %s}]}}}}`, volumes, testbed.Image, mounts))
+	}, func() { awaitNoPods(b, cluster) })
+}
+
+func awaitNoPods(tb testing.TB, cluster *testbed.Kubernetes) {
+	tb.Helper()
+	testbed.Eventually(tb, "no pod to be left", func() bool {
+		return strings.Contains(cluster.Call(tb, http.MethodGet, "/api/v1/pods?fieldSelector=status.phase!=Succeeded,status.phase!=Failed", ""), `"items":[]`)
 	})
 }

@@ -221,7 +221,7 @@ func (h *holder) launch(l *lodger) error {
 		return err
 	}
 	defer log.Close()
-	argv, env := h.alloc.Launch(&l.Guest, l.share[0].Node, []string{"/bin/bash", l.box().Path(mailbox.PilotScript)})
+	argv, env := h.alloc.Launch(&l.Guest, l.share[0].Node, []string{platform.Shell(), l.box().Path(mailbox.PilotScript)})
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = l.Folder, env, log, log, platform.Dependent()
 	if _, err := os.Stat(l.Dir); err == nil { // if not, its pilot says so

@@ -69,3 +69,13 @@ func LookPath(name, path, dir string) (string, error) {
 
 // Quote returns s as one word of a POSIX shell.
 func Quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
+
+// Shell returns the path of bash, or of sh in an image that has none.
+func Shell() string {
+	for _, name := range []string{"/bin/bash", "bash"} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	return "/bin/sh"
+}

@@ -158,11 +158,7 @@ func (t *tether) Launch(box mailbox.Box) error {
 	if err != nil {
 		return err
 	}
-	shell, err := exec.LookPath("bash")
-	if err != nil { // an image may have none
-		shell = "/bin/sh"
-	}
-	cmd := exec.Command(shell, box.Path(mailbox.PilotScript)) //nolint:noctx // a pilot sees its job through
+	cmd := exec.Command(platform.Shell(), box.Path(mailbox.PilotScript)) //nolint:noctx // a pilot sees its job through
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = bid.Dir, log, log, platform.Dependent()
 	cmd.Env = cmd.Environ()
 	for _, name := range submitDirs {
