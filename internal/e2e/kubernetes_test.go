@@ -11,19 +11,25 @@ import (
 )
 
 // newKubernetes gives a user the site "k8s", with rights in the namespace "team" alone.
-func newKubernetes(tb testing.TB, u *user, flags ...string) *testbed.Kubernetes {
+func newKubernetes(tb testing.TB, u *user) *testbed.Kubernetes {
 	tb.Helper()
 	cluster := testbed.NewKubernetes(tb)
 	cluster.Namespace(tb, "team")
-	add := []string{"site", "add", "k8s", "--kind", "kubernetes", "--kubeconfig", cluster.Kubeconfig(tb, "member", "team"), "--image", testbed.Image}
-	u.ok(append(add, flags...)...)
+	u.ok("site", "add", "k8s", "--kind", "kubernetes", "--kubeconfig", cluster.Kubeconfig(tb, "member", "team"), "--image", testbed.Image,
+		"--pod", u.write("pod.json", sharingPod(u, `"name": "any"`)))
 	return cluster
+}
+
+// sharingPod returns a pod that sees the user's folder as /shared, with more fields for its container.
+func sharingPod(u *user, container string) string {
+	return fmt.Sprintf(`{"spec": {"restartPolicy": "Never", "volumes": [{"name": "shared", "hostPath": {"path": %q}}],
+		"containers": [{"volumeMounts": [{"name": "shared", "mountPath": "/shared"}], %s}]}}`, u.dir, container)
 }
 
 func TestAJobRunsInAPodWithItsFilesAndImage(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	cluster := newKubernetes(t, u, "--poll", "1s")
+	cluster := newKubernetes(t, u)
 	contains(t, u.ok("site", "check"), "Kubernetes 1.", "a file went there and came back")
 
 	u.ok("site", "add", "wrong", "--kind", "kubernetes", "--kubeconfig", u.write("wrong.yaml", "clusters: [}"), "--image", testbed.Image)
@@ -38,9 +44,10 @@ func TestAJobRunsInAPodWithItsFilesAndImage(t *testing.T) {
 	const text = `$(HOME) $$ "it's" {{a}}`
 	u.write("input", "from home\n")
 	id := u.submit("--name", text, "--image", testbed.OtherImage, "--in", "input", "--out", "output", "--env", "TEXT="+text, "--", "sh", "-c",
-		`echo began; splice=$(pgrep -f 'berth [s]plice'); while kill -0 $splice 2>/dev/null; do sleep 0.1; done; cat input /image >output; echo "$TEXT"`)
+		`echo began; until [ -e /shared/go ]; do sleep 0.1; done; cat input /image >output; echo "$TEXT"`)
 	testbed.Eventually(t, "the job to print", func() bool { return strings.Contains(u.run("logs", id).stdout, "began") })
 	u.killBroker()
+	u.write("go", "")
 	u.ok("wait", id)
 	if logs, output := u.ok("logs", id), u.read("output"); strings.TrimSpace(logs) != "began\n"+text || output != "from home\n"+testbed.OtherImage+"\n" {
 		t.Errorf("it printed %q, and its result is %q", logs, output)
@@ -56,14 +63,12 @@ func TestAJobRunsInAPodWithItsFilesAndImage(t *testing.T) {
 // benchmarkKubernetesStart compares with a Job that is posted to the API server, as kubectl would.
 func benchmarkKubernetesStart(b *testing.B) {
 	u := newUser(b)
-	volumes := fmt.Sprintf(`"volumes": [{"name": "home", "hostPath": {"path": %q}}]`, u.dir)
-	const mounts = `"volumeMounts": [{"name": "home", "mountPath": "/home"}]`
-	cluster := newKubernetes(b, u, "--pod", u.write("pod.json", `{"spec": {`+volumes+`, "containers": [{`+mounts+`}]}}`))
-	// This date prints no nanoseconds.
-	script := u.write("job.sh", "#!/bin/sh\ntouch /tmp/now; date -d \"$(stat -c %y /tmp/now | cut -d. -f1)\" +%s$(stat -c %y /tmp/now | cut -c21-29) >/home/started\n")
+	cluster := newKubernetes(b, u)
+	// Busybox's date prints no nanoseconds, but its stat does.
+	script := u.write("job.sh", "#!/bin/sh\ntouch /tmp/now; stat -c %Y%y /tmp/now | cut -c1-10,31-39 >/shared/started\n")
+	pod := sharingPod(u, fmt.Sprintf(`"name": "c", "image": %q, "command": ["/shared/job.sh"]`, testbed.Image))
 	compareStarts(b, u, script, "job", func() {
-		cluster.Call(b, http.MethodPost, "/apis/batch/v1/namespaces/team/jobs", fmt.Sprintf(`{"metadata": {"generateName": "native-"}, "spec": {"template": {"spec": {
-			"restartPolicy": "Never", %s, "containers": [{"name": "c", "image": %q, "command": ["/home/job.sh"], %s}]}}}}`, volumes, testbed.Image, mounts))
+		cluster.Call(b, http.MethodPost, "/apis/batch/v1/namespaces/team/jobs", `{"metadata": {"generateName": "native-"}, "spec": {"template": `+pod+`}}`)
 	}, func() { awaitNoPods(b, cluster) })
 }
 

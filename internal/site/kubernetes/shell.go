@@ -45,7 +45,8 @@ func (d *Driver) shell(ctx context.Context, bid *model.Bid) (io.ReadWriteCloser,
 // will not start is reported at once, rather than at the next poll.
 func (d *Driver) awaitPod(ctx context.Context, c *client, bid *model.Bid) (*pod, error) {
 	api := c.Resource(pods).Namespace(c.namespace(bid.Target.Queue.Partition))
-	w, err := api.Watch(ctx, metav1.ListOptions{LabelSelector: tagLabel + "=" + bid.Tag})
+	// It starts from whatever the server has cached: with an old etcd, one from the latest version fails while no pod changes.
+	w, err := api.Watch(ctx, metav1.ListOptions{LabelSelector: tagLabel + "=" + bid.Tag, ResourceVersion: "0"})
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +72,10 @@ func (d *Driver) awaitPod(ctx context.Context, c *client, bid *model.Bid) (*pod,
 			switch e := podEntry(&p); {
 			case e.Phase == model.PhaseEnded || change.Type == watch.Deleted:
 				return nil, model.Faultf(model.FaultRefused, "%s", sentence("its pod has ended", e.Reason))
-			case e.Hopeless:
+			case e.Hopeless: // the broker takes a bid that has failed for one that has gone
+				if err := d.Cancel(ctx, model.Handle{ID: bid.Tag, Cluster: p.Namespace}); err != nil {
+					return nil, err
+				}
 				return nil, model.Faultf(model.FaultImpossible, "%s", e.Reason)
 			case e.Phase == model.PhaseRunning:
 				return &p, nil
