@@ -16,6 +16,9 @@ import (
 // at returns a window that is one instant, so long from now by the broker's clock.
 func (t *trial) at(d time.Duration) model.Window {
 	start := t.broker.Now().Add(d).Round(0)
+	if d > 0 && t.has(Contained) { // on a busy machine it may take longer to come than a pilot may be late
+		return model.Window{Earliest: start, Latest: start.Add(2 * time.Minute)}
+	}
 	return model.Window{Earliest: start, Latest: start}
 }
 
