@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth/berth/internal/match"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -18,15 +17,15 @@ func (b *Broker) checkSites(spec *model.Spec) error {
 }
 
 // admit returns nil if some queue fits the job, or may once its site answers.
-func (b *Broker) admit(spec *model.Spec, insist bool) error {
+func (b *Broker) admit(owner string, spec *model.Spec, insist bool) error {
 	if err := b.checkSites(spec); err != nil {
 		return err
 	}
 	var verdicts []model.Verdict
 	var asking, silent bool
-	probe := &job{Job: model.Job{Spec: spec}}
-	for _, s := range b.ranked {
-		if why := match.Settings(spec, &s.Site); why != "" {
+	probe, roster := &job{Job: model.Job{Owner: owner, Spec: spec}}, b.roster(owner, spec)
+	for i, s := range roster.sites {
+		if why := roster.bars(i, spec); why != "" {
 			verdicts = append(verdicts, model.Verdict{Site: s.Name, Decision: model.Rejected, Detail: why})
 			continue
 		}
@@ -50,13 +49,13 @@ func (b *Broker) admit(spec *model.Spec, insist bool) error {
 		silent = silent || s.desc == nil
 	}
 	switch {
-	case splittable(spec) && b.couldShare(spec, spec.Split):
+	case splittable(spec) && b.couldShare(probe, spec.Split):
 		return nil
 	case asking && !insist:
 		return ErrUndecided
 	case silent:
 		return nil
-	case splittable(spec) && b.couldShare(spec, model.SplitAnywhere):
+	case splittable(spec) && b.couldShare(probe, model.SplitAnywhere):
 		verdicts = append(verdicts, model.Verdict{Site: "together", Decision: model.Rejected, Detail: "the sites that sign could, with --split"})
 	}
 	return &model.NoQueueError{Verdicts: verdicts, Slot: spec.Hold}

@@ -80,6 +80,7 @@ func (b *Broker) newBid(j *job, s *site, m *match.Match, draft model.Bid) *bid {
 	b.last.Bid++
 	d := &bid{Bid: draft}
 	d.ID, d.Owner, d.Job, d.Slot, d.Site, d.Target = b.last.Bid, j.Owner, j.ID, j.Slot, s.Name, m.Target
+	d.Seat = s.Seat
 	d.Tag, d.State, d.Notices, d.CreatedAt = model.NewTag(j.ID, d.ID, b.rand.Uint64()), model.BidStaging, m.Notices, b.now
 	if !d.Hosted() {
 		d.Meter, d.Leased = s.meter(j.Spec, m.Target.Queue), s.leases()
@@ -110,6 +111,7 @@ func (b *Broker) addBid(j *job, s *site, d *bid) {
 	s.bids = append(s.bids, d)
 	if !d.State.Final() {
 		b.count(d, +1)
+		b.occupy(j)
 	}
 	s.noteCluster(d.Handle)
 	b.agenda.touch(s)
@@ -318,6 +320,7 @@ func (b *Broker) endBid(d *bid) {
 	b.note(d.job, model.EventBidEnded, d.ID, d.Reason)
 	d.job.replan = true
 	b.count(d, -1)
+	b.occupy(d.job)
 	d.site.changed = d.site.changed || d.site.free != nil && !d.Hosted()
 	b.agenda.touch(d.site)
 	b.touchGuests(d)

@@ -56,7 +56,7 @@ func bookingFor(sub Submission) Booking {
 // promise decides whether a booking can be taken, and on what terms. They are nil for an open window.
 func (b *Broker) promise(booking *Booking) (*model.Promise, error) {
 	for _, spec := range booking.Parts {
-		if err := b.admit(spec, booking.Insist); err != nil {
+		if err := b.admit(booking.Owner, spec, booking.Insist); err != nil {
 			return nil, err
 		}
 	}
@@ -65,6 +65,9 @@ func (b *Broker) promise(booking *Booking) (*model.Promise, error) {
 		return nil, nil
 	}
 	p := b.terms(booking.Owner, booking.Parts)
+	if err := b.quotaRefusal(&job{Job: model.Job{Owner: booking.Owner, Spec: spec}}, p.Terms); err != nil {
+		return nil, err
+	}
 	if spec.Budget != nil && len(booking.Parts) > 1 && p.Price > *spec.Budget {
 		why := fmt.Sprintf("is over the budget: its parts come to %s", p.Price)
 		return nil, &model.NoQueueError{Verdicts: []model.Verdict{{Site: cmp.Or(booking.Name, "the slot"), Decision: model.Rejected, Detail: why}}, Slot: true}

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/forecast"
-	"github.com/berth/berth/internal/match"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/plan"
 )
@@ -18,14 +17,16 @@ type State struct {
 	// Promises are those of the latest timed slots, oldest first.
 	Promises []*model.Promise
 	// Spent is what has been charged at each site that has an allowance, since that began.
-	Spent map[string]model.Spending
+	// SpentByUser and SpentByProject are the same for those whose quota limits their spending.
+	Spent, SpentByUser, SpentByProject map[string]model.Spending
 	// Restored is set when the store is older than one that has been in use.
 	Restored bool
 }
 
 // Settings is what a broker is told by its user.
 type Settings struct {
-	Sites    []model.Site // in order of preference
+	Sites    []model.Site // in order of preference, and after them their seats
+	Quotas   model.Quotas
 	Strategy model.Strategy
 	// Forecasters holds what has been learnt of the sites, by name. The broker teaches them more, so
 	// the caller may use them only between its inputs. A site that lacks one starts afresh.
@@ -57,8 +58,10 @@ type Broker struct {
 	bids       map[model.BidID]*bid
 	tags       map[string]*bid
 	sites      map[string]*site
-	ranked     []*site      // those in the settings, in order of preference
-	index      *match.Index // of those; nil when one has been described anew
+	ranked     []*site // those in the settings, in order of preference
+	rosters    map[model.Seat]*roster
+	quotas     model.Quotas
+	parties    map[partyKey]*party
 
 	agenda agenda
 	out    Output
@@ -87,15 +90,17 @@ func New(now time.Time, state State, settings Settings, random *rand.Rand) *Brok
 		bids:       map[model.BidID]*bid{},
 		tags:       map[string]*bid{},
 		sites:      map[string]*site{},
+		rosters:    map[model.Seat]*roster{},
 	}
 	for _, configured := range settings.Sites {
-		s := b.site(configured.Name)
+		s := b.seat(configured.Name, configured.Seat)
 		s.waits = settings.Forecasters[s.Name]
 		if s.Site = configured; !s.Retired {
 			b.ranked = append(b.ranked, s)
 		}
 	}
 	b.openAllowances(state.Spent)
+	b.openQuotas(settings.Quotas, &state)
 	b.restore(state)
 	b.settle()
 	return b

@@ -6,14 +6,14 @@ import "github.com/berth/berth/internal/model"
 // after a failure or a restart. Records in an effect are copies, which the caller may keep but
 // must not change.
 type Effect interface {
-	// At returns the name of the site.
+	// At returns the key of the site, which is its name unless it is a seat. Events name sites by their keys too.
 	At() string
 }
 
 // OnSite is the subject of an effect on a whole site.
 type OnSite struct{ Site string }
 
-// At returns the name of the site.
+// At returns the key of the site.
 func (e OnSite) At() string { return e.Site }
 
 // OnBid is the subject of an effect on one bid.
@@ -22,8 +22,8 @@ type OnBid struct {
 	Spec *model.Spec
 }
 
-// At returns the name of the bid's site.
-func (e *OnBid) At() string { return e.Bid.Site }
+// At returns the key of the bid's site.
+func (e *OnBid) At() string { return e.Bid.At() }
 
 type (
 	// Describe asks what a site has. The answer is [Described].

@@ -153,6 +153,8 @@ func (b *Broker) guestMisfit(j, part *job, host *bid) string {
 		return fmt.Sprintf("needs %s, has %s left", model.FormatDuration(j.needs()), model.FormatDuration(max(left, 0).Truncate(time.Second)))
 	case j.Spec.Array != nil && j.Spec.Parent == 0 && !j.Spec.Array.Apart && j.needs() >= left:
 		return fmt.Sprintf("each task needs %s, which leaves no time to start it; ask for less", model.FormatDuration(j.needs()))
+	case j.slot.Elastic && (j.Spec.Project != part.Spec.Project || j.Spec.Credential != part.Spec.Credential):
+		return "was got for another project, or with another credential"
 	case j.slot.Elastic && (need.TotalMemory() > has.TotalMemory() || need.Features != "" && need.Features != has.Features):
 		return "was got for jobs that need other nodes"
 	}
@@ -164,7 +166,7 @@ func (b *Broker) guestMisfit(j, part *job, host *bid) string {
 		}
 		at = host.site
 	case len(part.Spec.Sites) == 1 && b.sites[part.Spec.Sites[0]] != nil: // or it names a group
-		at = b.sites[part.Spec.Sites[0]]
+		at = b.siteFor(part, part.Spec.Sites[0])
 	default:
 		return ""
 	}

@@ -21,6 +21,9 @@ type job struct {
 	consulted bool      // the sites have had their chance to show their load
 	waitsAt   []*site   // the sites whose backlog it is in
 
+	parties []*party // once they have been looked up
+	heldBy  *party   // whose line it waits in
+
 	inLine       bool // it waits in its pool's line
 	unaffordable bool // a queue that fits is more than it can pay for
 
@@ -70,6 +73,9 @@ func (b *Broker) addJob(s *slot, j *job) {
 	}
 	if j.parent = b.jobs[j.Spec.Parent]; j.parent != nil {
 		j.parent.children = append(j.parent.children, j)
+	}
+	if s.Promise != nil && !s.State.Final() && !j.isGuest() {
+		b.bookQuotas(s, j)
 	}
 	if j.awaitsInput() {
 		b.awaiting[j.ID] = j

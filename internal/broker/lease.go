@@ -31,7 +31,7 @@ func (b *Broker) holdLeases(j *job) {
 		return
 	}
 	w := j.Spec.Window
-	others := slices.ContainsFunc(b.verdicts, func(v model.Verdict) bool { return v.Decision != model.Rejected && !b.sites[v.Site].leases() })
+	others := slices.ContainsFunc(b.verdicts, func(v model.Verdict) bool { return v.Decision != model.Rejected && !b.siteFor(j, v.Site).leases() })
 	leased := slices.ContainsFunc(j.bids, func(d *bid) bool { return d.Leased && d.live() })
 	b.passOver("it is kept as the last resort", func(c *candidate) bool {
 		if !c.site.leases() {

@@ -17,7 +17,7 @@ type limits struct {
 
 	cooling []cooldown
 
-	backlog []*job  // jobs that would bid here if they could
+	backlog line    // jobs that would bid here if they could
 	pools   []*slot // those that would
 	review  bool    // something has changed that the whole backlog should hear of
 	crowded bool    // some of the backlog waits only for room
@@ -112,7 +112,7 @@ func (b *Broker) submitNext(s *site) {
 func (b *Broker) enlist(j *job, s *site) {
 	if j.ID != 0 && !slices.Contains(j.waitsAt, s) { // a job with no id is only being quoted
 		j.waitsAt = append(j.waitsAt, s)
-		s.backlog = append(s.backlog, j)
+		s.backlog.push(j)
 		b.agenda.touch(s)
 	}
 }
@@ -120,14 +120,12 @@ func (b *Broker) enlist(j *job, s *site) {
 // discharge takes a job out of the backlogs, so that no site is contacted for its sake.
 func (b *Broker) discharge(j *job) {
 	for _, s := range j.waitsAt {
-		if i := slices.Index(s.backlog, j); i >= 0 {
-			s.backlog = slices.Delete(s.backlog, i, i+1)
-		}
+		s.backlog.drop(j)
 	}
 	j.waitsAt = nil
 }
 
-// serveBacklog places the waiting jobs again, oldest first: all of them after a change at the site,
+// serveBacklog places the waiting jobs again, in turn: all of them after a change at the site,
 // and otherwise as many as there is room for.
 func (b *Broker) serveBacklog(s *site) {
 	all := s.review
@@ -140,15 +138,18 @@ func (b *Broker) serveBacklog(s *site) {
 		}
 		s.pools = nil
 	}
-	waiting := len(s.backlog)
-	for ; waiting > 0 && (all || s.live < s.MaxBids); waiting-- {
-		j := s.backlog[0]
-		s.backlog[0], s.backlog = nil, s.backlog[1:]
+	waiting := s.backlog
+	s.backlog = line{} // for those that have to wait again
+	for waiting.len > 0 && (all || s.live < s.MaxBids) {
+		j := waiting.first(b)
+		waiting.drop(j)
 		j.waitsAt = slices.DeleteFunc(j.waitsAt, func(at *site) bool { return at == s })
 		if j.replan = true; j.State == model.JobPending && !j.Doubtful && !j.Spec.Window.Timed() && !j.acquired() {
 			b.place(j) // now, so that it counts against the room
 		}
 		b.agenda.touch(j)
 	}
-	s.crowded = len(s.backlog)+len(s.pools) > 0 && s.live >= s.MaxBids
+	waiting.join(&s.backlog)
+	s.backlog = waiting
+	s.crowded = s.backlog.len+len(s.pools) > 0 && s.live >= s.MaxBids
 }

@@ -68,7 +68,7 @@ func (s *site) releasing() bool {
 func (b *Broker) list(s *site) {
 	s.polling, s.listWanted, s.changed, s.askedAt = true, false, false, b.now
 	s.polls++
-	b.emit(Poll{OnSite{s.Name}, slices.Clip(s.clusters)})
+	b.emit(Poll{OnSite{s.Key()}, slices.Clip(s.clusters)})
 }
 
 // listable reports whether a listing can tell something about the bid.

@@ -214,7 +214,7 @@ func (b *Broker) alert(j *job, kind model.EventKind, breach model.Breach, detail
 // agreement, and so only hears of it.
 func (b *Broker) violate(j *job, d *bid, v model.Violation) {
 	s, p := j.slot, j.slot.Promise
-	line := model.Charge{At: b.now, Owner: s.Owner, Slot: s.ID, Breach: v.Breach}
+	line := model.Charge{At: b.now, Owner: s.Owner, Project: j.Spec.Project, Slot: s.ID, Breach: v.Breach}
 	switch {
 	case d != nil:
 		c := d.contract()

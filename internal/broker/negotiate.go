@@ -25,7 +25,7 @@ type signing struct {
 	free     *model.Capacity // nil where it keeps none
 	changed  bool            // our own bids have changed that since it was published
 	accesses int
-	standing agreement.Standing
+	standing *agreement.Standing
 }
 
 func (d *bid) signed() bool { return d.Terms != nil }

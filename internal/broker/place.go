@@ -76,18 +76,6 @@ func hopeful(verdicts []model.Verdict) bool {
 	return slices.ContainsFunc(verdicts, func(v model.Verdict) bool { return v.Decision != model.Rejected })
 }
 
-// lookup returns how the sites in the settings stand to a job's category.
-func (b *Broker) lookup(spec *model.Spec) *match.Answer {
-	if b.index == nil {
-		classes := make([]match.Class, len(b.ranked))
-		for i, s := range b.ranked {
-			classes[i] = match.ClassOf(&s.Site, s.desc)
-		}
-		b.index = match.NewIndex(classes)
-	}
-	return b.index.Lookup(match.Category(spec))
-}
-
 // passOver takes candidates away, and says why.
 func (b *Broker) passOver(why string, passed func(*candidate) bool) {
 	b.candidates = slices.DeleteFunc(b.candidates, func(c candidate) bool {
@@ -106,10 +94,11 @@ func (b *Broker) choose(c *candidate) {
 // survey gives a verdict on every queue, and collects those that could be asked now.
 func (b *Broker) survey(j *job, policy model.Policy) {
 	b.verdicts, b.candidates = b.verdicts[:0], b.candidates[:0]
-	found, bars := false, b.lookup(j.Spec).Bars // found is set once the job has a queue that it may yet run in
+	roster := b.roster(j.Owner, j.Spec)
+	found, bars := false, roster.lookup(j.Spec).Bars // found is set once the job has a queue that it may yet run in
 	j.unaffordable = false
-	for i, s := range b.ranked {
-		why := match.Settings(j.Spec, &s.Site)
+	for i, s := range roster.sites {
+		why := roster.bars(i, j.Spec)
 		if why == "" && s.desc != nil {
 			why = bars[i]
 		}

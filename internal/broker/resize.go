@@ -49,7 +49,8 @@ func (b *Broker) claims(s *slot, waiting []*job, behind int) (claims []claim) {
 }
 
 func alike(x, y *model.Spec) bool {
-	return x.Request == y.Request && slices.Equal(x.Sites, y.Sites) && slices.Equal(x.Needs, y.Needs) && match.Category(x) == match.Category(y)
+	return x.Request == y.Request && slices.Equal(x.Sites, y.Sites) && slices.Equal(x.Needs, y.Needs) && match.Category(x) == match.Category(y) &&
+		x.Project == y.Project && x.Credential == y.Credential
 }
 
 // resize asks for the pilots that the claims lack, and gives back those that none of them wants.
@@ -117,7 +118,7 @@ func (b *Broker) grow(s *slot, j *job, backlog *pool.Backlog, wanted map[*job]bo
 	for _, part := range s.parts {
 		name := part.Spec.Sites[0]
 		if part.State == model.JobPending && wanted[part] {
-			if queued[name] = true; b.site(name).state == model.SiteUp {
+			if queued[name] = true; b.siteFor(j, name).state == model.SiteUp {
 				racing++
 			}
 		} else if part.State == model.JobRunning && b.guestMisfit(j, part, part.host()) == "" {
@@ -138,7 +139,7 @@ func (b *Broker) grow(s *slot, j *job, backlog *pool.Backlog, wanted map[*job]bo
 		case spurned:
 			v.Decision, v.Detail = model.Rejected, why
 		case v.Decision == model.Deferred:
-			b.site(v.Site).tellPool(b, s)
+			b.siteFor(j, v.Site).tellPool(b, s)
 		case v.Decision == model.Spare && (queued[v.Site] || held[v.Site] > 0):
 			v.Decision, v.Detail = model.Chosen, ""
 		}
@@ -191,7 +192,7 @@ func (b *Broker) goesApart(j *job) bool {
 		}
 	}
 	connecting := slices.ContainsFunc(b.verdicts, func(v model.Verdict) bool {
-		return v.Decision == model.Deferred && b.site(v.Site).state == model.SiteUntried
+		return v.Decision == model.Deferred && b.siteFor(j, v.Site).state == model.SiteUntried
 	})
 	if tight == 0 || tight < len(b.candidates) || connecting || len(j.slot.parts) > 0 && j.slot.Private() {
 		return false
@@ -219,7 +220,7 @@ func (s *slot) spurns(j *job, site string) (why string, spurned bool) {
 // holderFor returns the holder that a backlog should have next at a queue, or nil.
 func (b *Broker) holderFor(j *job, c *candidate, backlog *pool.Backlog, free, held int) *model.Spec {
 	s := c.site
-	q := pool.Queue{Partition: *c.partition(), Free: free, Held: held, Endless: s.endless() && j.Spec.Budget == nil && s.allowance == nil}
+	q := pool.Queue{Partition: *c.partition(), Free: free, Held: held, Endless: s.endless() && len(b.accounts(j, s)) == 0}
 	if s.desc.OneNodeSlots {
 		q.MaxNodes = 1
 	}
@@ -227,6 +228,7 @@ func (b *Broker) holderFor(j *job, c *candidate, backlog *pool.Backlog, free, he
 	if !j.slot.Private() { // jobs that trickle in must not cost a submission each
 		smaller.Lanes = max(smaller.Lanes, held/j.Spec.Request.TotalCores())
 	}
+	smaller.Lanes = min(smaller.Lanes, b.coresLeft(j)/j.Spec.Request.TotalCores())
 	for smaller.Lanes > 0 {
 		request, ok := pool.Size(&smaller, &q)
 		if !ok {

@@ -43,7 +43,7 @@ func (b *Broker) restore(state State) {
 	for _, record := range state.Bids {
 		j := b.jobs[record.Job]
 		d := &bid{Bid: *record}
-		b.addBid(j, b.site(d.Site), d)
+		b.addBid(j, b.seat(d.Site, d.Seat), d)
 		b.announce(d)
 		switch {
 		case d.State == model.BidSubmitting, d.State == model.BidStaged && j.Doubtful:

@@ -2,9 +2,9 @@ package broker
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
+	"github.com/berth/berth/internal/agreement"
 	"github.com/berth/berth/internal/forecast"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/plan"
@@ -74,20 +74,27 @@ func (s *site) trouble() string {
 	}
 }
 
-// site returns the site of that name. One that the settings lack is retired.
-func (b *Broker) site(name string) *site {
-	s := b.sites[name]
+// site returns the site of that name, as the broker's own account has it.
+func (b *Broker) site(name string) *site { return b.seat(name, model.Seat{}) }
+
+// seat returns a seat at a site. One that the settings lack is retired.
+func (b *Broker) seat(name string, seat model.Seat) *site {
+	s := b.sites[seat.At(name)]
 	if s == nil {
-		s = &site{Site: model.Site{Name: name, Retired: true, Poll: time.Minute}, state: model.SiteUntried}
-		b.sites[name] = s
+		s = &site{Site: model.Site{Name: name, Seat: seat, Retired: true, Poll: time.Minute}, state: model.SiteUntried}
+		if s.standing = new(agreement.Standing); seat != (model.Seat{}) {
+			s.standing = b.site(name).standing
+		}
+		b.sites[s.Key()] = s
 	}
 	return s
 }
 
-func (b *Broker) siteNames() []string {
-	names := make([]string, len(b.ranked))
-	for i, s := range b.ranked {
-		names[i] = s.Name
+func (b *Broker) siteNames() (names []string) {
+	for _, s := range b.ranked {
+		if s.Seat == (model.Seat{}) {
+			names = append(names, s.Name)
+		}
 	}
 	return names
 }
@@ -125,7 +132,7 @@ func (s *site) advance(b *Broker) {
 
 // describe contacts a site that is needed, if it is new, in trouble or long unseen.
 func (b *Broker) describe(s *site) {
-	if s.describing || s.halted || !s.wanted && len(s.bids)+len(s.backlog)+len(s.pools) == 0 {
+	if s.describing || s.halted || !s.wanted && len(s.bids)+s.backlog.len+len(s.pools) == 0 {
 		return
 	}
 	due := s.retryAt
@@ -134,7 +141,7 @@ func (b *Broker) describe(s *site) {
 	}
 	if b.reached(s, due) {
 		s.describing, s.wanted, s.askedAt = true, false, b.now
-		b.emit(Describe{OnSite{s.Name}})
+		b.emit(Describe{OnSite{s.Key()}})
 	}
 }
 
@@ -146,7 +153,10 @@ func (ev Described) apply(b *Broker) {
 		return
 	}
 	if ev.Fault == nil {
-		s.desc, s.describedAt, s.free, b.index = &ev.Description, b.now, ev.Description.Free, nil
+		s.desc, s.describedAt, s.free = &ev.Description, b.now, ev.Description.Free
+		for _, r := range b.rosters {
+			r.index = nil
+		}
 		b.takeLoad(s, s.desc.Load)
 		b.measure(s)
 	}
@@ -164,7 +174,7 @@ func (ev LinkLost) apply(b *Broker) {
 func (ev SessionEnded) apply(b *Broker) {
 	s := b.sites[ev.Site]
 	if s != nil && s.state == model.SiteUp && len(s.bids) == 0 && s.doubted != s.polls &&
-		slices.ContainsFunc(s.backlog, func(j *job) bool { return j.Spec.Window.Timed() }) {
+		s.backlog.has(func(j *job) bool { return j.Spec.Window.Timed() }) {
 		s.doubted = s.polls
 		b.refresh(s)
 	}

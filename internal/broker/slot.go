@@ -14,11 +14,12 @@ type slot struct {
 	model.Slot
 	agendaEntry // only a pool is a subject of its own
 	pooling
-	parts  []*job // all of them, until the slot is being given up
-	guests []*job // those that have not ended, unless it is a pool
-	arrays []*job // those of them that are arrays
-	tenant *job
-	budget *account // nil until a bid needs it
+	parts   []*job // all of them, until the slot is being given up
+	guests  []*job // those that have not ended, unless it is a pool
+	arrays  []*job // those of them that are arrays
+	tenant  *job
+	parties []*party // whose quotas it takes room in
+	budget  *account // nil until a bid needs it
 
 	saved int
 }
@@ -31,6 +32,7 @@ func (b *Broker) addSlot(s *slot) {
 
 func (b *Broker) dropSlot(s *slot) {
 	delete(b.slots, s.ID)
+	b.unbookQuotas(s)
 	if name := (poolName{s.Owner, s.Name}); b.pools[name] == s {
 		delete(b.pools, name)
 	}

@@ -15,21 +15,17 @@ import (
 // A budget and an allowance are hard limits: a bid is made only if the worst that it and the others can
 // come to is within them. Pilots keep to their time limits by themselves, so that holds with no broker.
 
-// account is a slot's budget, or the allowance of a site or a group.
+// account is a slot's budget, the allowance of a site or a group, or the quota on a party's spending.
 type account struct {
 	ledger.Account
+	name    string // as messages have it
 	slot    *slot  // whose budget it is, if it is one
 	open    []*bid // those that have yet to be charged to it
 	waiting []*job // for those to be
 	warned  bool
 }
 
-func (a *account) String() string {
-	if a.slot != nil {
-		return "the budget"
-	}
-	return "the site's allowance"
-}
+func (a *account) String() string { return a.name }
 
 // openAllowances gives the sites their accounts. The sites of a group share one.
 func (b *Broker) openAllowances(spent map[string]model.Spending) {
@@ -40,10 +36,11 @@ func (b *Broker) openAllowances(spent map[string]model.Spending) {
 		}
 		name := cmp.Or(s.Group, s.Name)
 		if shared[name] == nil {
-			shared[name] = &account{Account: ledger.Account{Limit: *s.Allowance}}
+			shared[name] = &account{Account: ledger.Account{Limit: *s.Allowance}, name: "the site's allowance"}
 		}
-		s.allowance = shared[name]
-		s.allowance.Spent = s.allowance.Spent.Plus(spent[s.Name])
+		if s.allowance = shared[name]; s.Seat == (model.Seat{}) {
+			s.allowance.Spent = s.allowance.Spent.Plus(spent[s.Name])
+		}
 	}
 }
 
@@ -59,7 +56,7 @@ func (b *Broker) budget(j *job) *account {
 		s = &slot{}
 	}
 	if s.budget == nil {
-		s.budget = &account{Account: ledger.Account{Limit: model.Allowance{Cost: j.Spec.Budget}, Spent: model.Spending{Cost: s.Spent}}, slot: s}
+		s.budget = &account{Account: ledger.Account{Limit: model.Allowance{Cost: j.Spec.Budget}, Spent: model.Spending{Cost: s.Spent}}, name: "the budget", slot: s}
 	}
 	return s.budget
 }
@@ -68,6 +65,11 @@ func (b *Broker) accounts(j *job, s *site) (accounts []*account) {
 	for _, a := range []*account{b.budget(j), s.allowance} {
 		if a != nil {
 			accounts = append(accounts, a)
+		}
+	}
+	for _, p := range b.partiesOf(j) {
+		if p.account != nil {
+			accounts = append(accounts, p.account)
 		}
 	}
 	return accounts
@@ -155,6 +157,11 @@ func (a *account) bears(more ...ledger.Stake) bool {
 
 // afford decides whether the job can pay for a bid in a queue: never, not while others are out, or now.
 func (b *Broker) afford(j *job, s *site, queue model.Queue) (model.Decision, string) {
+	if slices.ContainsFunc(b.partiesOf(j), (*party).limited) {
+		if decision, why := b.withinQuotas(j, s.meter(j.Spec, queue).Cores); why != "" {
+			return decision, why
+		}
+	}
 	for _, a := range b.accounts(j, s) {
 		m := s.meter(j.Spec, queue)
 		if j.slot != nil && j.slot.Elastic && !j.Spec.Hold { // it asks on behalf of the smallest pilot that could run it
@@ -195,7 +202,9 @@ func (b *Broker) charge(d *bid) {
 	b.saveBid(d)
 	c := ledger.Charge(&d.Bid, d.job.Spec.Hold, d.EndedAt)
 	if (len(d.Lives) > 0 || d.Leased && d.Place.Folder != "") && !d.Hosted() {
+		c.Project = d.job.Spec.Project
 		b.out.Changed.Charges = append(b.out.Changed.Charges, c)
+		b.user(d.Owner).addUse(b.now, c.Used.Plus(c.Idle))
 	}
 	for _, a := range d.accounts {
 		a.open = slices.DeleteFunc(a.open, func(o *bid) bool { return o == d })

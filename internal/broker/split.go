@@ -46,14 +46,15 @@ func (s *site) circle(split model.Split) (string, bool) {
 	return s.Group, signs && s.Group != ""
 }
 
-// couldShare reports whether the signing sites are large enough for a spec together, if it were split so.
-func (b *Broker) couldShare(spec *model.Spec, split model.Split) bool {
-	task, answer := withTasks(spec, 1), b.lookup(spec)
+// couldShare reports whether the signing sites are large enough for a part together, if it were split so.
+func (b *Broker) couldShare(j *job, split model.Split) bool {
+	spec, roster := j.Spec, b.roster(j.Owner, j.Spec)
+	task, answer := withTasks(spec, 1), roster.lookup(spec)
 	cores, tasks := task.Request.TotalCores(), map[string]int{}
 	for _, i := range slices.Concat(answer.Enough, answer.Smaller) {
-		s := b.ranked[i]
+		s := roster.sites[i]
 		circle, ok := s.circle(split)
-		if ok && match.Settings(spec, &s.Site) == "" && slices.ContainsFunc(s.match(task), func(m match.Match) bool { return m.Misfit == "" }) {
+		if ok && roster.bars(i, spec) == "" && slices.ContainsFunc(s.match(task), func(m match.Match) bool { return m.Misfit == "" }) {
 			if tasks[circle] += s.free.Cores / cores; tasks[circle] >= spec.Request.Tasks {
 				return true
 			}
@@ -65,7 +66,7 @@ func (b *Broker) couldShare(spec *model.Spec, split model.Split) bool {
 // sharers returns the signing sites that could take a share of a part. It surveys, so it goes before the
 // part's own survey.
 func (b *Broker) sharers(j *job) (p panel) {
-	if !splittable(j.Spec) || j.grant != nil || j.secured() || !b.couldShare(j.Spec, j.Spec.Split) {
+	if !splittable(j.Spec) || j.grant != nil || j.secured() || !b.couldShare(j, j.Spec.Split) {
 		return p
 	}
 	probe := &job{Job: model.Job{Owner: j.Owner, Spec: withTasks(j.Spec, 1)}}

@@ -13,6 +13,7 @@ type SiteStatus struct {
 	model.Site
 	State  model.SiteState
 	Detail string
+	Denied string // why the user that it is shown to may not use it
 	// Asking is set while the site is being contacted.
 	Asking bool
 	// Listing is set while a listing is on its way.
@@ -29,7 +30,7 @@ type SiteStatus struct {
 	InUse bool
 }
 
-// Sites returns the status of the sites in the settings, in their order, and then of the retired
+// Sites returns the status of the sites in the settings, in their order and with their seats, and then of the retired
 // ones that are still in use.
 func (b *Broker) Sites() []SiteStatus {
 	sites := slices.Clone(b.ranked)
@@ -40,20 +41,25 @@ func (b *Broker) Sites() []SiteStatus {
 	}
 	statuses := make([]SiteStatus, len(sites))
 	for i, s := range sites {
-		statuses[i] = SiteStatus{
-			Site: s.Site, State: s.state, Detail: s.detail, Asking: s.describing, Listing: s.polling || s.listWanted && (s.describing || s.releasing()),
-			Description: s.desc, Load: maps.Clone(s.partitions), LiveBids: s.live, InUse: len(s.bids) > 0, Free: s.free,
-		}
-		if statuses[i].Kept, statuses[i].Broken = s.standing.Record(b.now); s.allowance != nil {
-			statuses[i].Spent = s.allowance.Spent
-		}
-		for _, c := range s.cooling {
-			if !c.until.IsZero() {
-				statuses[i].Cooling = append(statuses[i].Cooling, verdict(s, model.Target{Queue: c.queue}, model.Deferred, c.why))
-			}
-		}
+		statuses[i] = b.status(s)
 	}
 	return statuses
+}
+
+func (b *Broker) status(s *site) SiteStatus {
+	status := SiteStatus{
+		Site: s.Site, State: s.state, Detail: s.detail, Asking: s.describing, Listing: s.polling || s.listWanted && (s.describing || s.releasing()),
+		Description: s.desc, Load: maps.Clone(s.partitions), LiveBids: s.live, InUse: len(s.bids) > 0, Free: s.free,
+	}
+	if status.Kept, status.Broken = s.standing.Record(b.now); s.allowance != nil {
+		status.Spent = s.allowance.Spent
+	}
+	for _, c := range s.cooling {
+		if !c.until.IsZero() {
+			status.Cooling = append(status.Cooling, verdict(s, model.Target{Queue: c.queue}, model.Deferred, c.why))
+		}
+	}
+	return status
 }
 
 // SlotOf returns the slot of a job that is not settled, or 0.

@@ -58,7 +58,7 @@ func (b *Broker) homeFor(sub Submission) (*slot, error) {
 	case spec.Pool == "" && spec.Array == nil:
 		return nil, nil
 	}
-	if err := b.admit(sub.Spec, sub.Insist); err != nil {
+	if err := b.admit(sub.Owner, sub.Spec, sub.Insist); err != nil {
 		return nil, err
 	}
 	return b.poolFor(sub.Owner, sub.Spec.Pool), nil

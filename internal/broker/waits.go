@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/forecast"
-	"github.com/berth/berth/internal/match"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -57,10 +56,14 @@ func (b *Broker) forecaster(s *site) *forecast.Site {
 // Relearn replaces a site's forecaster with one that knows only the past.
 func (b *Broker) Relearn(now time.Time, name string, waits *forecast.Site) {
 	b.begin(now)
-	s := b.site(name)
-	b.brief(s, waits)
-	for _, d := range s.bids {
-		d.outlook.Provisional = true
+	for _, s := range b.ranked {
+		if s.Name != name {
+			continue
+		}
+		b.brief(s, waits)
+		for _, d := range s.bids {
+			d.outlook.Provisional = true
+		}
 	}
 }
 
@@ -173,6 +176,7 @@ type QueueForecast struct {
 	Sooner []forecast.Alternative
 
 	request forecast.Request
+	waits   *forecast.Site
 }
 
 // Forecast returns a forecast for each queue of the sites that the job names, in the order of the
@@ -182,9 +186,10 @@ func (b *Broker) Forecast(now time.Time, owner string, spec *model.Spec) (foreca
 		return nil, err
 	}
 	b.begin(now)
-	for _, s := range b.ranked {
+	roster := b.roster(owner, spec)
+	for i, s := range roster.sites {
 		if len(spec.Sites) == 0 || slices.ContainsFunc(spec.Sites, s.Called) {
-			forecasts = append(forecasts, b.forecastAt(s, owner, spec)...)
+			forecasts = append(forecasts, b.forecastAt(s, owner, spec, roster.bars(i, spec))...)
 		}
 	}
 	var best *forecast.Distribution
@@ -195,14 +200,13 @@ func (b *Broker) Forecast(now time.Time, owner string, spec *model.Spec) (foreca
 	}
 	for i := range forecasts {
 		if f := &forecasts[i]; f.Why == "" {
-			f.Sooner = b.sites[f.Site].waits.Sooner(now, f.request, *best)
+			f.Sooner = f.waits.Sooner(now, f.request, *best)
 		}
 	}
 	return forecasts, nil
 }
 
-func (b *Broker) forecastAt(s *site, owner string, spec *model.Spec) (forecasts []QueueForecast) {
-	why := match.Settings(spec, &s.Site)
+func (b *Broker) forecastAt(s *site, owner string, spec *model.Spec, why string) (forecasts []QueueForecast) {
 	if why == "" && s.state != model.SiteUp {
 		why = s.trouble()
 	}
@@ -213,7 +217,8 @@ func (b *Broker) forecastAt(s *site, owner string, spec *model.Spec) (forecasts 
 		f := QueueForecast{Site: s.Name, Queue: m.Target.Queue.String(), Why: m.Misfit, ListedAt: s.othersAt}
 		if f.Why == "" {
 			f.request = s.request(demandOf(owner, &spec.Request), m.Target.Queue.Partition)
-			f.Wait = b.forecaster(s).Forecast(b.now, f.request)
+			f.waits = b.forecaster(s)
+			f.Wait = f.waits.Forecast(b.now, f.request)
 		}
 		forecasts = append(forecasts, f)
 	}

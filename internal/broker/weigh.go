@@ -95,7 +95,7 @@ func (b *Broker) lengthAt(j *job, g *plan.Goal, c *candidate, at time.Time) time
 // longest returns the longest allocation that the queue allows, and the job can pay for.
 func (b *Broker) longest(j *job, c *candidate) time.Duration {
 	longest := cmp.Or(c.partition().MaxTime, model.MaxDuration)
-	if j.Spec.Budget != nil || c.site.allowance != nil {
+	if len(b.accounts(j, c.site)) > 0 {
 		longest = min(longest, b.affordable(j, c.site, c.site.meter(j.Spec, c.match.Target.Queue)))
 	}
 	return longest

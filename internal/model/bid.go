@@ -67,6 +67,7 @@ type Bid struct {
 	Slot  SlotID `json:"slot"`
 
 	Site   string `json:"site"`
+	Seat   Seat   `json:"seat,omitzero"`
 	Target Target `json:"target"`
 	// Tag names the bid at its site, and ends in the nonce that its folder is made with.
 	Tag    string `json:"tag"`
@@ -125,6 +126,9 @@ type Bid struct {
 	SweepUntil time.Time `json:"sweep_until,omitzero"`
 	Tidied     bool      `json:"tidied,omitzero"`
 }
+
+// At returns the key of the bid's seat.
+func (b *Bid) At() string { return b.Seat.At(b.Site) }
 
 // Hosted reports whether the bid is a guest's.
 func (b *Bid) Hosted() bool { return b.Host.Bid != 0 }

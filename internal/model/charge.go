@@ -38,12 +38,13 @@ type Allowance struct {
 
 // Charge is one line of the ledger: what a bid held, or a penalty. It is written once, and never changed.
 type Charge struct {
-	At    time.Time `json:"at"` // when the machines were given back, or the agreement was broken
-	Owner string    `json:"owner"`
-	Site  string    `json:"site,omitzero"` // empty for a penalty that Berth owes
-	Queue string    `json:"queue,omitzero"`
-	Slot  SlotID    `json:"slot"`
-	Bid   BidID     `json:"bid,omitzero"`
+	At      time.Time `json:"at"` // when the machines were given back, or the agreement was broken
+	Owner   string    `json:"owner"`
+	Project string    `json:"project,omitzero"`
+	Site    string    `json:"site,omitzero"` // empty for a penalty that Berth owes
+	Queue   string    `json:"queue,omitzero"`
+	Slot    SlotID    `json:"slot"`
+	Bid     BidID     `json:"bid,omitzero"`
 
 	Used Usage  `json:"used,omitzero"`
 	Idle Usage  `json:"idle,omitzero"`

@@ -12,7 +12,13 @@ type Site struct {
 	Name string
 	Kind string
 	// Group is the name in the settings of a pool of machines, each of which is a site.
-	Group  string
+	Group string
+	// Seat is set for a user's own account at the site. Guarded keeps the broker's own from all users but
+	// those that it is OpenTo.
+	Seat    Seat
+	Guarded bool
+	OpenTo  []string
+
 	Queues []Queue           // empty to go by what the site describes
 	Paths  map[string]string // for --needs
 	// NoImages is set where jobs may not have containers.
@@ -39,6 +45,9 @@ type Site struct {
 	// Retired is set for a site that has left the settings while bids are still there.
 	Retired bool
 }
+
+// Key tells the site from its other seats.
+func (s *Site) Key() string { return s.Seat.At(s.Name) }
 
 // Called reports whether a name is the site's, or its group's.
 func (s *Site) Called(name string) bool { return name == s.Name || name == s.Group && name != "" }

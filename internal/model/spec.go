@@ -21,6 +21,10 @@ type Spec struct {
 	Security int    `json:"security,omitzero"`
 	OS       string `json:"os,omitzero"`
 
+	// Project is what it is charged to besides its owner, and Credential names the owner's that it logs in with.
+	Project    string `json:"project,omitzero"`
+	Credential string `json:"credential,omitzero"`
+
 	// Budget is the most that its slot may cost, with all bids and attempts. It needs a time limit.
 	Budget *Amount    `json:"budget,omitzero"`
 	Prefer Preference `json:"prefer,omitzero"`
