@@ -58,6 +58,7 @@ func (s Site) check() *problem {
 		s.checkKind(),
 		s.checkKeysApply(),
 		s.checkSSH(),
+		checkUsers("open_to", s.OpenTo),
 		s.checkLease(),
 		s.checkKubernetes(),
 		checkWorkdir(s.Workdir),
@@ -174,6 +175,18 @@ func (s Site) checkSSH() *problem {
 		}
 	}
 	return checkLine("ssh", s.SSH)
+}
+
+func checkUsers(key string, users []string) *problem {
+	for i, user := range users {
+		if user == "" || strings.ContainsAny(user, ", ") {
+			return problemf(key, `%q: want one user's name, or "*" for all`, user).atItem(i)
+		}
+		if p := checkLine(key, user); p != nil {
+			return p.atItem(i)
+		}
+	}
+	return nil
 }
 
 func checkWorkdir(dir string) *problem {

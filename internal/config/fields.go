@@ -36,6 +36,7 @@ func (s *Site) fields() []field {
 		{key: "kind", value: (*textValue)(&s.Kind)},
 		{key: "ssh", value: (*textValue)(&s.SSH), only: batchAnd(KindHost)},
 		{key: "ssh_options", value: (*listValue)(&s.SSHOptions), only: batchAnd(KindHost, KindLease)},
+		{key: "open_to", value: (*listValue)(&s.OpenTo)},
 		{key: "workdir", value: (*textValue)(&s.Workdir)},
 		{key: "shared", value: switchValue{&s.Shared}, only: BatchKinds},
 		{key: "node_workdir", value: (*textValue)(&s.NodeWorkdir), only: batchAnd(KindKubernetes)},

@@ -38,6 +38,8 @@ type Site struct {
 	// When it is empty, the scheduler's commands run on this machine.
 	SSH        string   `json:"ssh,omitzero"`
 	SSHOptions []string `json:"ssh_options,omitempty"`
+	// OpenTo is the users, or "*", who may act as the broker's own login there. The socket's owner always may.
+	OpenTo []string `json:"open_to,omitempty"`
 
 	// Workdir is absolute, or starts with "~/". When it is empty, the caller picks one.
 	Workdir string            `json:"workdir,omitzero"`
@@ -121,6 +123,8 @@ func (s Site) Model() model.Site {
 		Name:       s.Name,
 		Kind:       s.Kind,
 		Group:      s.Group,
+		Guarded:    true,
+		OpenTo:     append([]string{model.LocalUser}, s.OpenTo...),
 		Queues:     s.Queues,
 		Paths:      s.Paths,
 		NoImages:   s.Container == string(container.None),

@@ -18,6 +18,9 @@ func (s Seat) At(site string) string {
 	return site + "@" + s.Owner + ":" + s.Credential
 }
 
+// LocalUser owns what is submitted through the broker's own socket.
+const LocalUser = "local"
+
 // Anyone stands for every user in a list of users, and for those with none of their own among quotas.
 const Anyone = "*"
 
