@@ -56,6 +56,7 @@ func awaitReason(t *testing.T, d *Driver, spec model.Spec, words string) (found 
 }
 
 func discovery(t *testing.T, cluster *testbed.Kubernetes) {
+	t.Helper()
 	cluster.Namespace(t, "team")
 	cluster.Namespace(t, "strangers")
 	cluster.Call(t, http.MethodPatch, "/api/v1/nodes/"+testbed.KubernetesNode+"/status",
@@ -100,6 +101,7 @@ func discovery(t *testing.T, cluster *testbed.Kubernetes) {
 }
 
 func waiting(t *testing.T, cluster *testbed.Kubernetes) {
+	t.Helper()
 	cluster.Namespace(t, "strict")
 	cluster.Call(t, http.MethodPatch, "/api/v1/namespaces/strict", `{"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}`)
 	cluster.Namespace(t, "open")
@@ -119,6 +121,7 @@ func waiting(t *testing.T, cluster *testbed.Kubernetes) {
 }
 
 func unavailable(t *testing.T, cluster *testbed.Kubernetes) {
+	t.Helper()
 	for want, kubeconfig := range map[string]string{
 		"no such file":          t.TempDir() + "/missing",
 		"it names no cluster":   write(t, ""),

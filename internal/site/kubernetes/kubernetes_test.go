@@ -42,6 +42,7 @@ func TestOnACluster(t *testing.T) {
 }
 
 func suite(t *testing.T, cluster *testbed.Kubernetes) {
+	t.Helper()
 	cluster.Namespace(t, "suite")
 	settings := config.Site{
 		Name: "k8s", Kind: config.KindKubernetes, Kubeconfig: cluster.Kubeconfig(t, "admin", "suite"), Image: testbed.Image, Poll: time.Second,
