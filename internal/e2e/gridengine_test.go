@@ -110,8 +110,8 @@ func TestGridEngineIsAddedAndCheckedBesideSitesThatFail(t *testing.T) {
 	})
 }
 
-// BenchmarkStartOnGridEngine is [BenchmarkStart] beside qsub. It stands apart because it needs a network of its own.
-func BenchmarkStartOnGridEngine(b *testing.B) {
+// benchmarkGridEngineStart is [BenchmarkStart] beside qsub. It stands apart because it needs a network of its own.
+func benchmarkGridEngineStart(b *testing.B) {
 	testbed.Enclose(b, func() {
 		cell, u := testbed.NewCell(b), newUser(b)
 		site := behindLogin(b, cell)

@@ -55,3 +55,15 @@ func TestAnHTCondorPilotCallsTheBroker(t *testing.T) {
 	u.ok("run", "--in", "input", "--out", "output", "--", "cp", "input", "output")
 	contains(t, u.read("output"), "there and back")
 }
+
+func benchmarkHTCondorStart(b *testing.B) {
+	pool, u := testbed.NewCondor(b), newUser(b)
+	u.configure(settings{Name: "pool", Kind: "htcondor", Env: pool.Env()})
+	script := u.write("job.sh", "#!/bin/sh\ndate +%s%N >"+filepath.Join(u.dir, "started")+"\n")
+	must(b, os.Chmod(script, 0o700))
+	native := u.write("job.sub", "executable = "+script+"\nshould_transfer_files = NO\nqueue\n")
+	u.ok("run", script) // the first job uploads the pilot
+	compareStarts(b, u, script, "condor_submit", func() { pool.Run(b, "condor_submit", native) }, func() {
+		testbed.Eventually(b, "an empty queue", func() bool { return pool.Run(b, "condor_q", "-af", "ClusterId") == "" })
+	})
+}

@@ -33,36 +33,9 @@ func BenchmarkStart(b *testing.B) {
 			})
 		})
 	}
+	b.Run("gridengine", benchmarkGridEngineStart)
+	b.Run("htcondor", benchmarkHTCondorStart)
 	b.Run("kubernetes", benchmarkKubernetesStart)
-}
-
-// compareStarts submits a script natively and with berth run, in turn. It writes the time in nanoseconds to the
-// user's file "started". settle follows each run.
-func compareStarts(b *testing.B, u *user, script, name string, native, settle func()) {
-	b.Helper()
-	random := rand.New(rand.NewPCG(1, 1))
-	untilStart := func(submit func()) time.Duration {
-		u.write("started", "")
-		// Schedulers start jobs once a second, so neither way may fall into step with that.
-		time.Sleep(time.Duration(random.Int64N(int64(time.Second))))
-		submitted := time.Now()
-		submit()
-		u.awaitFile("started")
-		settle()
-		var nanoseconds int64
-		_, err := fmt.Sscan(u.read("started"), &nanoseconds)
-		must(b, err)
-		return time.Unix(0, nanoseconds).Sub(submitted)
-	}
-	var bare, berth time.Duration
-	for b.Loop() {
-		bare += untilStart(native)
-		berth += untilStart(func() { u.ok("run", script) })
-	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(perLoop(b, bare), name+"-ms")
-	b.ReportMetric(perLoop(b, berth), "berth-ms")
-	b.ReportMetric(float64(berth)/float64(bare), "berth/"+name)
 }
 
 // compareStarts submits a script natively and with berth run, in turn. It writes the time in nanoseconds to the

@@ -108,10 +108,11 @@ func NewCondor(tb testing.TB, lines ...string) *Condor {
 	if _, err := output(exec.Command(enter[0], append(enter[1:], "true")...)); err != nil {
 		unavailable(tb, fmt.Sprintf("this test needs user namespaces: %v", err))
 	}
-	script := "#!/bin/sh\nexec"
+	words := []string{"#!/bin/sh\nexec"}
 	for _, word := range enter {
-		script += " " + shellQuote(word)
+		words = append(words, shellQuote(word))
 	}
+	script := strings.Join(words, " ")
 	for _, name := range []string{"config_val", "hold", "q", "release", "rm", "status", "submit", "vacate_job", "version"} {
 		must(tb, os.WriteFile(filepath.Join(c.Bin, "condor_"+name), []byte(script+" /usr/bin/condor_"+name+` "$@"`+"\n"), 0o755))
 	}
