@@ -35,10 +35,14 @@ var (
 
 // The types of problem that callers may want to tell apart.
 const (
-	ProblemInvalid  = "urn:berth:invalid"
-	ProblemNoQueue  = "urn:berth:no-queue"
-	ProblemOdds     = "urn:berth:short-odds"
-	ProblemNotFound = "urn:berth:not-found"
+	ProblemInvalid   = "urn:berth:invalid"
+	ProblemNoQueue   = "urn:berth:no-queue"
+	ProblemOdds      = "urn:berth:short-odds"
+	ProblemNotFound  = "urn:berth:not-found"
+	ProblemSignIn    = "urn:berth:sign-in"
+	ProblemForbidden = "urn:berth:forbidden"
+	ProblemTooLarge  = "urn:berth:too-large"
+	ProblemTooFast   = "urn:berth:too-fast"
 )
 
 // Error is a request that the broker turned down, as an RFC 9457 problem.
@@ -56,7 +60,9 @@ func (e *Error) Error() string { return e.Detail }
 
 // Client calls a broker. It is safe for concurrent use.
 type Client struct {
-	http *http.Client
+	http  *http.Client
+	base  string
+	token func(context.Context) (string, error) // nil on a Unix socket
 }
 
 // New returns a client of the broker that listens on a Unix socket.
@@ -64,7 +70,7 @@ func New(socket string) *Client {
 	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "unix", socket)
 	}
-	return &Client{&http.Client{Transport: &http.Transport{DialContext: dial, DisableCompression: true}}}
+	return &Client{http: &http.Client{Transport: &http.Transport{DialContext: dial, DisableCompression: true}}, base: "http://berth"}
 }
 
 // Local returns a client of the user's own broker, found as the berth command finds it.
@@ -132,7 +138,7 @@ type body struct {
 	content   io.Reader
 }
 
-func post[Result any](ctx context.Context, c *Client, path string, spec JobSpec) (result Result, err error) {
+func post[Result, Sent any](ctx context.Context, c *Client, path string, spec Sent) (result Result, err error) {
 	data, err := json.Marshal(spec)
 	if err != nil {
 		return result, err
@@ -159,7 +165,10 @@ func (c *Client) open(ctx context.Context, method, path string, sent *body) (io.
 	if sent != nil {
 		content = sent.content
 	}
-	req, err := http.NewRequestWithContext(ctx, method, "http://berth/api/v1"+path, content)
+	req, err := http.NewRequestWithContext(ctx, method, c.base+"/api/v1"+path, content)
+	if err == nil {
+		err = c.sign(req)
+	}
 	if err != nil {
 		return nil, err
 	}

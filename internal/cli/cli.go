@@ -96,6 +96,7 @@ and cancels the rest. With no sites configured, it runs jobs on this machine.`,
 		{"Slots:", []*cobra.Command{a.bookCommand(), a.quoteCommand(), a.acceptCommand()}},
 		{"Agreements and costs:", []*cobra.Command{a.agreementCommand(), a.usageCommand()}},
 		{"Sites and the broker:", []*cobra.Command{a.siteCommand(), a.serveCommand(), a.stopCommand()}},
+		{"A shared broker:", []*cobra.Command{a.tokenCommand()}},
 		{"Forecasts and simulation:", []*cobra.Command{a.forecastCommand(), a.simCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title})

@@ -32,6 +32,8 @@ const (
 type connection struct {
 	*client.Client
 	home home.Home
+	// server is the URL of a shared broker, or empty for the user's own.
+	server string
 
 	starting sync.Mutex
 }
@@ -41,12 +43,17 @@ func (a *app) connect() (*connection, error) {
 	if a.broker != nil {
 		return a.broker, nil
 	}
-	if os.Getenv("BERTH_SERVER") != "" {
-		return nil, model.Invalidf("BERTH_SERVER is set, and this version has no shared broker; unset it to use your own")
-	}
 	h, err := home.Find(os.Getenv)
 	if err != nil {
 		return nil, err
+	}
+	if server := os.Getenv("BERTH_SERVER"); server != "" {
+		c, err := client.Remote(client.Server{URL: server, Token: client.StaticToken(os.Getenv("BERTH_TOKEN"))})
+		if err != nil {
+			return nil, model.Invalidf("BERTH_SERVER: %v", err)
+		}
+		a.broker = &connection{Client: c, home: h, server: server}
+		return a.broker, nil
 	}
 	socket, err := h.Socket()
 	if err != nil {
@@ -82,6 +89,10 @@ func (c *connection) running(ctx context.Context) bool {
 func (c *connection) start(ctx context.Context) error {
 	c.starting.Lock()
 	defer c.starting.Unlock()
+	if c.server != "" {
+		_, err := c.Broker(ctx)
+		return err
+	}
 	var exited <-chan error
 	for deadline := time.Now().Add(startTimeout); !c.running(ctx); {
 		if exited == nil {

@@ -21,7 +21,7 @@ import (
 // The broker's listener on the network.
 
 func listenFlags(flags *pflag.FlagSet, l *config.Listen) {
-	flags.StringVar(&l.Address, "listen", "", "also listen on this `HOST:PORT`, over TLS, for pilots that share no folder")
+	flags.StringVar(&l.Address, "listen", "", "also listen on this `HOST:PORT`, for users with tokens and for pilots that share no folder")
 	flags.StringVar(&l.URL, "url", "", "the `URL` by which pilots reach that, if it is another")
 	flags.StringVar(&l.Cert, "tls-cert", "", "the `FILE` of its certificate; by default the broker makes its own")
 	flags.StringVar(&l.Key, "tls-key", "", "the `FILE` of that certificate's key")
@@ -79,16 +79,21 @@ func listenTLS(h home.Home, flags config.Listen) (net.Listener, tether.Door, err
 		return nil, door, err
 	}
 	door.Pin = tether.Pin(cert.Leaf)
-	listener, err := tls.Listen("tcp", l.Address, &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12})
+	listener, err := net.Listen("tcp", l.Address)
 	if err != nil {
 		return nil, door, fmt.Errorf("%w; free that address, or give another to --listen (listen in config.yaml)", err)
 	}
-	return listener, door, nil
+	secure := &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12}
+	if listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		return listenEither(listener, secure), door, nil
+	}
+	return tls.NewListener(listener, secure), door, nil
 }
 
-// networkRoutes is all that is served to the network. The API is not, since it asks nobody who they are.
-func networkRoutes(tethers *tether.Hub) http.Handler {
+// networkRoutes is all that is served to the network. Pilots have tokens of their own.
+func networkRoutes(tethers *tether.Hub, guarded http.Handler) http.Handler {
 	mux := http.NewServeMux()
+	mux.Handle("/", guarded)
 	mux.Handle(tether.Route, tethers.Handler())
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	return mux

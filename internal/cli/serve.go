@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth/berth/internal/auth"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/daemon"
 	"github.com/berth/berth/internal/home"
@@ -22,9 +23,6 @@ import (
 	"github.com/berth/berth/internal/server"
 	"github.com/berth/berth/internal/tether"
 )
-
-// owner owns all of a personal broker's records. It is no login name, so that a home can be moved.
-const owner = "local"
 
 func (a *app) serveCommand() *cobra.Command {
 	var unlessRunning bool
@@ -79,13 +77,14 @@ func (a *app) serve(ctx context.Context, network config.Listen) error {
 		d.Stop()
 		return errors.Join(err, d.Close())
 	}
-	api := &http.Server{Handler: server.New(d, owner, version()), ReadHeaderTimeout: time.Minute}
+	routes, gate := server.New(d, version()), &auth.Gate{Tokens: auth.Tokens{Store: d.Store()}}
+	api := &http.Server{Handler: auth.As(auth.Local, routes), ReadHeaderTimeout: time.Minute}
 	failed := make(chan error, 2)
 	go func() { failed <- api.Serve(listener) }()
 	log.Info("serving", "socket", listener.Addr(), "version", version(), "pid", os.Getpid())
 	if outside != nil { // only now that the bids are loaded, or their pilots would be turned away
 		pilots := &http.Server{
-			Handler: networkRoutes(tethers), ReadHeaderTimeout: 20 * time.Second, IdleTimeout: time.Minute,
+			Handler: networkRoutes(tethers, gate.Guard(routes)), ReadHeaderTimeout: 20 * time.Second, IdleTimeout: time.Minute,
 			ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 		}
 		defer pilots.Close()

@@ -98,6 +98,9 @@ func Start(ctx context.Context, h home.Home, binaries *link.Binaries, tethers *t
 	return d, nil
 }
 
+// Store returns the store, for the records that are no part of the engine.
+func (d *Daemon) Store() *store.Store { return d.store }
+
 // Stop begins to stop the daemon. Jobs carry on without it.
 func (d *Daemon) Stop() { d.stopOnce.Do(func() { close(d.stopping) }) }
 

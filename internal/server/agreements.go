@@ -20,11 +20,11 @@ func (s *server) agreementRoutes(api huma.API) {
 	route(api, operation(http.MethodGet, "/agreements", "listAgreements", "List agreements, newest first"), s.listAgreements)
 	route(api, operation(http.MethodGet, "/agreements/{id}", "getAgreement", "Show an agreement, with its contracts and violations"),
 		func(ctx context.Context, in *AgreementPath) (client.Agreement, error) {
-			return s.daemon.Agreement(ctx, s.owner, in.ID)
+			return s.daemon.Agreement(ctx, owner(ctx), in.ID)
 		})
 	route(api, operation(http.MethodPost, "/agreements/{id}/renegotiate", "renegotiate", "Quote what can be had in place of an agreement that is at risk or violated"),
 		func(ctx context.Context, in *AgreementPath) (client.Renegotiation, error) {
-			return s.daemon.Renegotiate(ctx, s.owner, in.ID)
+			return s.daemon.Renegotiate(ctx, owner(ctx), in.ID)
 		})
 	route(api, operation(http.MethodGet, "/usage", "getUsage", "Sum the ledger"), s.usage)
 }
@@ -34,7 +34,7 @@ func (s *server) listAgreements(ctx context.Context, in *struct {
 	Before string   `query:"before" doc:"The next of the page before"`
 	Limit  int      `query:"limit" default:"100" minimum:"1" maximum:"1000"`
 }) (client.AgreementList, error) {
-	f, err := filter(s.owner, in.States, Page{Before: in.Before, Limit: in.Limit}, model.ParseAgreementID)
+	f, err := filter(owner(ctx), in.States, Page{Before: in.Before, Limit: in.Limit}, model.ParseAgreementID)
 	if err != nil {
 		return client.AgreementList{}, err
 	}

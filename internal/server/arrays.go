@@ -32,7 +32,7 @@ func (s *server) arrayRoutes(api huma.API) {
 		if err != nil {
 			return client.Task{}, err
 		}
-		return s.daemon.Task(ctx, s.owner, id, in.Task)
+		return s.daemon.Task(ctx, owner(ctx), id, in.Task)
 	})
 
 	send := operation(http.MethodPost, "/lines", "sendLines", "Send a text file, to submit a task for each of its lines")

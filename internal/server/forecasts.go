@@ -20,7 +20,7 @@ func (s *server) forecastRoutes(api huma.API) {
 	forecast := operation(http.MethodPost, "/forecasts", "forecastJob", "Forecast a job's wait in each queue, without submitting it")
 	forecast.MaxBodyBytes = maxSubmission
 	route(api, forecast, func(ctx context.Context, in *struct{ Body client.JobSpec }) (client.Forecast, error) {
-		return s.daemon.Forecast(ctx, s.owner, in.Body)
+		return s.daemon.Forecast(ctx, owner(ctx), in.Body)
 	})
 
 	route(api, operation(http.MethodPost, "/sites/{name}/import", "importAccounting", "Learn a site's waits from its accounting"),

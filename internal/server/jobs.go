@@ -25,7 +25,7 @@ func onJob[Out any](s *server, method func(context.Context, string, model.JobID)
 		if err != nil {
 			return out, err
 		}
-		return method(ctx, s.owner, id)
+		return method(ctx, owner(ctx), id)
 	}
 }
 
@@ -38,6 +38,6 @@ func (s *server) jobRoutes(api huma.API) {
 	route(api, operation(http.MethodPost, "/jobs/{id}/retry", "retryJob", "Run a job again, or those of its tasks that have not succeeded"), onJob(s, s.daemon.Retry))
 	route(api, operation(http.MethodPost, "/prune", "prune", "Remove jobs and slots that have ended, with their files"),
 		func(ctx context.Context, in *struct{ Body client.PruneOptions }) (client.Pruned, error) {
-			return s.daemon.Prune(ctx, s.owner, in.Body)
+			return s.daemon.Prune(ctx, owner(ctx), in.Body)
 		})
 }

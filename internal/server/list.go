@@ -39,7 +39,7 @@ func (s *server) listJobs(ctx context.Context, in *struct {
 	States []string `query:"state" enum:"pending,running,cancelling,succeeded,failed,cancelled,lost"`
 	Page
 }) (client.JobList, error) {
-	f, err := filter(s.owner, in.States, in.Page, model.ParseJobID)
+	f, err := filter(owner(ctx), in.States, in.Page, model.ParseJobID)
 	if err != nil {
 		return client.JobList{}, err
 	}
@@ -50,7 +50,7 @@ func (s *server) listSlots(ctx context.Context, in *struct {
 	States []string `query:"state" enum:"bound,acquired,active,released,missed,cancelled"`
 	Page
 }) (client.SlotList, error) {
-	f, err := filter(s.owner, in.States, in.Page, model.ParseSlotID)
+	f, err := filter(owner(ctx), in.States, in.Page, model.ParseSlotID)
 	if err != nil {
 		return client.SlotList{}, err
 	}

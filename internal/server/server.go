@@ -11,6 +11,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/auth"
 	"github.com/berth/berth/internal/daemon"
 	"github.com/berth/berth/internal/model"
 )
@@ -19,12 +20,12 @@ const prefix = "/api/v1"
 
 type server struct {
 	daemon  *daemon.Daemon
-	owner   string
 	version string
 }
 
-// New returns the API of a personal broker. Whoever can reach its socket is its owner.
-func New(d *daemon.Daemon, owner, version string) http.Handler {
+// New returns the API. It serves only those whom package auth has named in the request's context, and
+// so does any route that is added to it.
+func New(d *daemon.Daemon, version string) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })
 
@@ -34,8 +35,10 @@ func New(d *daemon.Daemon, owner, version string) http.Handler {
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil // no page that loads from the internet
 	config.Transformers = append(config.Transformers, spellOut)
 	api := humago.NewWithPrefix(mux, prefix, config)
+	api.UseMiddleware(admit(api))
 
-	s := &server{d, owner, version}
+	s := &server{d, version}
+	s.accessRoutes(api)
 	s.jobRoutes(api)
 	s.arrayRoutes(api)
 	s.slotRoutes(api)
@@ -46,9 +49,9 @@ func New(d *daemon.Daemon, owner, version string) http.Handler {
 	s.forecastRoutes(api)
 	route(api, operation(http.MethodGet, "/broker", "getBroker", "Describe the broker"),
 		func(context.Context, *struct{}) (client.Broker, error) { return s.broker(), nil })
-	route(api, operation(http.MethodPost, "/broker/stop", "stopBroker", "Stop the broker, leaving jobs running"),
+	route(api, operatorOnly(operation(http.MethodPost, "/broker/stop", "stopBroker", "Stop the broker, leaving jobs running")),
 		func(ctx context.Context, _ *struct{}) (client.Stopped, error) {
-			slots, _ := d.Dependents(ctx, owner) // a store that fails is no reason to stay
+			slots, _ := d.Dependents(ctx, owner(ctx)) // a store that fails is no reason to stay
 			d.Stop()
 			return client.Stopped{Broker: s.broker(), Slots: slots}, nil
 		})
@@ -108,6 +111,8 @@ func problem(err error) *huma.ErrorModel {
 		p.Status, p.Type = http.StatusConflict, client.ProblemNoQueue
 	case errors.Is(err, model.ErrNotFound):
 		p.Status, p.Type = http.StatusNotFound, client.ProblemNotFound
+	case errors.Is(err, auth.ErrForbidden):
+		p.Status, p.Type = http.StatusForbidden, client.ProblemForbidden
 	case errors.Is(err, daemon.ErrStopping):
 		p.Status = http.StatusServiceUnavailable
 	}

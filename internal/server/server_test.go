@@ -21,6 +21,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/auth"
 	"github.com/berth/berth/internal/daemon"
 	"github.com/berth/berth/internal/home"
 	"github.com/berth/berth/internal/link"
@@ -56,7 +57,7 @@ func newBroker(t *testing.T) *broker {
 	listener, err := net.Listen("unix", socket)
 	must(t, err)
 
-	b := &broker{client.New(socket), server.New(d, "ann", "test"), dir}
+	b := &broker{client.New(socket), auth.As(auth.Principal{User: "ann", Role: auth.Operator}, server.New(d, "test")), dir}
 	api := &httptest.Server{Listener: listener, Config: &http.Server{Handler: b.handler}}
 	api.Start()
 	t.Cleanup(func() {

@@ -23,7 +23,7 @@ func onSlot[Out any](s *server, method func(context.Context, string, model.SlotI
 		if err != nil {
 			return out, err
 		}
-		return method(ctx, s.owner, id)
+		return method(ctx, owner(ctx), id)
 	}
 }
 
@@ -37,7 +37,7 @@ func (s *server) slotRoutes(api huma.API) {
 		if err != nil {
 			return client.Booking{}, err
 		}
-		return s.daemon.Accept(ctx, s.owner, id)
+		return s.daemon.Accept(ctx, owner(ctx), id)
 	})
 
 	route(api, operation(http.MethodGet, "/slots", "listSlots", "List booked slots, newest first"), s.listSlots)
@@ -51,7 +51,7 @@ func (s *server) slotRoutes(api huma.API) {
 		if err != nil {
 			return client.Slot{}, err
 		}
-		return s.daemon.Release(ctx, s.owner, id, in.Only)
+		return s.daemon.Release(ctx, owner(ctx), id, in.Only)
 	})
 }
 
@@ -59,7 +59,7 @@ func (s *server) slotRoutes(api huma.API) {
 func order[Out any](s *server, api huma.API, op huma.Operation, method func(context.Context, string, client.JobSpec) (Out, error)) {
 	op.DefaultStatus, op.MaxBodyBytes = http.StatusCreated, maxSubmission
 	route(api, refusable(api, op), func(ctx context.Context, in *struct{ Body client.JobSpec }) (Out, error) {
-		return method(ctx, s.owner, in.Body)
+		return method(ctx, owner(ctx), in.Body)
 	})
 }
 

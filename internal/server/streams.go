@@ -32,7 +32,7 @@ func (s *server) streamRoutes(api huma.API) {
 func (s *server) watchJob(ctx context.Context, in *JobPath, send sse.Sender) {
 	id, err := model.ParseJobID(in.ID)
 	if err == nil {
-		err = s.daemon.Watch(ctx, s.owner, id, changes[client.Job](send))
+		err = s.daemon.Watch(ctx, owner(ctx), id, changes[client.Job](send))
 	}
 	endWatch(ctx, send, err)
 }
@@ -40,7 +40,7 @@ func (s *server) watchJob(ctx context.Context, in *JobPath, send sse.Sender) {
 func (s *server) watchSlot(ctx context.Context, in *SlotPath, send sse.Sender) {
 	id, err := model.ParseSlotID(in.ID)
 	if err == nil {
-		err = s.daemon.WatchSlot(ctx, s.owner, id, changes[client.Slot](send))
+		err = s.daemon.WatchSlot(ctx, owner(ctx), id, changes[client.Slot](send))
 	}
 	endWatch(ctx, send, err)
 }
@@ -78,16 +78,16 @@ func (s *server) getLogs(ctx context.Context, in *struct {
 	id, err := model.ParseJobID(in.ID)
 	if err == nil && in.Task >= 0 {
 		reading.TaskID = &in.Task
-		_, err = s.daemon.Task(ctx, s.owner, id, in.Task)
+		_, err = s.daemon.Task(ctx, owner(ctx), id, in.Task)
 	} else if err == nil {
-		_, err = s.daemon.Job(ctx, s.owner, id)
+		_, err = s.daemon.Job(ctx, owner(ctx), id)
 	}
 	if err != nil {
 		return nil, problem(err)
 	}
 	return &huma.StreamResponse{Body: func(response huma.Context) {
 		response.SetHeader("Content-Type", "application/octet-stream")
-		if s.daemon.Logs(ctx, s.owner, id, flusher{response.BodyWriter()}, reading) != nil {
+		if s.daemon.Logs(ctx, owner(ctx), id, flusher{response.BodyWriter()}, reading) != nil {
 			panic(http.ErrAbortHandler) // so that the client can tell this from the end of the output
 		}
 	}}, nil

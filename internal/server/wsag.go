@@ -33,14 +33,14 @@ func (s *server) wsagRoutes(api huma.API) {
 		func(ctx context.Context, _ *struct{}) ([]byte, error) { return s.daemon.AgreementTemplate(ctx) })
 	xmlRoute(api, operation(http.MethodGet, "/agreements/{id}/xml", "getAgreementXML", "Write an agreement, or a contract, as WS-Agreement"),
 		func(ctx context.Context, in *AgreementPath) ([]byte, error) {
-			return s.daemon.AgreementDocument(ctx, s.owner, in.ID)
+			return s.daemon.AgreementDocument(ctx, owner(ctx), in.ID)
 		})
 
 	offer := operation(http.MethodPost, "/agreements", "takeOffer", "Submit the job, or book the slot, of a WS-Agreement offer")
 	offer.DefaultStatus, offer.MaxBodyBytes = http.StatusCreated, maxSubmission
 	route(api, refusable(api, offer), func(ctx context.Context, in *OfferInput) (client.Booking, error) {
 		home, _ := os.UserHomeDir() // without one, the error is that of an empty submit_dir
-		return s.daemon.TakeOffer(ctx, s.owner, client.JobSpec{
+		return s.daemon.TakeOffer(ctx, owner(ctx), client.JobSpec{
 			Script: &client.Script{Name: in.File, Content: in.RawBody}, SubmitDir: cmp.Or(in.SubmitDir, home), Zone: in.Zone, Key: in.Key,
 		})
 	})
