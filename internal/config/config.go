@@ -19,6 +19,7 @@ type Config struct {
 	Links    []model.Link
 	Strategy model.Strategy
 	Listen   Listen
+	Database string // a URL of PostgreSQL, which may hold a password
 }
 
 // Load reads the file at path. A missing file is the same as an empty one.
@@ -40,7 +41,7 @@ func Parse(file string, data []byte) (Config, error) {
 	if len(doc.sites) == 0 {
 		doc.sites = []Site{Site{Name: "local", Kind: KindLocal, Implicit: true}.withDefaults()}
 	}
-	return Config{Sites: doc.sites, Links: doc.links, Strategy: doc.strategy, Listen: doc.listen}, nil
+	return Config{Sites: doc.sites, Links: doc.links, Strategy: doc.strategy, Listen: doc.listen, Database: doc.database}, nil
 }
 
 // Site returns the site with the given name.

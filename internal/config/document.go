@@ -20,6 +20,7 @@ type document struct {
 	linked   []mention
 	strategy model.Strategy
 	listen   Listen
+	database string
 }
 
 func parseDocument(file string, data []byte) (*document, error) {
@@ -37,6 +38,7 @@ func (d *document) decode(src string, root *yamldoc.Node) error {
 		yamldoc.Key("links", yamldoc.Each(maxLinks, d.decodeLink)),
 		yamldoc.Key("policy", yamldoc.Policy(&d.strategy.Policy)),
 		agreementSettings(&d.strategy),
+		yamldoc.Key("database", d.decodeDatabase),
 	}, yamldoc.PolicySettings(&d.strategy)...)
 	top = append(top, d.listen.fields()...)
 	err := top.DecodeTop(root, func(key string) string {

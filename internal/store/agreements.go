@@ -38,5 +38,5 @@ func (s *Store) Agreements(ctx context.Context, f Filter) (model.Records, error)
 // News returns the events of these kinds that have befallen a slot's parts, or a job in it, oldest first.
 func (s *Store) News(ctx context.Context, slot model.SlotID, job model.JobID, kinds []model.EventKind) ([]*model.Event, error) {
 	return records[model.Event](ctx, s.reader, `SELECT record FROM events WHERE job IN (SELECT id FROM jobs WHERE slot = $2 AND holder UNION SELECT $3)
-		AND record ->> 'kind' IN (`+listed+`) ORDER BY id`, set(kinds), slot, job)
+		AND record ->> 'kind' IN (SELECT value FROM json_each($1)) ORDER BY id`, set(kinds), slot, job)
 }

@@ -19,7 +19,7 @@ const (
 )
 
 func (w *writer) charge(c model.Charge) {
-	w.exec(putCharge, c.At.UnixMilli(), c.Owner, c.Site, c.Queue, c.Slot, c.Bid,
+	w.queue(putCharge, c.At.UnixMilli(), c.Owner, c.Site, c.Queue, c.Slot, c.Bid,
 		c.Used.CoreMS, c.Used.GPUMS, c.Idle.CoreMS, c.Idle.GPUMS, c.Cost, c.Penalty, c.Breach)
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	putForecaster = `INSERT INTO forecasters (site, saved_at, state) SELECT $1, $2, $3 FROM broker WHERE epoch = $4
+	putForecaster = `INSERT INTO forecasters (site, saved_at, state) VALUES ($1, $2, $3)
 		ON CONFLICT (site) DO UPDATE SET saved_at = excluded.saved_at, state = excluded.state`
 	// Lead has just given the sites that are in the settings the current epoch.
 	dropForecasters = `DELETE FROM forecasters WHERE saved_at < $1
@@ -38,9 +38,8 @@ func (s *Store) SaveForecaster(ctx context.Context, now time.Time, site string, 
 		return err
 	}
 	return s.write(ctx, func(w *writer) error {
-		if !w.exec(putForecaster, site, now.Unix(), state, s.epoch) && w.err == nil {
-			return ErrDeposed
-		}
+		w.fence()
+		w.queue(putForecaster, site, now.Unix(), state)
 		return w.err
 	})
 }
@@ -48,7 +47,8 @@ func (s *Store) SaveForecaster(ctx context.Context, now time.Time, site string, 
 // DropForecasters forgets the sites that have left the settings, and were last saved before a time.
 func (s *Store) DropForecasters(ctx context.Context, before time.Time) error {
 	return s.write(ctx, func(w *writer) error {
-		w.exec(dropForecasters, before.Unix())
+		w.fence()
+		w.queue(dropForecasters, before.Unix())
 		return w.err
 	})
 }

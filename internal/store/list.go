@@ -40,6 +40,19 @@ func (c *conditions) add(wanted bool, term string, arg any) {
 	}
 }
 
+// named adds the term that a text is a name or matches it as a glob, unless the name is empty.
+func (s *Store) named(c *conditions, text, name string) {
+	if name == "" {
+		return
+	}
+	operator, pattern := "GLOB", name
+	if s.postgres {
+		operator, pattern = "~", globRegexp(name)
+	}
+	c.args = append(c.args, name)
+	c.add(true, fmt.Sprintf(`(%[1]s = $%d OR %[1]s %[3]s ?)`, text, len(c.args), operator), pattern)
+}
+
 // set makes one argument of many values, for json_each.
 func set[T ~int64 | ~string](values []T) string {
 	data, _ := json.Marshal(values) // numbers and strings can't fail
@@ -54,7 +67,7 @@ func (s *Store) Jobs(ctx context.Context, f Filter) (model.Records, error) {
 	}
 	var c conditions
 	c.add(true, `owner = ? AND NOT holder AND parent = 0`, f.Owner)
-	c.add(f.Name != "", `(name = ? OR name GLOB ?)`, f.Name)
+	s.named(&c, `name`, f.Name)
 	c.add(f.Site != "", `site IN (SELECT value FROM json_each(?))`, set(append(sites, f.Site)))
 	c.add(f.Slot != 0, `id IN (SELECT id FROM jobs WHERE slot = ?)`, f.Slot)
 	c.add(f.Pool != "", `pool = ?`, f.Pool)
@@ -71,19 +84,19 @@ func (s *Store) Slots(ctx context.Context, f Filter) (model.Records, error) {
 		return model.Records{}, err
 	}
 	var c conditions
-	c.add(true, `owner = ? AND booked AND `+held+`)`, f.Owner)                          // one that was pruned may have left its promise
-	c.add(true, `(record ->> 'elastic' IS NULL OR record ->> 'name' IS NOT NULL)`, nil) // not the pool of one array
-	c.add(f.Name != "", `(record ->> 'name' = ? OR record ->> 'name' GLOB ?)`, f.Name)
+	c.add(true, `owner = ? AND booked AND `+held+`)`, f.Owner)                                   // one that was pruned may have left its promise
+	c.terms = append(c.terms, `(record ->> 'elastic' IS NULL OR record ->> 'name' IS NOT NULL)`) // not the pool of one array
+	s.named(&c, `record ->> 'name'`, f.Name)
 	c.add(f.Site != "", held+` AND site IN (SELECT value FROM json_each(?)))`, set(append(sites, f.Site)))
 	c.add(f.Slot != 0, `id = ?`, f.Slot)
-	c.add(f.Pool != "", `record ->> 'elastic' AND record ->> 'name' = ?`, f.Pool)
+	c.add(f.Pool != "", `record ->> 'elastic' IS NOT NULL AND record ->> 'name' = ?`, f.Pool)
 	c.add(!f.Since.IsZero(), `NOT `+held+` AND submitted_at < ?)`, f.Since.UnixMilli())
 	c.add(!f.Until.IsZero(), held+` AND submitted_at < ?)`, f.Until.UnixMilli())
 	return s.page(ctx, "slots", c, f, parts(listed))
 }
 
 // listed selects the ids in a first argument that [set] has made.
-const listed = `SELECT value FROM json_each($1)`
+const listed = `SELECT CAST(value AS BIGINT) FROM json_each($1)`
 
 // page searches a table once, and loads the jobs that a query selects by the ids that were found.
 func (s *Store) page(ctx context.Context, table string, c conditions, f Filter, jobs string) (page model.Records, err error) {

@@ -29,7 +29,7 @@ func (s *Store) EndedSlots(ctx context.Context, owner string) ([]model.SlotID, e
 // SlotsMadeFor returns the booked slots that were for one of these jobs alone.
 func (s *Store) SlotsMadeFor(ctx context.Context, jobs []model.JobID) ([]model.SlotID, error) {
 	return values[model.SlotID](ctx, s.reader, `SELECT CAST(id AS TEXT) FROM slots WHERE id IN (SELECT slot FROM jobs WHERE id IN (`+families+`))
-		AND (record ->> 'tenant' IN (`+listed+`) OR record ->> 'elastic' AND record ->> 'name' IS NULL)`, set(jobs))
+		AND (CAST(record ->> 'tenant' AS BIGINT) IN (`+listed+`) OR record ->> 'elastic' IS NOT NULL AND record ->> 'name' IS NULL)`, set(jobs))
 }
 
 // families selects the jobs that are listed, and their children.
@@ -55,8 +55,8 @@ func (s *Store) SlotRemains(ctx context.Context, ids []model.SlotID) (map[model.
 // remains groups the jobs that a query selects by an expression.
 func remains[ID ~int64](ctx context.Context, db *sql.DB, group, jobs, ids string) (map[ID]*Remains, error) {
 	rows, err := db.QueryContext(ctx, `SELECT `+group+`, record,
-			(SELECT '[' || COALESCE(group_concat(record), '') || ']' FROM bids WHERE job = jobs.id),
-			COALESCE((SELECT record ->> '$.array.lines' FROM specs WHERE job = jobs.id AND jobs.record ->> 'tally' IS NOT NULL), '')
+			(SELECT '[' || COALESCE(string_agg(record, ',' ORDER BY id), '') || ']' FROM bids WHERE job = jobs.id),
+			COALESCE((SELECT record -> 'array' ->> 'lines' FROM specs WHERE job = jobs.id AND jobs.record ->> 'tally' IS NOT NULL), '')
 		FROM jobs WHERE id IN (`+jobs+`) ORDER BY id DESC`, ids)
 	if err != nil {
 		return nil, err
@@ -100,16 +100,27 @@ type Reliance struct {
 
 // Reliances returns those of the jobs that come after others, or may name the folder of one.
 func (s *Store) Reliances(ctx context.Context) ([]*Reliance, error) {
-	return records[Reliance](ctx, s.reader, `SELECT json_object('Job', job, 'After', record -> 'after',
-			'Paths', json_array(record ->> 'chdir', record ->> 'submit_dir', '' || (record -> 'inputs')))
+	type fields struct {
+		Reliance
+		Inputs json.RawMessage
+	}
+	found, err := records[fields](ctx, s.reader, `SELECT '{"Job":' || job || ',"After":' || COALESCE(record -> 'after', 'null')
+			|| ',"Paths":[' || COALESCE(record -> 'chdir', 'null') || ',' || COALESCE(record -> 'submit_dir', 'null')
+			|| ']' || COALESCE(',"Inputs":' || (record -> 'inputs'), '') || '}'
 		FROM specs WHERE job IN (SELECT id FROM jobs WHERE NOT settled AND parent = 0 AND NOT holder)
-		AND (instr(record, '"after":') OR instr(record, $1))`, "jobs/"+model.TagPrefix)
+		AND (instr(record, '"after":') > 0 OR instr(record, $1) > 0) ORDER BY job`, "jobs/"+model.TagPrefix)
+	var all []*Reliance
+	for _, f := range found {
+		f.Paths = append(f.Paths, string(f.Inputs))
+		all = append(all, &f.Reliance)
+	}
+	return all, err
 }
 
 // LinesInUse returns the copies of lines that the arrays in the store have.
 func (s *Store) LinesInUse(ctx context.Context) ([]string, error) {
-	return values[string](ctx, s.reader, `SELECT DISTINCT COALESCE(record -> '$.array.lines', '""') FROM specs
-		WHERE job IN (SELECT id FROM jobs WHERE instr(record, '"tally":'))`)
+	return values[string](ctx, s.reader, `SELECT DISTINCT COALESCE(record -> 'array' -> 'lines', '""') FROM specs
+		WHERE job IN (SELECT id FROM jobs WHERE instr(record, '"tally":') > 0)`)
 }
 
 // Forget deletes those of the jobs that are settled, and have not been retried since a time, with all
@@ -153,11 +164,8 @@ func (s *Store) ForgetQuotes(ctx context.Context, before time.Time) error {
 // erase runs f in a transaction, unless another broker has taken the lead.
 func (s *Store) erase(ctx context.Context, f func(*sql.Tx) error) error {
 	return s.write(ctx, func(w *writer) error {
-		var leads bool
-		if err := w.tx.QueryRowContext(ctx, `SELECT epoch = $1 FROM broker`, s.epoch).Scan(&leads); err != nil {
-			return err
-		} else if !leads {
-			return ErrDeposed
+		if w.fence(); w.flush() != nil {
+			return w.err
 		}
 		return f(w.tx)
 	})

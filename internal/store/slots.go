@@ -22,7 +22,7 @@ func (s *Store) readSlots(ctx context.Context, slots string, args ...any) (r mod
 		if r, err = load(ctx, tx, parts(slots), args...); err != nil {
 			return err
 		}
-		pools, err := records[model.Slot](ctx, tx, `SELECT record FROM slots WHERE record ->> 'elastic' AND id IN (`+slots+`)`, args...)
+		pools, err := records[model.Slot](ctx, tx, `SELECT record FROM slots WHERE record ->> 'elastic' IS NOT NULL AND id IN (`+slots+`)`, args...)
 		r.Slots = append(slices.DeleteFunc(r.Slots, func(slot *model.Slot) bool { return slot.Elastic }), pools...)
 		slices.SortFunc(r.Slots, func(x, y *model.Slot) int { return cmp.Compare(x.ID, y.ID) })
 		return err

@@ -1,4 +1,7 @@
-// Package store keeps the broker's records in SQLite. A commit that has returned survives a power cut.
+// Package store keeps the broker's records in SQLite or PostgreSQL. A commit that has returned survives a power cut.
+//
+// There is one schema and one set of queries, in the SQL that both take. Migrations name SQLite's types, which
+// postgresTypes translates, and postgres.sql gives PostgreSQL the few functions of SQLite that are used.
 package store
 
 import (
@@ -15,6 +18,7 @@ import (
 	"github.com/pressly/goose/v3"
 	_ "modernc.org/sqlite" // the driver
 
+	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/platform"
 )
 
@@ -23,19 +27,35 @@ var migrations embed.FS
 
 // Store is an open database. Reads may come from any goroutine; Lead and Commit from one at a time.
 type Store struct {
-	path           string
+	path           string // or a URL with no password
+	postgres       bool
 	writer, reader *sql.DB
 	highWater      *os.File
 	statements     map[string]*sql.Stmt
 
-	epoch   int64
-	commits int64
+	epoch     int64
+	commits   int64
+	newestJob model.JobID // the store has none above it
 }
 
-// Open opens the database at path, making or migrating it as needed.
-func Open(ctx context.Context, path string) (*Store, error) {
-	return open(ctx, path, platform.NetworkFilesystem(filepath.Dir(path)))
+// Open opens the database at a path or a postgres:// URL, making or migrating its tables as needed.
+func Open(ctx context.Context, location string) (*Store, error) {
+	if isURL(location) {
+		return openPostgres(ctx, location, "")
+	}
+	return open(ctx, location, platform.NetworkFilesystem(filepath.Dir(location)))
 }
+
+// OpenIn opens the database of the broker with that state folder: the one at a URL, or with none the folder's own.
+func OpenIn(ctx context.Context, dir, url string) (*Store, error) {
+	if url == "" {
+		return Open(ctx, filepath.Join(dir, "berth.db"))
+	}
+	return openPostgres(ctx, url, filepath.Join(dir, "postgres.high-water"))
+}
+
+// String names the database, with no password.
+func (s *Store) String() string { return s.path }
 
 func open(ctx context.Context, path, networkFilesystem string) (*Store, error) {
 	journal := "WAL"
@@ -43,11 +63,27 @@ func open(ctx context.Context, path, networkFilesystem string) (*Store, error) {
 		journal = "DELETE" // the write-ahead log needs shared memory, which hosts do not share
 	}
 	s := &Store{path: path, statements: map[string]*sql.Stmt{}}
-	if err := s.connect(ctx, journal); err != nil {
+	return s.opened(s.connect(ctx, journal))
+}
+
+// opened returns the store, or closes it after an error.
+func (s *Store) opened(err error) (*Store, error) {
+	if err != nil {
 		s.Close()
-		return nil, fmt.Errorf("open %s: %w", path, err)
+		return nil, fmt.Errorf("open %s: %w", s.path, err)
 	}
 	return s, nil
+}
+
+func (s *Store) openMark(path string) (err error) {
+	s.highWater, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	return err
+}
+
+func limit(db *sql.DB, connections int) *sql.DB {
+	db.SetMaxOpenConns(connections)
+	db.SetMaxIdleConns(connections)
+	return db
 }
 
 func (s *Store) connect(ctx context.Context, journal string) error {
@@ -59,18 +95,17 @@ func (s *Store) connect(ctx context.Context, journal string) error {
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	if s.highWater, err = os.OpenFile(s.path+".high-water", os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+	if err := s.openMark(s.path + ".high-water"); err != nil {
 		return err
 	}
 
 	pool := func(connections int, options url.Values) (*sql.DB, error) {
 		options["_pragma"] = append([]string{"busy_timeout(10000)"}, options["_pragma"]...)
 		db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: s.path, RawQuery: options.Encode()}).String())
-		if err == nil {
-			db.SetMaxOpenConns(connections)
-			db.SetMaxIdleConns(connections)
+		if err != nil {
+			return nil, err
 		}
-		return db, err
+		return limit(db, connections), nil
 	}
 	s.writer, err = pool(1, url.Values{
 		"_txlock": {"immediate"},
@@ -96,7 +131,11 @@ func (s *Store) migrate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, s.writer, files)
+	dialect := goose.DialectSQLite3
+	if s.postgres {
+		dialect, files = goose.DialectPostgres, translated{files}
+	}
+	provider, err := goose.NewProvider(dialect, s.writer, files)
 	if err != nil {
 		return err
 	}
@@ -106,6 +145,10 @@ func (s *Store) migrate(ctx context.Context) error {
 		return err
 	case have > want:
 		return fmt.Errorf("it has format %d, from a newer berth, and this one reads up to %d; upgrade berth", have, want)
+	case have < want && s.postgres:
+		if _, err := s.writer.ExecContext(ctx, postgresFunctions); err != nil {
+			return err
+		}
 	}
 	_, err = provider.Up(ctx)
 	return err
@@ -125,8 +168,12 @@ func (s *Store) Close() error {
 	return errors.Join(errs...)
 }
 
+type beginner interface {
+	BeginTx(context.Context, *sql.TxOptions) (*sql.Tx, error)
+}
+
 // transact runs f in a transaction, and commits it unless f fails.
-func transact(ctx context.Context, db *sql.DB, f func(*sql.Tx) error) error {
+func transact(ctx context.Context, db beginner, f func(*sql.Tx) error) error {
 	tx, err := db.BeginTx(ctx, nil)
 	if err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/internal/broker"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/testbed"
 )
 
 func must(t *testing.T, err error) {
@@ -33,6 +34,15 @@ func same[T any](t *testing.T, want, got T) {
 func newPath(t *testing.T) string {
 	t.Helper()
 	return filepath.Join(t.TempDir(), "100% odd?#.db")
+}
+
+func TestMain(m *testing.M) { os.Exit(testbed.Main(m)) }
+
+// onBoth runs a test on an empty database of each kind. Open and lead take its location.
+func onBoth(t *testing.T, test func(t *testing.T, path string)) {
+	t.Helper()
+	t.Run("sqlite", func(t *testing.T) { test(t, newPath(t)) })
+	t.Run("postgres", func(t *testing.T) { test(t, testbed.Database(t)) })
 }
 
 // lead opens the database, as a broker that starts does.
@@ -71,73 +81,80 @@ func add(t *testing.T, s *Store, n int64) (*model.Records, model.LastIDs) {
 }
 
 func TestTheNextBrokerGetsWhatWasCommitted(t *testing.T) {
-	path, site := newPath(t), config.Site{Name: "alpha", SSH: "login", Poll: time.Minute}
-	s, _ := lead(t, path, site)
-	records, last := add(t, s, 1)
-	records.Jobs[0].State, records.Bids[0].State, records.Grants[0].State = model.JobCancelling, model.BidClosing, model.GrantEnded
-	records.Slots[0].State = model.SlotReleased
-	events := []model.Event{{Job: 1, Kind: model.EventStarted, Bid: 1}, {Job: 1, Kind: model.EventCancel}}
-	records.Events = events
-	must(t, s.Commit(t.Context(), records, last))
-	must(t, s.Close())
+	onBoth(t, func(t *testing.T, path string) {
+		site := config.Site{Name: "alpha", SSH: "login", Poll: time.Minute}
+		s, _ := lead(t, path, site)
+		records, last := add(t, s, 1)
+		records.Jobs[0].State, records.Bids[0].State, records.Grants[0].State = model.JobCancelling, model.BidClosing, model.GrantEnded
+		records.Slots[0].State = model.SlotReleased
+		events := []model.Event{{Job: 1, Kind: model.EventStarted, Bid: 1}, {Job: 1, Kind: model.EventCancel}}
+		records.Events = events
+		must(t, s.Commit(t.Context(), records, last))
+		must(t, s.Close())
 
-	s, state := lead(t, path)
-	records.Events = nil
-	same(t, broker.State{Records: *records, Last: last}, state)
-	history, err := s.Events(t.Context(), 1)
-	must(t, err)
-	same(t, []*model.Event{&events[0], &events[1]}, history)
-	sites, err := s.Sites(t.Context())
-	must(t, err)
-	same(t, []*config.Site{&site}, sites)
+		s, state := lead(t, path)
+		records.Events = nil
+		same(t, broker.State{Records: *records, Last: last}, state)
+		history, err := s.Events(t.Context(), 1)
+		must(t, err)
+		same(t, []*model.Event{&events[0], &events[1]}, history)
+		sites, err := s.Sites(t.Context())
+		must(t, err)
+		same(t, []*config.Site{&site}, sites)
+	})
 }
 
 func TestASettledJobIsKeptButNotLoaded(t *testing.T) {
-	s, _ := lead(t, newPath(t))
-	records, last := add(t, s, 1)
-	records.Jobs[0].State, records.Jobs[0].Settled = model.JobSucceeded, true
-	must(t, s.Commit(t.Context(), records, last))
+	onBoth(t, func(t *testing.T, path string) {
+		s, _ := lead(t, path)
+		records, last := add(t, s, 1)
+		records.Jobs[0].State, records.Jobs[0].Settled = model.JobSucceeded, true
+		must(t, s.Commit(t.Context(), records, last))
 
-	state, err := s.Lead(t.Context(), nil)
-	must(t, err)
-	same(t, broker.State{Last: last}, state)
-	got, err := s.Slot(t.Context(), "ann", 1)
-	must(t, err)
-	same(t, *records, got)
+		state, err := s.Lead(t.Context(), nil)
+		must(t, err)
+		same(t, broker.State{Last: last}, state)
+		got, err := s.Slot(t.Context(), "ann", 1)
+		must(t, err)
+		same(t, *records, got)
+	})
 }
 
 func TestAnOwnerSeesOnlyTheirOwn(t *testing.T) {
-	s, _ := lead(t, newPath(t))
-	for i, owner := range []string{"ann", "bob"} {
-		records, last := running(int64(i+1), owner)
-		records.Jobs[0].Key = "the same key"
-		must(t, s.Commit(t.Context(), records, last))
-	}
-	_, jobErr := s.Job(t.Context(), "bob", 1)
-	_, slotErr := s.Slot(t.Context(), "bob", 1)
-	if !errors.Is(jobErr, model.ErrNotFound) || !errors.Is(slotErr, model.ErrNotFound) {
-		t.Errorf("asking for another's job gave %v, and for their slot %v", jobErr, slotErr)
-	}
-	page, err := s.Jobs(t.Context(), Filter{Owner: "bob", Limit: 10})
-	must(t, err)
-	same(t, 1, len(page.Jobs))
-	id, _, err := s.JobByKey(t.Context(), "bob", "the same key")
-	must(t, err)
-	same(t, 2, id)
+	onBoth(t, func(t *testing.T, path string) {
+		s, _ := lead(t, path)
+		for i, owner := range []string{"ann", "bob"} {
+			records, last := running(int64(i+1), owner)
+			records.Jobs[0].Key = "the same key"
+			must(t, s.Commit(t.Context(), records, last))
+		}
+		_, jobErr := s.Job(t.Context(), "bob", 1)
+		_, slotErr := s.Slot(t.Context(), "bob", 1)
+		if !errors.Is(jobErr, model.ErrNotFound) || !errors.Is(slotErr, model.ErrNotFound) {
+			t.Errorf("asking for another's job gave %v, and for their slot %v", jobErr, slotErr)
+		}
+		page, err := s.Jobs(t.Context(), Filter{Owner: "bob", Limit: 10})
+		must(t, err)
+		same(t, 1, len(page.Jobs))
+		id, _, err := s.JobByKey(t.Context(), "bob", "the same key")
+		must(t, err)
+		same(t, 2, id)
+	})
 }
 
 func TestOnlyTheLatestLeaderCommits(t *testing.T) {
-	path := newPath(t)
-	old, _ := lead(t, path)
-	latest, _ := lead(t, path)
-	records, last := running(1, "ann")
-	if err := old.Commit(t.Context(), records, last); !errors.Is(err, ErrDeposed) {
-		t.Errorf("the old leader's commit gave %v", err)
-	}
-	if _, err := latest.Job(t.Context(), "ann", 1); !errors.Is(err, model.ErrNotFound) {
-		t.Errorf("looking for its job gave %v", err)
-	}
-	add(t, latest, 1)
+	onBoth(t, func(t *testing.T, path string) {
+		old, _ := lead(t, path)
+		latest, _ := lead(t, path)
+		records, last := running(1, "ann")
+		if err := old.Commit(t.Context(), records, last); !errors.Is(err, ErrDeposed) {
+			t.Errorf("the old leader's commit gave %v", err)
+		}
+		if _, err := latest.Job(t.Context(), "ann", 1); !errors.Is(err, model.ErrNotFound) {
+			t.Errorf("looking for its job gave %v", err)
+		}
+		add(t, latest, 1)
+	})
 }
 
 func TestAFailedCommitLeavesNothing(t *testing.T) {

@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -41,17 +39,18 @@ func (s *Store) Lead(ctx context.Context, sites []config.Site) (broker.State, er
 	var state broker.State
 	last := &state.Last
 	var epoch int64
-	err := transact(ctx, s.writer, func(tx *sql.Tx) error {
-		err := tx.QueryRowContext(ctx, `UPDATE broker SET epoch = epoch + 1 RETURNING epoch, commits, last_job, last_slot, last_bid, last_grant`).
-			Scan(&epoch, &s.commits, &last.Job, &last.Slot, &last.Bid, &last.Grant)
+	err := s.write(ctx, func(w *writer) error {
+		tx := w.tx
+		err := tx.QueryRowContext(ctx, `UPDATE broker SET epoch = epoch + 1 RETURNING epoch, commits, last_job, last_slot, last_bid, last_grant,
+			(SELECT COALESCE(MAX(id), 0) FROM jobs)`).
+			Scan(&epoch, &s.commits, &last.Job, &last.Slot, &last.Bid, &last.Grant, &s.newestJob)
 		if err != nil {
 			return err
 		}
-		w := writer{ctx: ctx, tx: tx, store: s}
 		for _, site := range sites {
-			w.exec(putSite, site.Name, epoch, encode(&w, site))
+			w.queue(putSite, site.Name, epoch, encode(w, site))
 		}
-		if w.err != nil {
+		if w.flush() != nil {
 			return w.err
 		}
 		timed, err := records[model.Slot](ctx, tx, `SELECT record FROM slots WHERE timed ORDER BY id DESC LIMIT $1`, plan.MaxOutcomes)
@@ -68,7 +67,7 @@ func (s *Store) Lead(ctx context.Context, sites []config.Site) (broker.State, er
 		return err
 	})
 	if err != nil {
-		return state, fmt.Errorf("load %s: %w", s.path, err)
+		return state, fmt.Errorf("load %s: %w", s.path, errors.Unwrap(err))
 	}
 	s.epoch = epoch
 
@@ -85,30 +84,23 @@ func (s *Store) Lead(ctx context.Context, sites []config.Site) (broker.State, er
 // Commit implements [engine.Store].
 func (s *Store) Commit(ctx context.Context, changed *model.Records, last model.LastIDs) error {
 	err := s.write(ctx, func(w *writer) error {
-		if !w.exec(advance, s.commits+1, last.Job, last.Slot, last.Bid, last.Grant, s.epoch) && w.err == nil {
-			return ErrDeposed
-		}
-		for _, j := range changed.Jobs {
-			if at, record := j.SubmittedAt.UnixMilli(), encode(w, j); !w.exec(updateJob, j.State, j.Settled, j.Slot, j.Site, at, record, j.ID) {
-				w.exec(insertJob, j.ID, j.Owner, j.Key, j.Slot, j.Spec.Hold, j.Spec.Parent, j.State, j.Settled, j.Spec.Name, j.Spec.Pool, j.Site, at, record)
-				w.exec(putSpec, j.ID, encode(w, j.Spec))
-			}
-		}
+		w.queueOr(deposed, advance, s.commits+1, last.Job, last.Slot, last.Bid, last.Grant, s.epoch)
+		w.jobs(changed.Jobs)
 		for _, r := range changed.Slots {
-			w.exec(putSlot, r.ID, r.Owner, r.Booked, r.Promise != nil, r.State, encode(w, r))
+			w.queue(putSlot, r.ID, r.Owner, r.Booked, r.Promise != nil, r.State, encode(w, r))
 		}
 		for _, r := range changed.Bids {
-			w.exec(putBid, r.ID, r.Owner, r.Job, encode(w, r))
+			w.queue(putBid, r.ID, r.Owner, r.Job, encode(w, r))
 		}
 		for _, r := range changed.Grants {
-			w.exec(putGrant, r.ID, r.Owner, r.Job, encode(w, r))
+			w.queue(putGrant, r.ID, r.Owner, r.Job, encode(w, r))
 		}
 		for _, batch := range changed.Batches {
 			byTask := func(x, y model.TaskResult) int { return x.Task - y.Task }
-			w.exec(putBatch, batch.Job, slices.MinFunc(batch.Results, byTask).Task, slices.MaxFunc(batch.Results, byTask).Task, encode(w, batch))
+			w.queue(putBatch, batch.Job, slices.MinFunc(batch.Results, byTask).Task, slices.MaxFunc(batch.Results, byTask).Task, encode(w, batch))
 		}
 		for _, e := range changed.Events {
-			w.exec(putEvent, e.Owner, e.Job, encode(w, e))
+			w.queue(putEvent, e.Owner, e.Job, encode(w, e))
 		}
 		for _, c := range changed.Charges {
 			w.charge(c)
@@ -119,46 +111,37 @@ func (s *Store) Commit(ctx context.Context, changed *model.Records, last model.L
 		return err
 	}
 	s.commits++
+	for _, j := range changed.Jobs {
+		s.newestJob = max(s.newestJob, j.ID)
+	}
 	// The mark may lag behind the database, so it needs no sync, and a failure to write it no answer.
 	_, _ = s.highWater.WriteAt(fmt.Appendf(nil, "%19d %19d %19d %19d %19d\n", s.commits, last.Job, last.Slot, last.Bid, last.Grant), 0)
 	return nil
 }
 
-// write runs f in a transaction.
-func (s *Store) write(ctx context.Context, f func(*writer) error) error {
-	err := transact(ctx, s.writer, func(tx *sql.Tx) error { return f(&writer{ctx: ctx, tx: tx, store: s}) })
-	if err != nil {
-		return fmt.Errorf("write %s: %w", s.path, err)
-	}
-	return nil
+// fence fails the transaction unless this store leads. It locks the row, so nobody takes the lead before the end.
+func (w *writer) fence() {
+	w.queueOr(deposed, `UPDATE broker SET epoch = epoch WHERE epoch = $1`, w.store.epoch)
 }
 
-// writer runs statements until the first error.
-type writer struct {
-	ctx   context.Context
-	tx    *sql.Tx
-	store *Store
-	err   error
-}
+func deposed() error { return ErrDeposed }
 
-// exec reports whether the statement changed a row.
-func (w *writer) exec(query string, args ...any) bool {
-	if w.err != nil {
-		return false
+// jobs updates those that the store has, and inserts the others with their specs.
+func (w *writer) jobs(jobs []*model.Job) {
+	var fresh []*model.Job
+	for _, j := range jobs {
+		insert := func() error { fresh = append(fresh, j); return nil }
+		if j.ID > w.store.newestJob {
+			fresh = append(fresh, j)
+		} else {
+			w.queueOr(insert, updateJob, j.State, j.Settled, j.Slot, j.Site, j.SubmittedAt.UnixMilli(), encode(w, j), j.ID)
+		}
 	}
-	var result sql.Result
-	if result, w.err = w.tx.StmtContext(w.ctx, w.store.statements[query]).ExecContext(w.ctx, args...); w.err != nil {
-		return false
+	if len(fresh) < len(jobs) && w.flush() != nil {
+		return
 	}
-	var rows int64
-	rows, w.err = result.RowsAffected()
-	return rows > 0
-}
-
-func encode[R any](w *writer, record R) string {
-	data, err := json.Marshal(record)
-	if w.err == nil {
-		w.err = err
+	for _, j := range fresh {
+		w.queue(insertJob, j.ID, j.Owner, j.Key, j.Slot, j.Spec.Hold, j.Spec.Parent, j.State, j.Settled, j.Spec.Name, j.Spec.Pool, j.Site, j.SubmittedAt.UnixMilli(), encode(w, j))
+		w.queue(putSpec, j.ID, encode(w, j.Spec))
 	}
-	return string(data)
 }

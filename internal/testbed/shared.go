@@ -24,6 +24,7 @@ type sharedSlot struct {
 func Main(m *testing.M) int {
 	code := m.Run()
 	os.RemoveAll(built.dir)
+	sharedPostgres.close()
 	shared.Lock()
 	defer shared.Unlock()
 	err := inParallel(shared.slots, func(_ int, s *sharedSlot) error {
