@@ -27,13 +27,14 @@ import (
 func (a *app) serveCommand() *cobra.Command {
 	var unlessRunning bool
 	var network config.Listen
+	var database string
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the broker in the foreground",
 		Long:  "Run the broker in the foreground. Any command that needs it starts it in the background, so this is for service managers and for watching its log.",
 		Args:  arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			err := a.serve(cmd.Context(), network)
+			err := a.serve(cmd.Context(), network, database)
 			if held, ok := errors.AsType[*home.HeldError](err); ok && held.Here && unlessRunning {
 				return nil
 			}
@@ -42,11 +43,12 @@ func (a *app) serveCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&unlessRunning, "unless-running", false, "exit quietly if a broker is already running on this host")
 	listenFlags(cmd.Flags(), &network)
+	databaseFlag(cmd.Flags(), &database)
 	return cmd
 }
 
-func (a *app) serve(ctx context.Context, network config.Listen) error {
-	h, err := home.Find(os.Getenv)
+func (a *app) serve(ctx context.Context, network config.Listen, database string) error {
+	h, err := homeWith(database)
 	if err != nil {
 		return err
 	}

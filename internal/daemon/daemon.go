@@ -81,7 +81,7 @@ func Start(ctx context.Context, h home.Home, binaries *link.Binaries, tethers *t
 	if err != nil {
 		return nil, err
 	}
-	db, err := store.Open(ctx, filepath.Join(h.State, "berth.db"))
+	db, err := store.OpenIn(ctx, h.State, cmp.Or(h.Database, settings.Database))
 	if err != nil {
 		return nil, err
 	}

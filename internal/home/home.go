@@ -14,6 +14,7 @@ import (
 type Home struct {
 	ConfigFile string
 	State      string // a folder
+	Database   string // a URL that goes before the one in the settings
 }
 
 // isShared reports whether other hosts may see a folder. Tests, which can't mount NFS, replace it.
