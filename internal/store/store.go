@@ -1,7 +1,18 @@
 // Package store keeps the broker's records in SQLite or PostgreSQL. A commit that has returned survives a power cut.
 //
-// There is one schema and one set of queries, in the SQL that both take. Migrations name SQLite's types, which
-// postgresTypes translates, and postgres.sql gives PostgreSQL the few functions of SQLite that are used.
+// There is one schema and one set of queries. To write SQL that both take:
+//
+//   - Columns are TEXT, BIGINT, BOOLEAN, BLOB or INTEGER PRIMARY KEY, in capitals, which postgresTypes translates.
+//     The last numbers its rows if the insert leaves it out; get the number with RETURNING. Times are BIGINT.
+//   - Types are strict. A BOOLEAN is TRUE or FALSE, never 1 or 0, and a number is no condition and no text.
+//   - Arguments are $1, $2…, and each is used. One that meets no column needs a type: CAST($1 AS BIGINT).
+//   - Upsert with ON CONFLICT, and name a subquery in FROM with AS. There is no rowid, and no order without ORDER BY.
+//   - Of SQLite's own functions there are only those in postgres.sql. record ->> 'field' is text, and so is the
+//     value of json_each. Quote a column that is called "user", "end", "to" or "order", or find a better name.
+//   - A statement that fails spoils its transaction. Write through Store.write, and call writer.fence in it if
+//     only the leader may. Other processes write at the same time, so lock a row with UPDATE before relying on it.
+//   - Any Go string may be an argument, with NUL or invalid UTF-8 too. Scan it back into a string.
+//   - A table refers only to tables that were made before it. Test with onBoth.
 package store
 
 import (
