@@ -90,7 +90,9 @@ func (b *Broker) newBid(j *job, s *site, m *match.Match, draft model.Bid) *bid {
 	}
 	b.addBid(j, s, d)
 	b.saveBid(d)
-	b.note(j, model.EventBid, d.ID, "")
+	if b.note(j, model.EventBid, d.ID, ""); d.delegated() {
+		b.closeBids(j, d, j.noun()+" is handed to "+s.Name)
+	}
 	return d
 }
 
@@ -145,6 +147,8 @@ func (b *Broker) advanceBid(d *bid) {
 		if b.dial(&d.call, d) {
 			b.emit(&StageBid{d.subject()})
 		}
+	case d.State == model.BidStaged && d.delegated():
+		b.agenda.touch(d.site) // the job's other grant may have been withdrawn
 	case d.State == model.BidClosing:
 		b.advanceClosing(d)
 	case d.State.Final():
@@ -191,7 +195,9 @@ func (ev Staged) apply(b *Broker) {
 // submit hands a staged bid to its scheduler. The bid never returns to a state that leads here, so
 // its tag is submitted once at most.
 func (b *Broker) submit(d *bid) {
-	d.Submitted, d.call.busy = true, true
+	if d.Submitted, d.call.busy = true, true; d.delegated() {
+		b.handOver(d)
+	}
 	b.setBid(d, model.BidSubmitting)
 	if !d.followed {
 		b.follow(d, true)

@@ -56,9 +56,11 @@ func (b *Broker) advanceGrant(j *job) {
 			b.emit(&SendGrant{d.subject(), g.ID, g.Range.Clone()})
 		}
 	case model.GrantWithdrawing:
-		if !d.Submitted {
+		switch {
+		case !d.Submitted:
 			b.withdrawn(g) // the bid was refused, so there is no pilot to race
-		} else if !d.vanished && b.dial(&g.call, d) {
+		case d.delegated() && d.call.busy: // a withdrawal must not overtake the submission
+		case !d.vanished && b.dial(&g.call, d):
 			b.emit(&WithdrawGrant{d.subject(), g.ID})
 		}
 	case model.GrantClaimed:
@@ -80,7 +82,7 @@ func (b *Broker) advanceGrant(j *job) {
 func (b *Broker) issue(d *bid, id model.GrantID) *grant {
 	j := d.job
 	g := &grant{holder: d, Grant: model.Grant{
-		ID: id, Owner: j.Owner, Job: j.ID, Bid: d.ID, Standing: d.State != model.BidReady,
+		ID: id, Owner: j.Owner, Job: j.ID, Bid: d.ID, Standing: d.State != model.BidReady && !d.delegated(),
 	}}
 	j.grant = g
 	b.setGrant(g, model.GrantIssued)
@@ -94,8 +96,8 @@ func (b *Broker) issue(d *bid, id model.GrantID) *grant {
 
 // displaced reports whether the holder of an unclaimed grant should give it up.
 func displaced(holder *bid) bool {
-	if !holder.live() {
-		return true
+	if !holder.live() || holder.delegated() {
+		return !holder.live()
 	}
 	best := favourite(holder.job)
 	return best != nil && best != holder && holder.site.inReach()
@@ -116,7 +118,7 @@ func favourite(j *job) *bid {
 }
 
 func eligible(d *bid) bool {
-	if d.vanished || d.Won || !d.site.inReach() || d.absent() {
+	if d.vanished || d.Won || d.delegated() || !d.site.inReach() || d.absent() {
 		return false
 	}
 	switch d.State {

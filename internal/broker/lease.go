@@ -41,9 +41,7 @@ func (b *Broker) holdLeases(j *job) {
 			b.leases = append(b.leases, *c)
 		}
 		if due := w.Earliest.Add(-c.site.overhead()); !w.Timed() && due.After(b.now) {
-			if j.replanAt.IsZero() || due.Before(j.replanAt) {
-				j.replanAt = due
-			}
+			j.thinkBy(due)
 			return true
 		}
 		return leased || w.Timed() || others && j.Spec.Prefer == ""
@@ -75,12 +73,12 @@ func (b *Broker) fallBack(j *job, g *plan.Goal, queues float64) float64 {
 		return queues
 	case at.After(b.now):
 		b.verdicts[c.verdict].Detail = fmt.Sprintf("is the last resort, %s ahead", model.FormatDuration(g.Latest.Sub(at).Round(time.Second)))
-		j.planBy(at)
+		j.thinkBy(at)
 	case queues < g.Confidence:
 		d := b.bidAt(j, c, at, model.Bid{Chance: plan.LeaseChance})
 		b.note(j, model.EventAction, d.ID, fmt.Sprintf("a machine is leased at %s, since the queues' chance is %s", d.Site, model.Percent(queues)))
 	default:
-		j.planBy(b.now.Add(c.site.desc.Startup / 8)) // the odds may fall while there is still time
+		j.thinkBy(b.now.Add(c.site.desc.Startup / 8)) // the odds may fall while there is still time
 	}
 	return plan.WithLease(queues)
 }

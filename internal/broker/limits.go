@@ -102,7 +102,7 @@ func (b *Broker) submitNext(s *site) {
 		return
 	}
 	s.line = slices.DeleteFunc(s.line, func(d *bid) bool { return d.State != model.BidStaged })
-	if i := slices.IndexFunc(s.line, func(d *bid) bool { return s.cool(d.Target.Queue) == nil }); i >= 0 {
+	if i := slices.IndexFunc(s.line, (*bid).maySubmit); i >= 0 {
 		s.submitting = true
 		b.submit(s.line[i])
 	}

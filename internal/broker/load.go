@@ -134,7 +134,7 @@ func (b *Broker) awaitLoad(j *job, policy model.Policy) bool {
 		j.consulted = len(b.candidates) > 0
 		return false
 	}
-	j.replanAt = deadline
+	j.thinkBy(deadline)
 	return true
 }
 

@@ -64,7 +64,7 @@ func (b *Broker) convene(j *job, in *slot) (p panel) {
 		p.providers, p.queues = append(p.providers, provider), append(p.queues, *c)
 		terms.Cores -= s.free.Endless
 		_, hope := s.free.Earliest(terms)
-		return provider.Fits() || !hope || s.live >= s.MaxBids
+		return provider.Fits() || !hope || s.live >= s.MaxBids || s.Delegate
 	})
 	for i := range p.providers {
 		if p.providers[i].Fits() {
@@ -113,7 +113,7 @@ func (b *Broker) negotiate(j *job, g *plan.Goal, p *panel, queues plan.Way) bool
 	fits := slices.ContainsFunc(p.providers, func(p agreement.Provider) bool { return p.Fits() })
 	if again := j.Part.AskedAt.Add(j.rest(len(p.providers))); len(j.Part.Asked) > 0 && fits && !j.slot.Promise.Provisional {
 		if b.now.Before(again) {
-			j.planBy(again)
+			j.thinkBy(again)
 		} else if _, _, ok := b.best(j, p); !ok {
 			j.Part.Asked = nil
 		}

@@ -65,6 +65,13 @@ func (b *Broker) place(j *job) {
 	}
 }
 
+// thinkBy has the job placed again at a time, or sooner.
+func (j *job) thinkBy(at time.Time) {
+	if j.replanAt.IsZero() || at.Before(j.replanAt) {
+		j.replanAt = at
+	}
+}
+
 func (b *Broker) keepVerdicts(j *job) {
 	if !slices.Equal(j.Part.Verdicts, b.verdicts) {
 		j.Part.Verdicts = slices.Clone(b.verdicts)
@@ -125,6 +132,7 @@ func (b *Broker) survey(j *job, policy model.Policy) {
 		}
 	}
 	b.holdLeases(j)
+	b.holdDelegates(j)
 }
 
 // consider decides about one queue, leaving the choice among the spare ones to the policy.
@@ -164,6 +172,9 @@ func (b *Broker) widen(j *job, policy model.Policy) {
 	if j.Spec.Prefer == model.Cheapest {
 		b.keepCheapest(j)
 	}
+	if policy == model.Race {
+		b.keepRacing(j)
+	}
 	job := demandOf(j.Owner, &j.Spec.Request)
 	for pictured := false; len(b.candidates) > 0; pictured = true {
 		at, wanted := b.planner.NextBid(policy, b.standing(j))
@@ -171,7 +182,7 @@ func (b *Broker) widen(j *job, policy model.Policy) {
 			return
 		}
 		if !b.reached(j, at) {
-			j.replanAt = at
+			j.thinkBy(at)
 			return
 		}
 		if !pictured {
@@ -193,7 +204,11 @@ func (b *Broker) widen(j *job, policy model.Policy) {
 			d.ExpectedAt = d.joins().Add(b.options[i].Expected(job.Cores))
 		}
 		b.announce(d)
-		b.choose(c)
+		if b.choose(c); d.delegated() || b.hasDelegate() {
+			j.replan = true // which of the rest may be asked has changed
+			b.agenda.touch(j)
+			return
+		}
 		b.candidates, b.options = slices.Delete(b.candidates, i, i+1), slices.Delete(b.options, i, i+1)
 	}
 }

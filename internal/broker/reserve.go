@@ -54,7 +54,7 @@ func (b *Broker) reserve(j *job, g *plan.Goal, c *candidate) {
 	b.bidAt(j, c, at, draft)
 	j.Part.Reservations = append(j.Part.Reservations, c.site.Name)
 	b.saveJob(j)
-	j.planBy(b.now.Add(b.planner.WidenAfter))
+	j.thinkBy(b.now.Add(b.planner.WidenAfter))
 }
 
 // refuse turns down a provisional slot, one of whose parts has nothing firm left to ask for.

@@ -166,22 +166,16 @@ func (b *Broker) bidAsPlanned(j *job, g *plan.Goal, q *queuePlan) {
 		if planned.At.After(b.now) && !g.Alone {
 			b.verdicts[c.verdict].Decision = model.Deferred
 			b.verdicts[c.verdict].Detail = fmt.Sprintf("is to be asked %s ahead", model.FormatDuration(g.Latest.Sub(planned.At).Round(time.Second)))
-			j.planBy(planned.At)
+			j.thinkBy(planned.At)
 			continue
 		}
 		d := b.bidAt(j, c, planned.At, model.Bid{Time: b.lengthAt(j, g, c, planned.At), Chance: planned.Chance})
 		b.expect(d, venue.Wait(g.Early(planned.At)))
 		b.announce(d)
-		j.planBy(planned.At.Add(venue.Startup + c.site.lag + b.planner.WidenAfter))
+		j.thinkBy(planned.At.Add(venue.Startup + c.site.lag + b.planner.WidenAfter))
 		if j.slot.Promise.Warning != "" {
 			b.note(j, model.EventAction, d.ID, "another bid is made, at "+d.where())
 		}
-	}
-}
-
-func (j *job) planBy(at time.Time) {
-	if at.Before(j.replanAt) {
-		j.replanAt = at
 	}
 }
 
@@ -222,7 +216,7 @@ func (b *Broker) awaitListings(j *job, others []candidate) bool {
 		consult(d.site)
 	}
 	if coming && b.now.Before(j.listedBy) {
-		j.planBy(j.listedBy)
+		j.thinkBy(j.listedBy)
 		return true
 	}
 	j.listedBy = time.Time{}
@@ -250,7 +244,7 @@ func (b *Broker) prospects(j *job, policy model.Policy) (live []plan.Prospect) {
 		case d.reserved():
 			var until time.Time
 			if p.Chance, until = plan.Reserved(b.now, d.joins(), j.Spec.Window); p.Chance > 0 {
-				j.planBy(until)
+				j.thinkBy(until)
 			}
 		case policy == model.Planned && !d.outlook.MadeAt.IsZero() && !d.joins().After(b.now):
 			// All that is known is that it had not started a lag ago.

@@ -29,6 +29,9 @@ func Settings(spec *model.Spec, site *model.Site) string {
 	if why := (Class{Security: site.Security, OS: cmp.Or(site.OS, spec.OS)}).Bars(Class{Security: spec.Security, OS: spec.OS}); why != "" {
 		return why
 	}
+	if site.Delegate && (spec.Hold || spec.Array != nil || spec.Pool != "") {
+		return "takes whole jobs, and runs none of the pilots that slots, pools and arrays need"
+	}
 	for _, name := range spec.Needs {
 		if _, ok := site.Paths[name]; !ok {
 			return fmt.Sprintf("has no %s under paths in config.yaml", name)
@@ -53,6 +56,9 @@ func Queues(dst []Match, spec *model.Spec, site *model.Site, desc *model.Descrip
 	}
 	if spec.Image != "" && site.NoImages && !desc.Images {
 		return append(dst, Match{Misfit: "the job has an image, and this site has container: none"})
+	}
+	if site.Delegate && spec.Window.Timed() && desc.Free == nil {
+		return append(dst, Match{Misfit: "signs no agreements, and runs no pilot that could wait for a set time"})
 	}
 	spec = spec.At(site.Speed)
 	var names model.Names

@@ -94,6 +94,9 @@ type Bid struct {
 	// Host is set for a guest's bid, which goes to the pilot of a holder and not to the scheduler.
 	Host Host `json:"host,omitzero"`
 
+	// Grant is set when its submission is the grant, because its site is a delegate.
+	Grant GrantID `json:"grant,omitzero"`
+
 	// Submitted is set while a pilot may exist: from just before the submission, unless it is refused.
 	Submitted bool `json:"submitted,omitzero"`
 

@@ -42,6 +42,8 @@ type Site struct {
 	MaxBids int           // the most bids that are live at once
 	// Tethered is set where a pilot's folder is in its allocation, so that nothing can be granted in advance.
 	Tethered bool
+	// Delegate is set where the job itself is handed over, and no pilot of ours runs.
+	Delegate bool
 	// Retired is set for a site that has left the settings while bids are still there.
 	Retired bool
 }

@@ -97,6 +97,14 @@ type Dispatcher interface {
 	Recall(ctx context.Context, bid *model.Bid, grant model.GrantID, from int) error
 }
 
+// A delegate's driver and courier keep the same interfaces, though no pilot runs there:
+//
+//   - Stage sends the job's files ahead. Submit hands the job over, under the bid's tag, and is the grant
+//     that the bid's Grant field names. The courier's Grant is never called.
+//   - Follow and Look tell of the job in the records of one life: up, ready and started once it has
+//     started, and then ended and left. The same news always has the same sequence number.
+//   - Withdraw reports a claim unless the job has not started, and now never will.
+
 // Site is a driver and its courier.
 type Site struct {
 	Driver
