@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/berth/berth/internal/allow"
 	"github.com/berth/berth/internal/format/yamldoc"
 	"github.com/berth/berth/internal/model"
 )
@@ -19,6 +20,8 @@ type Config struct {
 	Links    []model.Link
 	Strategy model.Strategy
 	Listen   Listen
+	Allow    allow.Rules
+	Uploads  Uploads
 	Database string // a URL of PostgreSQL, which may hold a password
 }
 
@@ -41,7 +44,7 @@ func Parse(file string, data []byte) (Config, error) {
 	if len(doc.sites) == 0 {
 		doc.sites = []Site{Site{Name: "local", Kind: KindLocal, Implicit: true}.withDefaults()}
 	}
-	return Config{Sites: doc.sites, Links: doc.links, Strategy: doc.strategy, Listen: doc.listen, Database: doc.database}, nil
+	return Config{Sites: doc.sites, Links: doc.links, Strategy: doc.strategy, Listen: doc.listen, Allow: doc.allow, Uploads: doc.uploads, Database: doc.database}, nil
 }
 
 // Site returns the site with the given name.

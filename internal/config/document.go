@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/berth/berth/internal/allow"
 	"github.com/berth/berth/internal/format/yamldoc"
 	"github.com/berth/berth/internal/model"
 )
@@ -20,6 +21,8 @@ type document struct {
 	linked   []mention
 	strategy model.Strategy
 	listen   Listen
+	allow    allow.Rules
+	uploads  Uploads
 	database string
 }
 
@@ -41,6 +44,7 @@ func (d *document) decode(src string, root *yamldoc.Node) error {
 		yamldoc.Key("database", d.decodeDatabase),
 	}, yamldoc.PolicySettings(&d.strategy)...)
 	top = append(top, d.listen.fields()...)
+	top = append(top, fileSettings(&d.allow, &d.uploads)...)
 	err := top.DecodeTop(root, func(key string) string {
 		switch {
 		case decoders(new(Site).fields()).Has(key), key == "hosts":

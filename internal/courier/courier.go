@@ -149,7 +149,7 @@ func (c *Courier) Collect(ctx context.Context, bid *model.Bid, spec *model.Spec,
 	progress := c.progress(bid)
 	defer progress(0, 0)
 	fetch := stage.Fetch{Site: c.link, From: bid.Place.Dir, To: spec.SubmitDir, Job: bid.Job, Harvest: harvest, Progress: progress}
-	delivery, err := c.Depot.Upload(ctx, &fetch, bid.ID, spec.StoreEnv)
+	delivery, err := c.Depot.Upload(ctx, &fetch, bid, spec.StoreEnv)
 	if err != nil || !back {
 		return delivery, err
 	}

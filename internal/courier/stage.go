@@ -31,7 +31,7 @@ func (c *Courier) Stage(ctx context.Context, bid *model.Bid, spec *model.Spec) (
 	if err != nil {
 		return model.Place{}, err
 	}
-	downloads, err := c.Depot.Download(ctx, cmp.Or(spec.Parent, bid.Job), spec)
+	downloads, err := c.Depot.Download(ctx, bid.Owner, cmp.Or(spec.Parent, bid.Job), spec)
 	if err != nil {
 		return model.Place{}, err
 	}

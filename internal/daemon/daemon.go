@@ -14,6 +14,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/berth/berth/internal/broker"
@@ -52,6 +53,7 @@ type Daemon struct {
 	logs     logs.Dir
 	watchers watchers
 	tethers  *tether.Hub
+	inForce  atomic.Pointer[config.Config]
 
 	inbox    chan task
 	stopping chan struct{}
@@ -87,10 +89,12 @@ func Start(ctx context.Context, h home.Home, binaries *link.Binaries, tethers *t
 	}
 	d := &Daemon{
 		home: h, store: db, log: log, binaries: binaries, tethers: tethers, logs: logs.Dir(filepath.Join(h.State, "logs")),
-		depot: &stage.Depot{Dir: filepath.Join(h.State, "transfers"), Client: remote.New(nil)},
+		depot: &stage.Depot{Dir: filepath.Join(h.State, "transfers"), Client: remote.New()},
 		inbox: make(chan task, maxBatch), stopping: make(chan struct{}), stopped: make(chan struct{}),
 		settings: settings, links: map[string]*siteLink{}, alarm: time.NewTimer(0), forgotten: map[string]string{},
 	}
+	d.depot.Policy = d.Policy
+	d.enforce(settings)
 	if d.beginTerm(); d.term == nil {
 		return nil, errors.Join(d.failure, db.Close())
 	}

@@ -94,7 +94,7 @@ func (d *Daemon) read(ctx context.Context, owner string, in client.JobSpec, job 
 		if r.Job, r.notices, err = intake.Read(in, settings, wallTime()); err != nil {
 			return nil, err
 		}
-		size, err := d.depot.Check(ctx, r.Job)
+		size, err := d.depot.Check(ctx, owner, r.Job)
 		if err != nil {
 			return nil, err
 		}

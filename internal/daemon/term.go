@@ -117,6 +117,7 @@ func (d *Daemon) reload(ctx context.Context) (config.Config, error) {
 		if !reflect.DeepEqual(settings, d.settings) {
 			d.log.Info("the settings have changed")
 			d.settings, t.outdated = settings, true
+			d.enforce(settings)
 		}
 		return nil
 	})

@@ -13,6 +13,7 @@ import (
 
 	"gopkg.in/ini.v1"
 
+	"github.com/berth/berth/internal/allow"
 	"github.com/berth/berth/internal/format/text"
 	"github.com/berth/berth/internal/platform"
 )
@@ -28,6 +29,32 @@ type account struct {
 	id, secret, token string
 	origin            string // of those
 	endpoint, region  string
+}
+
+// Keys returns the way into S3 that an environment leads to as variables alone, which another machine can use.
+func Keys(env platform.Env) (platform.Env, error) {
+	a, err := readAccount(env)
+	keys := platform.Env{
+		"AWS_ACCESS_KEY_ID=" + a.id, "AWS_SECRET_ACCESS_KEY=" + a.secret, "AWS_SESSION_TOKEN=" + a.token,
+		"AWS_ENDPOINT_URL=" + a.endpoint, "AWS_REGION=" + a.region,
+	}
+	return slices.DeleteFunc(keys, func(v string) bool { return strings.Index(v, "=") == len(v)-1 }), err
+}
+
+// accountFor returns a user's way into S3. That of a user on the network leads to no file here, and is the
+// broker's own only if the operator lends it.
+func accountFor(policy allow.Policy, env platform.Env) (a account, lent bool, err error) {
+	if policy.Confined() {
+		env = env.Without("HOME=", "AWS_PROFILE=", "AWS_CONFIG_FILE=", "AWS_SHARED_CREDENTIALS_FILE=")
+	}
+	if a, err = readAccount(env); err != nil || a.id != "" || a.endpoint != "" || !policy.LendsS3() {
+		return a, false, err
+	}
+	if a, err = readAccount(os.Environ()); err != nil {
+		return a, false, errors.New("the server's own way into S3 does not work; bring keys of your own, or tell its operator")
+	}
+	a.origin = "the server's own settings, or bring your own"
+	return a, true, nil
 }
 
 // readAccount looks where the AWS command line does: in the variables, and then in the profile. The

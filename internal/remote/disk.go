@@ -9,14 +9,18 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/berth/berth/internal/allow"
 	"github.com/berth/berth/internal/platform"
 )
 
 // disk is a place on this machine.
-type disk string
+type disk struct {
+	policy allow.Policy
+	path   string
+}
 
 func (d disk) stat(context.Context) (int64, error) {
-	info, err := os.Stat(string(d))
+	info, err := d.policy.FS(d.path).Stat(".")
 	if err != nil {
 		return 0, err
 	}
@@ -27,7 +31,7 @@ func (d disk) stat(context.Context) (int64, error) {
 }
 
 func (d disk) list(_ context.Context, most int) (objects []Object, err error) {
-	dir := os.DirFS(string(d))
+	dir := d.policy.FS(d.path)
 	err = fs.WalkDir(dir, ".", func(name string, _ fs.DirEntry, err error) error {
 		if info, err := fs.Stat(dir, name); err == nil && info.Mode().IsRegular() {
 			objects = append(objects, Object{name, info.Size()})
@@ -41,13 +45,13 @@ func (d disk) list(_ context.Context, most int) (objects []Object, err error) {
 }
 
 func (d disk) open(_ context.Context, name string) (io.ReadCloser, error) {
-	return os.Open(filepath.Join(string(d), name))
+	return d.policy.FS(d.path).Open(name)
 }
 
 func (disk) writable(context.Context) error { return nil }
 
 func (d disk) put(_ context.Context, name string, content *io.SectionReader) error {
-	return Save(filepath.Join(string(d), name), content)
+	return save(d.policy, filepath.Join(d.path, name), content)
 }
 
 // inside reports whether a name stays in its folder, and is the only name for its file.
@@ -56,19 +60,27 @@ func inside(name string) bool {
 }
 
 // Save writes a file durably, and whole or not at all.
-func Save(path string, content io.Reader) error {
-	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return err
-	}
-	f, err := os.Create(filepath.Join(dir, ".berth-"+rand.Text()+".part"))
+func Save(path string, content io.Reader) error { return save(allow.Anything, path, content) }
+
+func save(policy allow.Policy, path string, content io.Reader) error {
+	root, name, err := policy.Reach(path)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(f.Name())
+	defer root.Close()
+	dir := filepath.Dir(name)
+	if err := root.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	part := filepath.Join(dir, ".berth-"+rand.Text()+".part")
+	f, err := root.OpenFile(part, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Remove(part) }()
 	_, err = io.Copy(f, content)
 	if err := cmp.Or(err, f.Sync(), f.Close()); err != nil {
 		return err
 	}
-	return cmp.Or(os.Rename(f.Name(), path), platform.SyncDir(dir))
+	return cmp.Or(root.Rename(part, name), platform.SyncDir(filepath.Dir(path)))
 }

@@ -13,6 +13,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/berth/berth/internal/allow"
 	"github.com/berth/berth/internal/platform"
 )
 
@@ -25,43 +26,15 @@ const (
 
 // Client makes all of a broker's requests for its jobs' files.
 type Client struct {
-	allow     func(*url.URL) error
 	transport *http.Transport
-	http      *http.Client
 	pause     time.Duration // before the second try; it doubles
 }
 
-// New returns a client. allow, unless it is nil, can refuse each URL that a job names and each that is
-// then requested: a redirect's, or an S3 endpoint's.
-func New(allow func(*url.URL) error) *Client {
-	c := &Client{allow: allow, pause: time.Second}
+// New returns a client.
+func New() *Client {
 	// With compression, a .gz file that is served as an encoding would arrive unpacked.
-	c.transport = &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: dial, DisableCompression: true, MaxIdleConnsPerHost: 8}
-	c.http = &http.Client{Transport: gate{c}, CheckRedirect: checkRedirect}
-	return c
-}
-
-// permit is the one place that decides whether a URL may be used.
-func (c *Client) permit(u *url.URL) error {
-	if c.allow != nil {
-		if err := c.allow(u); err != nil {
-			return refusal{err}
-		}
-	}
-	return nil
-}
-
-// gate is the only way to the transport.
-type gate struct{ *Client }
-
-func (g gate) RoundTrip(r *http.Request) (*http.Response, error) {
-	if err := g.permit(r.URL); err != nil {
-		if r.Body != nil {
-			r.Body.Close()
-		}
-		return nil, err
-	}
-	return g.transport.RoundTrip(r)
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: dial, DisableCompression: true, MaxIdleConnsPerHost: 8}
+	return &Client{transport: transport, pause: time.Second}
 }
 
 func checkRedirect(r *http.Request, via []*http.Request) error {
@@ -125,10 +98,11 @@ type Place struct {
 }
 
 // Open returns the place of a URL, without contacting it. env is what [Access] took from the submitter's.
-func (c *Client) Open(raw string, env platform.Env) (*Place, error) {
+// The policy can refuse the URL, and each that is then requested: a redirect's, or an S3 endpoint's.
+func (c *Client) Open(policy allow.Policy, raw string, env platform.Env) (*Place, error) {
 	u, err := Parse(raw)
 	if err == nil {
-		err = c.permit(u)
+		err = policy.URL(u)
 	}
 	if err != nil {
 		return nil, err
@@ -136,11 +110,11 @@ func (c *Client) Open(raw string, env platform.Env) (*Place, error) {
 	p := &Place{pause: c.pause}
 	switch u.Scheme {
 	case "s3":
-		p.store, err = openBucket(u, env, c.http.Transport)
+		p.store, err = openBucket(policy, u, env, c.transport)
 	case "file":
-		p.store = disk(u.Path)
+		p.store = disk{policy, u.Path}
 	default:
-		p.store = web{u, c.http}
+		p.store = web{u, &http.Client{Transport: policy.Transport(c.transport), CheckRedirect: checkRedirect}}
 	}
 	return p, err
 }
@@ -209,7 +183,8 @@ func (p *Place) retry(ctx context.Context, try func() error) error {
 	for n := 0; ; n++ {
 		err := plain(try())
 		_, refused := errors.AsType[refusal](err)
-		if _, here := errors.AsType[*os.PathError](err); err == nil || refused || here || n == tries-1 {
+		_, barred := errors.AsType[*allow.Error](err)
+		if _, here := errors.AsType[*os.PathError](err); err == nil || refused || barred || here || n == tries-1 {
 			return err
 		}
 		select {

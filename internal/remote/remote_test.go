@@ -1,17 +1,17 @@
 package remote
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/berth/berth/internal/allow"
 )
 
 func must(t *testing.T, err error) {
@@ -68,16 +68,17 @@ func TestWeb(t *testing.T) {
 	server := httptest.NewTLSServer(mux)
 	defer server.Close()
 
-	c := New(func(u *url.URL) error {
-		if u.Path == "/barred" {
-			return errors.New("not on the list")
-		}
-		return nil
-	})
+	var rules allow.Rules
+	for _, path := range []string{"/file", "/moved", "/cut", "/private", "/missing", "/detour", "/loop", "/down", "/kept"} {
+		prefix, err := allow.ParsePrefix(server.URL + path)
+		must(t, err)
+		rules.URLs = append(rules.URLs, prefix)
+	}
+	c := New()
 	trusting, _ := server.Client().Transport.(*http.Transport)
 	c.pause, c.transport.TLSClientConfig = 0, trusting.TLSClientConfig
 	at := func(path string) *Place {
-		p, err := c.Open(server.URL+path+"?sig=SECRET", nil)
+		p, err := c.Open(rules.For("u1"), server.URL+path+"?sig=SECRET", nil)
 		must(t, err)
 		return p
 	}
@@ -91,7 +92,7 @@ func TestWeb(t *testing.T) {
 		}
 	}
 	for path, want := range map[string]string{
-		"/private": "403 Forbidden", "/missing": "404 Not Found", "/detour": "not on the list", "/loop": "redirects more", "/down": "not encrypted",
+		"/private": "403 Forbidden", "/missing": "404 Not Found", "/detour": "allow.urls", "/loop": "redirects more", "/down": "not encrypted",
 	} {
 		fails(t, at(path).Get(t.Context(), "", file), want)
 	}
@@ -104,7 +105,7 @@ func TestWeb(t *testing.T) {
 	}
 	fails(t, at("/moved").Put(t.Context(), "", file), "give that URL")
 
-	stranger, err := New(nil).Open(server.URL+"/file?SECRET", nil)
+	stranger, err := New().Open(allow.Anything, server.URL+"/file?SECRET", nil)
 	must(t, err)
 	_, err = stranger.Objects(t.Context(), false, 1)
 	fails(t, err, "certificate")
@@ -116,7 +117,7 @@ func TestKeysCannotLeaveTheFolder(t *testing.T) {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			fmt.Fprintf(w, "<ListBucketResult><Contents><Key>data/%s</Key></Contents></ListBucketResult>", key)
 		}))
-		p, err := New(nil).Open("s3://bucket/data/", []string{"AWS_ENDPOINT_URL=" + server.URL, "AWS_REGION=here"})
+		p, err := New().Open(allow.Anything, "s3://bucket/data/", []string{"AWS_ENDPOINT_URL=" + server.URL, "AWS_REGION=here"})
 		must(t, err)
 		_, err = p.List(t.Context(), 10)
 		fails(t, err, "no name for a file inside a folder")

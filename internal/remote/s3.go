@@ -11,6 +11,7 @@ import (
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 
+	"github.com/berth/berth/internal/allow"
 	"github.com/berth/berth/internal/platform"
 )
 
@@ -21,10 +22,13 @@ type bucket struct {
 	remedy string // for a refusal
 }
 
-func openBucket(u *url.URL, env platform.Env, transport http.RoundTripper) (store, error) {
-	a, err := readAccount(env)
+func openBucket(policy allow.Policy, u *url.URL, env platform.Env, transport http.RoundTripper) (store, error) {
+	a, lent, err := accountFor(policy, env)
 	if err != nil {
 		return nil, err
+	}
+	if a.endpoint != "" && !lent { // a host of the user's choosing
+		transport = policy.Transport(transport)
 	}
 	host, options := "s3.amazonaws.com", minio.Options{
 		Creds: credentials.NewStaticV4(a.id, a.secret, a.token), Secure: true, Transport: transport, MaxRetries: 1,

@@ -19,6 +19,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/berth/berth/internal/allow"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/platform"
 	"github.com/berth/berth/internal/remote"
@@ -32,8 +33,17 @@ const checkPatience = 30 * time.Second
 type Depot struct {
 	Dir    string
 	Client *remote.Client
+	// Policy says what may be read and written for an owner. With nil, anything may.
+	Policy func(owner string) allow.Policy
 
 	turns sync.Map // by job, a channel that is held while its inputs are fetched
+}
+
+func (d *Depot) policy(owner string) allow.Policy {
+	if d == nil || d.Policy == nil {
+		return allow.Anything
+	}
+	return d.Policy(owner)
 }
 
 // Input is a file or a folder here, and its name in the job's folder.
@@ -41,7 +51,7 @@ type Input struct{ Source, Name string }
 
 // Check finds what is wrong with a job's URLs before it is taken, and returns the size of what they hold.
 // Errors are *model.InvalidError.
-func (d *Depot) Check(ctx context.Context, spec *model.Spec) (int64, error) {
+func (d *Depot) Check(ctx context.Context, owner string, spec *model.Spec) (int64, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, checkPatience, fmt.Errorf("no answer in %v", checkPatience))
 	defer cancel()
 	var size atomic.Int64
@@ -49,7 +59,7 @@ func (d *Depot) Check(ctx context.Context, spec *model.Spec) (int64, error) {
 	group.SetLimit(parallelFetches)
 	check := func(flag string, t model.Transfer, look func(*remote.Place) error) {
 		group.Go(func() error {
-			place, err := d.Client.Open(t.URL, spec.StoreEnv)
+			place, err := d.Client.Open(d.policy(owner), t.URL, spec.StoreEnv)
 			if err == nil {
 				err = look(place)
 			}
@@ -83,7 +93,7 @@ func (d *Depot) Check(ctx context.Context, spec *model.Spec) (int64, error) {
 
 // Download returns a job's inputs from URLs. It fetches them once, for all its bids and attempts. One
 // that can't be had is a fault of the kind model.FaultImpossible.
-func (d *Depot) Download(ctx context.Context, job model.JobID, spec *model.Spec) (inputs []Input, err error) {
+func (d *Depot) Download(ctx context.Context, owner string, job model.JobID, spec *model.Spec) (inputs []Input, err error) {
 	if len(spec.Downloads) == 0 {
 		return nil, nil
 	}
@@ -98,7 +108,7 @@ func (d *Depot) Download(ctx context.Context, job model.JobID, spec *model.Spec)
 	for _, t := range spec.Downloads {
 		id := sha256.Sum256(fmt.Append(nil, t))
 		to := filepath.Join(d.Dir, job.String(), fmt.Sprintf("in-%x", id[:8]))
-		if err := d.download(ctx, t, spec.StoreEnv, to); ctx.Err() != nil {
+		if err := d.download(ctx, owner, t, spec.StoreEnv, to); ctx.Err() != nil {
 			return nil, ctx.Err()
 		} else if err != nil {
 			return nil, model.Faultf(model.FaultImpossible, "--in %s=%s: %v", t.Path, remote.Redact(t.URL), err)
@@ -108,7 +118,7 @@ func (d *Depot) Download(ctx context.Context, job model.JobID, spec *model.Spec)
 	return inputs, nil
 }
 
-func (d *Depot) download(ctx context.Context, t model.Transfer, env platform.Env, to string) error {
+func (d *Depot) download(ctx context.Context, owner string, t model.Transfer, env platform.Env, to string) error {
 	if !filepath.IsLocal(t.Path) {
 		return model.Invalidf("its name leads out of the job's folder")
 	}
@@ -121,7 +131,7 @@ func (d *Depot) download(ctx context.Context, t model.Transfer, env platform.Env
 	if t.URL == "" {
 		return remote.Save(to, bytes.NewReader(t.Content))
 	}
-	place, err := d.Client.Open(t.URL, env)
+	place, err := d.Client.Open(d.policy(owner), t.URL, env)
 	if err != nil {
 		return err
 	}
@@ -152,9 +162,9 @@ func (d *Depot) download(ctx context.Context, t model.Transfer, env platform.Env
 
 // Upload brings what a harvest has for URLs from the site to here, and sends it on. Like [Fetch.Run], it
 // is safe to repeat, and only trouble at the site is an error. What could not be sent stays here.
-func (d *Depot) Upload(ctx context.Context, f *Fetch, bid model.BidID, env platform.Env) (all model.Delivery, err error) {
+func (d *Depot) Upload(ctx context.Context, f *Fetch, bid *model.Bid, env platform.Env) (all model.Delivery, err error) {
 	for i, t := range f.Harvest.Uploads {
-		dir := filepath.Join(d.Dir, f.Job.String(), "out-"+bid.String()+"-"+strconv.Itoa(i+1))
+		dir := filepath.Join(d.Dir, f.Job.String(), "out-"+bid.ID.String()+"-"+strconv.Itoa(i+1))
 		// The copy is the depot's own, so whatever is there gives way to the site's.
 		fetch := Fetch{Site: f.Site, From: f.From, To: dir, Job: f.Job, Progress: f.Progress, Harvest: model.Harvest{Globs: []string{t.Path}}}
 		fetch.Harvest.Since = time.Now().Add(time.Hour)
@@ -164,7 +174,7 @@ func (d *Depot) Upload(ctx context.Context, f *Fetch, bid model.BidID, env platf
 		} else if delivery.Incomplete {
 			continue
 		}
-		if err := d.upload(ctx, t, env, dir); ctx.Err() != nil {
+		if err := d.upload(ctx, bid.Owner, t, env, dir); ctx.Err() != nil {
 			return all, ctx.Err()
 		} else if err != nil {
 			all.Add(model.Delivery{Incomplete: true, Notices: []string{
@@ -177,7 +187,7 @@ func (d *Depot) Upload(ctx context.Context, f *Fetch, bid model.BidID, env platf
 	return all, nil
 }
 
-func (d *Depot) upload(ctx context.Context, t model.Transfer, env platform.Env, dir string) error {
+func (d *Depot) upload(ctx context.Context, owner string, t model.Transfer, env platform.Env, dir string) error {
 	if _, err := os.Stat(dir); os.IsNotExist(err) {
 		return nil // nothing matched, and the fetch has said so
 	}
@@ -194,7 +204,7 @@ func (d *Depot) upload(ctx context.Context, t model.Transfer, env platform.Env, 
 	if !t.Folder && len(names) > 1 {
 		return fmt.Errorf("it matches %d files, and a folder's URL ends with /", len(names))
 	}
-	place, err := d.Client.Open(t.URL, env)
+	place, err := d.Client.Open(d.policy(owner), t.URL, env)
 	if err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ func TestInputsAreDownloadedOnceForAllBids(t *testing.T) {
 		{URL: server.URL, Path: "web"}, {Content: []byte("inline"), Path: "text"}, {URL: "file://" + folder + "/", Path: "d", Folder: true},
 	}}
 	bid := func(d *Depot) {
-		inputs, err := d.Download(t.Context(), 1, spec)
+		inputs, err := d.Download(t.Context(), model.LocalUser, 1, spec)
 		if err != nil {
 			t.Error(err)
 			return
@@ -35,13 +35,13 @@ func TestInputsAreDownloadedOnceForAllBids(t *testing.T) {
 			}
 		}
 	}
-	depot := &Depot{Dir: dir, Client: remote.New(nil)}
+	depot := &Depot{Dir: dir, Client: remote.New()}
 	var bids sync.WaitGroup
 	for range 3 {
 		bids.Go(func() { bid(depot) })
 	}
 	bids.Wait()
-	bid(&Depot{Dir: dir, Client: remote.New(nil)}) // after a restart
+	bid(&Depot{Dir: dir, Client: remote.New()}) // after a restart
 	if n := requests.Load(); n != 1 {
 		t.Errorf("the server had %d requests", n)
 	}

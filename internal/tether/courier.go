@@ -147,7 +147,7 @@ func (c *Courier) Stage(ctx context.Context, bid *model.Bid, spec *model.Spec) (
 		return model.Place{}, model.Faultf(model.FaultImpossible, "its nodes share no folder, so a slot there has one node")
 	}
 	// What is wrong with the inputs shows now, and no allocation waits for a download.
-	downloads, err := c.Shared.Depot.Download(ctx, cmp.Or(spec.Parent, bid.Job), spec)
+	downloads, err := c.Shared.Depot.Download(ctx, bid.Owner, cmp.Or(spec.Parent, bid.Job), spec)
 	if err == nil {
 		_, err = c.Shared.Scanner.Scan(ctx, spec, downloads...)
 	}
