@@ -48,6 +48,8 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+    thelper:
+      test: {begin: false} # it takes the body of a subtest for a helper
   exclusions:
     presets:
       - std-error-handling

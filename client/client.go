@@ -21,6 +21,7 @@ import (
 	"net/url"
 	"os"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/berth/berth/internal/home"
 )
@@ -42,6 +43,7 @@ const (
 	ProblemSignIn    = "urn:berth:sign-in"
 	ProblemForbidden = "urn:berth:forbidden"
 	ProblemTooLarge  = "urn:berth:too-large"
+	ProblemStopping  = "urn:berth:stopping"
 	ProblemTooFast   = "urn:berth:too-fast"
 )
 
@@ -58,10 +60,22 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Detail }
 
+// classify tells a broker that is away from one that has said no.
+func (e *Error) classify() error {
+	switch {
+	case e.Type == ProblemStopping:
+		return ErrStopped
+	case e.Status > http.StatusInternalServerError:
+		return fmt.Errorf("%w: %s", ErrUnavailable, e.Detail)
+	}
+	return e
+}
+
 // Client calls a broker. It is safe for concurrent use.
 type Client struct {
 	http  *http.Client
-	base  string
+	bases []string                              // of servers that stand in for each other
+	turn  atomic.Uint32                         // the one that is asked
 	token func(context.Context) (string, error) // nil on a Unix socket
 }
 
@@ -70,7 +84,7 @@ func New(socket string) *Client {
 	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "unix", socket)
 	}
-	return &Client{http: &http.Client{Transport: &http.Transport{DialContext: dial, DisableCompression: true}}, base: "http://berth"}
+	return &Client{http: &http.Client{Transport: &http.Transport{DialContext: dial, DisableCompression: true}}, bases: []string{"http://berth"}}
 }
 
 // Local returns a client of the user's own broker, found as the berth command finds it.
@@ -94,6 +108,11 @@ func (c *Client) Broker(ctx context.Context) (Broker, error) {
 // Stop asks the broker to stop. Jobs carry on without it.
 func (c *Client) Stop(ctx context.Context) (Stopped, error) {
 	return call[Stopped](ctx, c, http.MethodPost, "/broker/stop", nil)
+}
+
+// Reload has the broker take up its settings, and returns what is wrong with them.
+func (c *Client) Reload(ctx context.Context) (Broker, error) {
+	return call[Broker](ctx, c, http.MethodPost, "/broker/reload", nil)
 }
 
 // Submit submits a job. Once it has returned, the job survives any crash.
@@ -138,6 +157,10 @@ type body struct {
 	content   io.Reader
 }
 
+func get[Result any](ctx context.Context, c *Client, path string, query url.Values) (Result, error) {
+	return call[Result](ctx, c, http.MethodGet, path+"?"+query.Encode(), nil)
+}
+
 func post[Result, Sent any](ctx context.Context, c *Client, path string, spec Sent) (result Result, err error) {
 	data, err := json.Marshal(spec)
 	if err != nil {
@@ -165,7 +188,8 @@ func (c *Client) open(ctx context.Context, method, path string, sent *body) (io.
 	if sent != nil {
 		content = sent.content
 	}
-	req, err := http.NewRequestWithContext(ctx, method, c.base+"/api/v1"+path, content)
+	turn := c.turn.Load()
+	req, err := http.NewRequestWithContext(ctx, method, c.bases[int(turn)%len(c.bases)]+"/api/v1"+path, content)
 	if err == nil {
 		err = c.sign(req)
 	}
@@ -176,19 +200,19 @@ func (c *Client) open(ctx context.Context, method, path string, sent *body) (io.
 		req.Header.Set("Content-Type", sent.mediaType)
 	}
 	resp, err := c.http.Do(req)
+	if ctx.Err() == nil && (err != nil || resp.StatusCode > http.StatusInternalServerError) {
+		c.turn.CompareAndSwap(turn, turn+1)
+	}
 	if err != nil {
 		return nil, unavailable(ctx, err)
 	}
-	if resp.StatusCode < http.StatusBadRequest {
+	if resp.StatusCode < http.StatusMultipleChoices {
 		return replyBody{ctx, resp.Body}, nil
 	}
 	defer resp.Body.Close()
 	problem := &Error{Status: resp.StatusCode, Detail: "the broker answered " + resp.Status}
 	_ = json.NewDecoder(resp.Body).Decode(problem) // the status has to do for a body that is no problem
-	if resp.StatusCode == http.StatusServiceUnavailable {
-		return nil, ErrStopped
-	}
-	return nil, problem
+	return nil, problem.classify()
 }
 
 // replyBody turns a reply that breaks off into ErrUnavailable.

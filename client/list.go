@@ -11,6 +11,7 @@ import (
 
 // Filter narrows a list of jobs or slots. A field that is zero lets all through.
 type Filter struct {
+	User         string // for an operator: whose, or "*" for everybody's
 	Name         string // a glob
 	Site         string // where it ran, or runs
 	Slot         string
@@ -49,7 +50,7 @@ func pageQuery[State ~string](states []State, f Filter, before string, limit int
 	for i, state := range states {
 		names[i] = string(state)
 	}
-	query := url.Values{"state": {strings.Join(names, ",")}, "name": {f.Name}, "site": {f.Site}, "slot": {f.Slot}, "pool": {f.Pool}, "before": {before}}
+	query := url.Values{"state": {strings.Join(names, ",")}, "user": {f.User}, "name": {f.Name}, "site": {f.Site}, "slot": {f.Slot}, "pool": {f.Pool}, "before": {before}}
 	setTimes(query, f.Since, f.Until)
 	if limit != 0 {
 		query.Set("limit", strconv.Itoa(limit))

@@ -5,10 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"net/url"
 )
 
 // PruneOptions says what to remove.
 type PruneOptions struct {
+	User       string   `json:"-"` // for an operator: whose, or "*" for everybody's
 	IDs        []string `json:"ids,omitempty" doc:"Jobs and slots to remove whatever their age. A slot's jobs go with it."`
 	OlderThanS *float64 `json:"older_than_s,omitempty" minimum:"0" maximum:"315360000" doc:"Without ids, how long ago they must have ended; by default 30 days"`
 	Force      bool     `json:"force,omitempty" doc:"Also those whose results may exist only at a site, and those of a site that was removed"`
@@ -36,5 +38,5 @@ func (c *Client) Prune(ctx context.Context, opts PruneOptions) (Pruned, error) {
 	if err != nil {
 		return Pruned{}, err
 	}
-	return call[Pruned](ctx, c, http.MethodPost, "/prune", &body{"application/json", bytes.NewReader(data)})
+	return call[Pruned](ctx, c, http.MethodPost, "/prune?user="+url.QueryEscape(opts.User), &body{"application/json", bytes.NewReader(data)})
 }

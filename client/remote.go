@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -13,7 +14,8 @@ import (
 
 // Server is how to reach a shared broker.
 type Server struct {
-	// URL is https, or http for this machine's loopback addresses.
+	// URL is https, or http for this machine's loopback addresses. It may be several, with commas between:
+	// after one has failed to answer, the next call goes to the next.
 	URL string
 	// Token returns the bearer token. It is called for each request, so that it can renew one.
 	Token func(context.Context) (string, error)
@@ -31,12 +33,16 @@ func Loopback(host string) bool { return host == "localhost" || net.ParseIP(host
 
 // Remote returns a client of a shared broker.
 func Remote(s Server) (*Client, error) {
-	u, err := url.Parse(s.URL)
-	switch {
-	case err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "" || u.User != nil || strings.ContainsAny(s.URL, "?#"):
-		return nil, fmt.Errorf("want a server's address, such as https://berth.example.org:7443")
-	case u.Scheme == "http" && !Loopback(u.Hostname()):
-		return nil, fmt.Errorf("http would show your token to the network; use https://%s", u.Host)
+	var bases []string
+	for base := range strings.SplitSeq(s.URL, ",") {
+		u, err := url.Parse(strings.TrimSpace(base))
+		switch {
+		case err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "" || u.User != nil || strings.ContainsAny(base, "?#"):
+			return nil, errors.New("want a server's address, such as https://berth.example.org:7443")
+		case u.Scheme == "http" && !Loopback(u.Hostname()):
+			return nil, fmt.Errorf("http would show your token to the network; use https://%s", u.Host)
+		}
+		bases = append(bases, strings.TrimRight(u.String(), "/"))
 	}
 	transport := &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
@@ -44,7 +50,7 @@ func Remote(s Server) (*Client, error) {
 		MaxIdleConnsPerHost: 64, IdleConnTimeout: 30 * time.Second,
 	}
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Client{http: &http.Client{Transport: transport, CheckRedirect: stay}, base: strings.TrimRight(u.String(), "/"), token: s.Token}, nil
+	return &Client{http: &http.Client{Transport: transport, CheckRedirect: stay}, bases: bases, token: s.Token}, nil
 }
 
 // sign adds the bearer token to a request.

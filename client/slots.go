@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -37,6 +38,7 @@ type Window struct {
 // Slot is the machines that serve a request.
 type Slot struct {
 	ID     string    `json:"id"`
+	User   string    `json:"user"`
 	Name   *string   `json:"name"`
 	State  SlotState `json:"state" enum:"bound,acquired,active,released,missed,cancelled"`
 	Reason *string   `json:"reason" doc:"Why it ended as it did"`
@@ -198,3 +200,18 @@ func (c *Client) WaitSlot(ctx context.Context, id string) (slot Slot, err error)
 }
 
 func slotPath(id string) string { return "/slots/" + url.PathEscape(id) }
+
+// Made returns the ids of what was booked.
+func (b Booking) Made() string {
+	var ids []string
+	if b.Job != nil {
+		ids = append(ids, *b.Job)
+	}
+	for _, s := range b.Slots {
+		ids = append(ids, s.ID)
+	}
+	return strings.Join(ids, " ")
+}
+
+// Made returns the quote's id.
+func (q Quote) Made() string { return q.ID }

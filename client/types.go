@@ -36,13 +36,20 @@ type JobSpec struct {
 	Split  bool   `json:"split,omitempty" doc:"A slot's width may be shared out over any sites that sign, and not only over one pool of hosts"`
 
 	// SubmitDir is the absolute path, on the broker's machine, that Inputs start from and Outputs
-	// come back to.
-	SubmitDir string   `json:"submit_dir" doc:"An absolute path on the broker's machine"`
+	// come back to. With none, and for any user on the network, the broker holds the job's files: Inputs are
+	// then names in Upload, and [Client.Results] gets the Outputs.
+	SubmitDir string   `json:"submit_dir,omitempty" doc:"An absolute path on the broker's machine; only for the broker's own account"`
+	Upload    string   `json:"upload,omitempty" doc:"The id of files that have been sent, which inputs are names in"`
 	SubmitEnv []string `json:"submit_env,omitempty" doc:"K=V; the environment that travels to sites on the broker's machine"`
 	Env       []string `json:"env,omitempty" doc:"K=V; set at every site"`
 	Chdir     string   `json:"chdir,omitempty" doc:"A folder that is already at the site"`
 	Inputs    []string `json:"inputs,omitempty" doc:"Each a path, a URL or NAME=URL"`
 	Outputs   []string `json:"outputs,omitempty" doc:"Each a glob, or GLOB=URL"`
+
+	Project    string   `json:"project,omitempty" doc:"What it is charged to besides its user"`
+	Credential string   `json:"credential,omitempty" doc:"The name of the user's credentials to log in with"`
+	Notify     []string `json:"notify,omitempty" doc:"Each a webhook's URL, or an e-mail address"`
+	NotifyOn   []string `json:"notify_on,omitempty" doc:"Any of started, ended, failed, at-risk and violation; default: all"`
 
 	Retries  int  `json:"retries,omitempty" doc:"How often the job may be started again after it fails or is lost"`
 	Attended bool `json:"attended,omitempty" doc:"Do without a standing grant: the job starts only while the broker runs"`
@@ -85,6 +92,9 @@ type Submission struct {
 	Slot    *Slot    `json:"slot,omitempty" doc:"The job's slot, with its promise, if it has a set time"`
 }
 
+// Made returns the job's id.
+func (s Submission) Made() string { return s.ID }
+
 // JobState is where a job stands.
 type JobState string
 
@@ -108,6 +118,8 @@ const ExitTimeLimit = 124
 // Job is a job and what has become of it.
 type Job struct {
 	ID       string   `json:"id"`
+	User     string   `json:"user"`
+	Project  *string  `json:"project"`
 	Name     string   `json:"name"`
 	Command  []string `json:"command"`
 	State    JobState `json:"state" enum:"pending,running,cancelling,succeeded,failed,cancelled,lost"`
@@ -142,6 +154,7 @@ type Job struct {
 
 	Placing           bool     `json:"placing" doc:"The broker is still submitting its bids"`
 	Notices           []string `json:"notices" doc:"About bringing its results back"`
+	ResultsHeld       bool     `json:"results_held" doc:"Its outputs come back to the broker, from which they can be fetched"`
 	ResultsIncomplete bool     `json:"results_incomplete" doc:"A result is at the site and could not be saved"`
 }
 
@@ -209,6 +222,7 @@ type Site struct {
 	SSH        *string     `json:"ssh"`
 	State      string      `json:"state" enum:"untried,up,unavailable,unreachable,needs-login"`
 	Reason     *string     `json:"reason" doc:"Why it is not up"`
+	Denied     *string     `json:"denied" doc:"Why the caller may not use it"`
 	Retired    bool        `json:"retired" doc:"It has left config.yaml, and its last bids are being seen out"`
 	Scheduler  *string     `json:"scheduler"`
 	Queues     []string    `json:"queues" doc:"Those in its settings"`

@@ -11,7 +11,8 @@ import (
 // UsageOptions says which charges to sum, and by what. A field that is zero lets all through.
 type UsageOptions struct {
 	By           []string // user, site, queue, and one of day, week and month; empty for site
-	User         string
+	User         string   // for an operator; others see only their own
+	Project      string
 	Site         string    // or a pool of hosts
 	Since, Until time.Time // when the charge ended
 	Zone         string    // whose clocks the periods go by; empty for the broker's
@@ -27,10 +28,11 @@ type Usage struct {
 
 // UsageRow is the sum of the charges that have these in common. What they are not summed by is null.
 type UsageRow struct {
-	User   *string `json:"user"`
-	Site   *string `json:"site" doc:"Null also for the penalties that Berth owes"`
-	Queue  *string `json:"queue"`
-	Period *string `json:"period" doc:"As in 2027-01-05, 2027-W01 or 2027-01"`
+	User    *string `json:"user"`
+	Project *string `json:"project"`
+	Site    *string `json:"site" doc:"Null also for the penalties that Berth owes"`
+	Queue   *string `json:"queue"`
+	Period  *string `json:"period" doc:"As in 2027-01-05, 2027-W01 or 2027-01"`
 	UsageSum
 }
 
@@ -70,7 +72,7 @@ type Limit struct {
 
 // Usage sums the ledger.
 func (c *Client) Usage(ctx context.Context, opts UsageOptions) (Usage, error) {
-	query := url.Values{"by": {strings.Join(opts.By, ",")}, "user": {opts.User}, "site": {opts.Site}, "zone": {opts.Zone}}
+	query := url.Values{"by": {strings.Join(opts.By, ",")}, "user": {opts.User}, "project": {opts.Project}, "site": {opts.Site}, "zone": {opts.Zone}}
 	setTimes(query, opts.Since, opts.Until)
 	return call[Usage](ctx, c, http.MethodGet, "/usage?"+query.Encode(), nil)
 }

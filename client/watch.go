@@ -56,7 +56,7 @@ func next[T any](r *bufio.Reader, kind string) (v T, err error) {
 			return v, ErrStopped
 		case field == "data" && event == "problem":
 			problem := &Error{}
-			return v, cmp.Or(json.Unmarshal([]byte(value), problem), error(problem))
+			return v, cmp.Or(json.Unmarshal([]byte(value), problem), problem.classify())
 		}
 	}
 }

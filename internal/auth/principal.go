@@ -7,7 +7,9 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"time"
 
+	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -33,15 +35,16 @@ func ParseRole(s string) (Role, error) {
 type Principal struct {
 	User string
 	Role Role
-	// Remote is set for callers over the network, who are confined whatever their role.
+	// Remote is set for callers over the network.
 	Remote bool
+	// Token is the id of the token that was shown, if it is one of the broker's own.
+	Token string
+	// Until is when that expires, or for one who signed in at the provider, the session. It is zero for never.
+	Until time.Time
 }
 
-// LocalUser owns all of a personal broker's records. It is no login name, so that a home can be moved.
-const LocalUser = "local"
-
 // Local is whoever reaches the broker's Unix socket.
-var Local = Principal{User: LocalUser, Role: Operator}
+var Local = Principal{User: model.LocalUser, Role: Operator}
 
 // ErrForbidden is wrapped by the errors of those who are known, and may not do what they ask.
 var ErrForbidden = errors.New("not allowed")
@@ -51,7 +54,7 @@ var userName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.@+-]{0,127}$`)
 // CheckUser checks the name of a user on the network. One that passes is safe in a path and in a log.
 func CheckUser(name string) error {
 	switch {
-	case strings.EqualFold(name, LocalUser):
+	case strings.EqualFold(name, model.LocalUser):
 		return model.Invalidf("the user name %q is kept for the broker's own account; choose another", name)
 	case !userName.MatchString(name):
 		return model.Invalidf("the user name %.140q: want at most 128 letters, digits and _.@+-, beginning with a letter, a digit or _", name)
@@ -63,6 +66,9 @@ type principalKey struct{}
 
 // With returns a context in which p is calling.
 func With(ctx context.Context, p Principal) context.Context {
+	if act, ok := ctx.Value(actKey{}).(*client.Act); ok {
+		act.User, act.Token = p.User, p.Token
+	}
 	return context.WithValue(ctx, principalKey{}, p)
 }
 

@@ -19,6 +19,8 @@ type State struct {
 	// Spent is what has been charged at each site that has an allowance, since that began.
 	// SpentByUser and SpentByProject are the same for those whose quota limits their spending.
 	Spent, SpentByUser, SpentByProject map[string]model.Spending
+	// Use is what each user has been charged lately, for their fair shares.
+	Use []model.Charge
 	// Restored is set when the store is older than one that has been in use.
 	Restored bool
 }
@@ -163,7 +165,13 @@ func (b *Broker) saveBid(d *bid) {
 
 // note adds a line to a job's history.
 func (b *Broker) note(j *job, kind model.EventKind, bid model.BidID, detail string) {
-	e := model.Event{At: b.now, Job: j.ID, Owner: j.Owner, Kind: kind, Bid: bid, Detail: detail}
+	e := model.Event{At: b.now, Job: j.ID, Owner: j.Owner, Kind: kind, Bid: bid, Detail: detail, Of: &j.Job}
+	if d := b.bids[bid]; d != nil {
+		e.Site = d.Site
+	}
+	if j.slot != nil {
+		e.In = &j.slot.Slot
+	}
 	if j.Spec.Hold {
 		e.Holds = j.Slot
 	}

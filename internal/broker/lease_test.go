@@ -8,19 +8,19 @@ import (
 	"github.com/berth/berth/internal/model"
 )
 
-// leaseRig returns a rig with a queue that has so many cores free, and a cloud whose machines take two
+// leaseRig returns a rig with a full queue, and a cloud whose machines take two
 // minutes to come up and cost 16 an hour.
-func leaseRig(t *testing.T, free int) *rig {
+func leaseRig(t *testing.T) *rig {
 	t.Helper()
 	h := newRig(t, "cloud", "q")
-	h.startups, h.free["q"], h.free["cloud"] = map[string]time.Duration{"cloud": 2 * time.Minute}, free, rigCores
+	h.startups, h.free["q"], h.free["cloud"] = map[string]time.Duration{"cloud": 2 * time.Minute}, 0, rigCores
 	h.site("cloud").Price.CoreHour, h.site("q").MaxIdle = model.One, time.Minute
 	h.reconfigure()
 	return h
 }
 
 func TestALeaseIsTakenAtTheLastMomentIfTheQueueHasNotDelivered(t *testing.T) {
-	h := leaseRig(t, 0)
+	h := leaseRig(t)
 	spec := h.firmly(8)
 	id, start := h.book(spec), spec.Window.Latest
 	want(h, "the quote is nearly certain", h.slot(id).Promise.Probability >= 0.99, true)
@@ -41,7 +41,7 @@ func TestALeaseIsTakenAtTheLastMomentIfTheQueueHasNotDelivered(t *testing.T) {
 }
 
 func TestNoLeaseIsTakenOnceAQueueHasDelivered(t *testing.T) {
-	h := leaseRig(t, 0)
+	h := leaseRig(t)
 	spec := h.firmly(8)
 	h.book(spec)
 	h.ready(h.untilBid(1), "first")
@@ -50,7 +50,7 @@ func TestNoLeaseIsTakenOnceAQueueHasDelivered(t *testing.T) {
 }
 
 func TestALeaseNeedsTheBudgetAndTheTime(t *testing.T) {
-	h := leaseRig(t, 0)
+	h := leaseRig(t)
 	poor := h.firmly(8)
 	poor.Budget = new(16 * model.One)
 	want(h, "a budget too small", strings.Contains(h.tryBook(poor).Error(), "the chance of starting in time"), true)
@@ -70,7 +70,7 @@ func TestAnOpenWindowLeasesOnlyIfItMustOrPrefersTo(t *testing.T) {
 		"it prefers the cheapest":    {model.Spec{Prefer: model.Cheapest}, 0},
 		"it is not to start so soon": {model.Spec{Sites: []string{"cloud"}, Window: model.Window{Earliest: time.Date(2027, 1, 6, 0, 0, 0, 0, time.UTC)}}, 0},
 	} {
-		h := leaseRig(t, 0)
+		h := leaseRig(t)
 		h.submit(c.spec)
 		h.pass(time.Hour)
 		want(h, name, count[*StageBid](h, "cloud"), c.leases)
@@ -78,7 +78,7 @@ func TestAnOpenWindowLeasesOnlyIfItMustOrPrefersTo(t *testing.T) {
 }
 
 func TestALeaseIsGivenBackHoweverOftenThatFails(t *testing.T) {
-	h := leaseRig(t, 0)
+	h := leaseRig(t)
 	holdBack[*TidyBid](h, "cloud")
 	id := h.submit(model.Spec{Sites: []string{"cloud"}})
 	h.cancel(id)

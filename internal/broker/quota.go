@@ -48,6 +48,9 @@ func (b *Broker) openQuotas(quotas model.Quotas, state *State) {
 			}
 		}
 	}
+	for _, c := range state.Use {
+		b.user(c.Owner).addUse(c.At, c.Used.Plus(c.Idle))
+	}
 }
 
 func (b *Broker) party(key partyKey) *party {
@@ -59,10 +62,7 @@ func (b *Broker) party(key partyKey) *party {
 	if key.project {
 		quotas, name = b.quotas.Projects, "the quota of the project "+key.name
 	}
-	quota, own := quotas[key.name]
-	if !own {
-		quota = quotas[model.Anyone]
-	}
+	quota := model.QuotaOf(quotas, key.name)
 	p = &party{Quota: quota, name: name, open: map[*job]int{}}
 	if quota.Spend != nil {
 		p.account = &account{Account: ledger.Account{Limit: *quota.Spend}, name: name}
@@ -255,4 +255,22 @@ func (p *party) addUse(now time.Time, u model.Usage) {
 // standing is the lower, the sooner it is a user's turn.
 func (p *party) standing(now time.Time) float64 {
 	return (p.used(now) + float64(p.cores)*pledge.Seconds()) / cmp.Or(p.Share, 1)
+}
+
+// QuotaStatus is a user's or a project's quota, and what is taken of it now.
+type QuotaStatus struct {
+	model.Quota
+	CoresInUse, JobsInUse int
+	Spent                 model.Spending
+}
+
+// Quota returns that of a user, or of a project.
+func (b *Broker) Quota(name string, project bool) QuotaStatus {
+	p := b.party(partyKey{project, name})
+	cores, jobs := p.room(nil, b.now, b.now, time.Second)
+	status := QuotaStatus{Quota: p.Quota, CoresInUse: cmp.Or(p.Cores, model.MaxCount) - cores, JobsInUse: cmp.Or(p.Jobs, model.MaxCount) - jobs}
+	if p.account != nil {
+		status.Spent = p.account.Spent
+	}
+	return status
 }

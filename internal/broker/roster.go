@@ -38,7 +38,7 @@ func (b *Broker) roster(owner string, spec *model.Spec) *roster {
 		case seat.Credential != model.DefaultCredential:
 			why = fmt.Sprintf("has no credential of yours called %s; berth credential list shows them", seat.Credential)
 		case s.Guarded && !slices.Contains(s.OpenTo, owner) && !slices.Contains(s.OpenTo, model.Anyone):
-			why = "is not open to you without a credential of your own; see berth credential add"
+			why = "is not open to you without a credential of your own; see berth credential add, or ask its operator for open_to"
 		}
 		r.sites, r.denied = append(r.sites, s), append(r.denied, why)
 	}

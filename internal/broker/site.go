@@ -68,6 +68,9 @@ func (s *site) trouble() string {
 	case model.SiteUntried:
 		return "connecting"
 	case model.SiteNeedsLogin:
+		if s.Seat != (model.Seat{}) {
+			return fmt.Sprintf("refuses your credential: mend it with berth credential add %s (%s)", s.Name, s.detail)
+		}
 		return fmt.Sprintf("needs a login: run berth site login %s (%s)", s.Name, s.detail)
 	default:
 		return fmt.Sprintf("%s: %s", s.state, s.detail)

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -61,6 +62,8 @@ func codeFor(err error) int {
 		return 0
 	case answered && problem.Type == client.ProblemNoQueue:
 		return exitNoRun
+	case answered && slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusMisdirectedRequest, http.StatusTooManyRequests}, problem.Status):
+		return exitFailed
 	case invalid, errors.Is(err, model.ErrNotFound), answered && problem.Status < http.StatusInternalServerError:
 		return exitUsage
 	}
@@ -91,12 +94,14 @@ and cancels the rest. With no sites configured, it runs jobs on this machine.`,
 	}{
 		{"Jobs:", []*cobra.Command{
 			a.runCommand(), a.submitCommand(), a.waitCommand(), a.listCommand(), a.showCommand(),
-			a.logsCommand(), a.explainCommand(), a.cancelCommand(), a.retryCommand(), a.pruneCommand(), a.inspectCommand(), a.translateCommand(),
+			a.logsCommand(), a.explainCommand(), a.eventsCommand(), a.cancelCommand(), a.retryCommand(), a.pruneCommand(), a.inspectCommand(), a.translateCommand(),
 		}},
 		{"Slots:", []*cobra.Command{a.bookCommand(), a.quoteCommand(), a.acceptCommand()}},
 		{"Agreements and costs:", []*cobra.Command{a.agreementCommand(), a.usageCommand()}},
-		{"Sites and the broker:", []*cobra.Command{a.siteCommand(), a.serveCommand(), a.stopCommand()}},
-		{"A shared broker:", []*cobra.Command{a.tokenCommand()}},
+		{"Sites and the broker:", []*cobra.Command{a.siteCommand(), a.serveCommand(), a.reloadCommand(), a.stopCommand(), a.backupCommand(), a.restoreCommand()}},
+		{"A shared broker:", []*cobra.Command{
+			a.loginCommand(), a.logoutCommand(), a.whoamiCommand(), a.credentialCommand(), a.fetchCommand(), a.tokenCommand(), a.auditCommand(),
+		}},
 		{"Forecasts and simulation:", []*cobra.Command{a.forecastCommand(), a.simCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title})

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -17,11 +18,14 @@ import (
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/home"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/tether"
 )
 
 const (
 	// startTimeout is how long a broker may take to answer, which includes an old one's stopping.
 	startTimeout = time.Minute
+	// failoverTimeout is how long a shared broker may be away.
+	failoverTimeout = 15 * time.Second
 	// maxRestarts is how often one call starts a broker that dies under it.
 	maxRestarts = 5
 	// maxLogSize is the size at which the broker's log is set aside, at its next start.
@@ -43,24 +47,25 @@ func (a *app) connect() (*connection, error) {
 	if a.broker != nil {
 		return a.broker, nil
 	}
+	l, err := findLogin()
+	if err == nil && l.Server != "" {
+		a.broker, err = l.connect()
+	} else if err == nil {
+		a.broker, err = ownBroker()
+	}
+	return a.broker, err
+}
+
+func ownBroker() (*connection, error) {
 	h, err := home.Find(os.Getenv)
 	if err != nil {
 		return nil, err
-	}
-	if server := os.Getenv("BERTH_SERVER"); server != "" {
-		c, err := client.Remote(client.Server{URL: server, Token: client.StaticToken(os.Getenv("BERTH_TOKEN"))})
-		if err != nil {
-			return nil, model.Invalidf("BERTH_SERVER: %v", err)
-		}
-		a.broker = &connection{Client: c, home: h, server: server}
-		return a.broker, nil
 	}
 	socket, err := h.Socket()
 	if err != nil {
 		return nil, err
 	}
-	a.broker = &connection{Client: client.New(socket), home: h}
-	return a.broker, nil
+	return &connection{Client: client.New(socket), home: h}, nil
 }
 
 // ask makes a call that is safe to repeat, starting the broker if it is not running or dies meanwhile.
@@ -68,12 +73,57 @@ func ask[Arg, Result any](ctx context.Context, a *app, call func(*client.Client,
 	c, err := a.connect()
 	for restarts := 0; err == nil; restarts++ {
 		result, err = call(c.Client, ctx, arg)
-		if !gone(err) || restarts == maxRestarts {
-			break
+		problem, answered := errors.AsType[*client.Error](err)
+		switch {
+		case restarts == maxRestarts:
+			return result, err
+		case answered && problem.Type == client.ProblemTooFast:
+			err = sleep(ctx, time.Second)
+		case gone(err):
+			err = c.start(ctx)
+		default:
+			return result, err
 		}
-		err = c.start(ctx)
 	}
 	return result, err
+}
+
+// get is ask for a call that takes nothing.
+func get[Result any](ctx context.Context, a *app, call func(*client.Client, context.Context) (Result, error)) (Result, error) {
+	return ask(ctx, a, func(c *client.Client, ctx context.Context, _ struct{}) (Result, error) { return call(c, ctx) }, struct{}{})
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
+
+// awaitServer gives a shared broker the time that a failover takes.
+func (c *connection) awaitServer(ctx context.Context) error {
+	patience := time.Now().Add(failoverTimeout)
+	for {
+		try, cancel := context.WithTimeout(ctx, failoverTimeout)
+		_, err := c.Broker(try)
+		cancel()
+		_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+		switch {
+		case untrusted || errors.Is(err, tether.ErrOtherKey):
+			return fmt.Errorf("%s is not trusted: %s; give berth login the --pin that its operator tells you, or set BERTH_PIN", c.server, lastClause(err))
+		case ctx.Err() != nil || !gone(err) && !errors.Is(err, context.DeadlineExceeded):
+			return err
+		case time.Now().After(patience):
+			return fmt.Errorf("%s does not answer: %s", c.server, lastClause(err))
+		}
+		_ = sleep(ctx, 250*time.Millisecond) // the next try tells
+	}
+}
+
+func lastClause(err error) string {
+	return strings.TrimSpace(err.Error()[strings.LastIndex(err.Error(), ": ")+1:])
 }
 
 func gone(err error) bool {
@@ -82,7 +132,8 @@ func gone(err error) bool {
 
 func (c *connection) running(ctx context.Context) bool {
 	_, err := c.Broker(ctx)
-	return err == nil
+	_, refused := errors.AsType[*client.Error](err) // then the next call says why
+	return err == nil || refused
 }
 
 // start starts a broker in the background, unless one is running, and waits until one answers.
@@ -90,8 +141,7 @@ func (c *connection) start(ctx context.Context) error {
 	c.starting.Lock()
 	defer c.starting.Unlock()
 	if c.server != "" {
-		_, err := c.Broker(ctx)
-		return err
+		return c.awaitServer(ctx)
 	}
 	var exited <-chan error
 	for deadline := time.Now().Add(startTimeout); !c.running(ctx); {

@@ -21,20 +21,22 @@ import (
 // the last. It starts a broker that has died, but waits for one that was stopped on purpose.
 func watch[T any](ctx context.Context, a *app, states func(*client.Client, context.Context, string) iter.Seq2[T, error], id string, seen func(T) (enough bool)) (last T, err error) {
 	c, err := a.connect()
-	for failures := 0; err == nil; failures++ {
+	for failures, began := 0, false; err == nil; failures++ {
 		var now T
 		for now, err = range states(c.Client, ctx, id) {
 			if err == nil {
-				if last, failures = now, 0; seen(last) {
+				if last, failures, began = now, 0, true; seen(last) {
 					break
 				}
 			}
 		}
 		switch {
-		case errors.Is(err, client.ErrStopped):
+		case gone(err) && c.server != "" && began:
+			err = c.awaitRunning(ctx, 250*time.Millisecond)
+		case errors.Is(err, client.ErrStopped) && c.server == "":
 			a.notef("the broker was stopped; %s carries on, and this resumes when a berth command starts it again", id)
 			err = c.awaitRunning(ctx, time.Second)
-		case errors.Is(err, client.ErrUnavailable) && failures < maxRestarts:
+		case gone(err) && failures < maxRestarts:
 			err = c.start(ctx)
 		default:
 			return last, err

@@ -30,6 +30,7 @@ It takes a batch script and the flags of run, and exits with 125 if no queue can
 		if word := mistyped(cmd, args); word != "" {
 			return usageError(cmd, fmt.Sprintf("unknown command %q", args[0]), word)
 		}
+		r.Inputs = nil // the wait does not depend on them
 		spec, err := r.read(cmd, args)
 		if err != nil {
 			return err

@@ -68,6 +68,7 @@ func (a *app) listCommand() *cobra.Command {
 	}
 	stateFlag(cmd, &s.states, slices.Concat(jobStates, slotStates[:len(slotStates)-1]), "list only those in these states")
 	flags := cmd.Flags()
+	userFlag(cmd, &s.User)
 	flags.StringVar(&s.Name, "name", "", "list only those whose name matches this `GLOB`")
 	flags.StringVar(&s.Site, "site", "", "list only those that ran, or run, at the site `NAME`")
 	flags.StringVar(&s.Slot, "slot", "", "list only the slot `ID` and its jobs")
@@ -85,6 +86,10 @@ func (a *app) tellOlder(next string) {
 }
 
 // stateFlag adds --state, which takes any of the known ones.
+func userFlag(cmd *cobra.Command, user *string) {
+	cmd.Flags().Var(textValue("NAME", user), "user", "for an operator: this user's instead of your own, or with '*' everybody's")
+}
+
 func stateFlag(cmd *cobra.Command, states *[]string, known []string, usage string) {
 	cmd.Flags().Var(value{"STATE,...", func(text string) error {
 		*states = append(*states, strings.Split(text, ",")...)
@@ -174,9 +179,15 @@ func printListing(w io.Writer, list listing) {
 
 func printJobs(w io.Writer, list client.JobList) {
 	t := newTable(w, "ID", "STATE", "EXIT", "SITE", "SUBMITTED", "WAITED", "RAN", "NAME")
+	whose := func(user string) string {
+		if slices.ContainsFunc(list.Jobs, func(other client.Job) bool { return other.User != user }) {
+			return user + ": "
+		}
+		return ""
+	}
 	for _, job := range list.Jobs {
 		waited, ran := span(&job.SubmittedAt, cmp.Or(job.StartedAt, job.EndedAt)), span(job.StartedAt, job.EndedAt)
-		t.row(job.ID, atRisk(job.State, job.Warning), exitText(job), orZero(job.Site), clock(&job.SubmittedAt), waited, ran, oneLine(job.Name))
+		t.row(job.ID, atRisk(job.State, job.Warning), exitText(job), orZero(job.Site), clock(&job.SubmittedAt), waited, ran, oneLine(whose(job.User)+job.Name))
 	}
 	t.flush()
 }

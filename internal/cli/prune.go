@@ -43,6 +43,7 @@ A folder of your own is never touched. What has files at a site that can't be re
 		opts.OlderThanS = new(age.Seconds())
 		return err
 	}}, "older-than", "remove those that ended longer ago than this (default 30d)")
+	userFlag(cmd, &opts.User)
 	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "say what would be removed, and remove nothing")
 	cmd.Flags().BoolVar(&opts.Force, "force", false, "also remove jobs whose results may exist only at a site, and those of sites that were removed")
 	return cmd

@@ -26,10 +26,11 @@ type request struct {
 	timing
 	time     time.Duration
 	eachLine string
+	app      *app
 }
 
 func (a *app) requestFlags(cmd *cobra.Command) *request {
-	r := &request{}
+	r := &request{app: a}
 	f := cmd.Flags()
 	f.SortFlags = false
 	f.Var(countValue(&r.Cores, 1), "cores", "cores in all: of one process, or shared evenly by --nodes or --ntasks")
@@ -53,6 +54,10 @@ func (a *app) requestFlags(cmd *cobra.Command) *request {
 	f.Var(textValue("REF", &r.Image), "image", "run in this container image, such as debian:12 or a .sif file at the site")
 	f.Var(countValue(&r.Retries, 0), "retries", "start it again up to N times if it fails or is lost")
 	f.BoolVar(&r.Attended, "attended", false, "start only while the broker runs, so that no unreachable site can hold the job up")
+	f.Var(textValue("NAME", &r.Project), "project", "charge it to this project too")
+	f.Var(textValue("NAME", &r.Credential), "credential", "log in with your credentials of this name")
+	f.StringArrayVar(&r.Notify, "notify", nil, "tell this e-mail address or webhook `TARGET` how it goes (repeatable)")
+	f.StringSliceVar(&r.NotifyOn, "notify-on", nil, "tell only of these `TOPICS`: started, ended, failed, at-risk, violation")
 	f.Var(value{"POLICY", r.setPolicy}, "policy", "how to choose queues: "+policyNames()+" (default: race);\nwith a set time: "+
 		strings.Join(model.PolicyNames(model.TimedPolicies), ", ")+" (default: planned); config.yaml may set others")
 	_ = cmd.RegisterFlagCompletionFunc("policy", cobra.FixedCompletions(model.PolicyNames(anyPolicy), cobra.ShellCompDirectiveNoFileComp))
@@ -130,7 +135,7 @@ func (r *request) read(cmd *cobra.Command, args []string) (spec client.JobSpec, 
 		return spec, model.Invalidf("%q is not UTF-8; convert it, or pass it in a file with --in", all[i])
 	}
 	spec.SubmitEnv = slices.DeleteFunc(os.Environ(), notText)
-	return spec, nil
+	return spec, r.app.sendFiles(cmd.Context(), &spec)
 }
 
 // isCommand reports whether a word names a program on the PATH, and no file here.

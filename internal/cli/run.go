@@ -81,6 +81,7 @@ func (a *app) run(ctx context.Context, spec client.JobSpec) error {
 	} else if err != nil {
 		return err
 	}
+	a.bringBack(ctx, &job)
 	code := a.conclude(job)
 	return errors.Join(present(a, job, silently), code)
 }
@@ -245,7 +246,7 @@ func (a *app) awaitPlaced(ctx context.Context, id string, attended bool) client.
 		n.notef("%s waits for %s, and starts only while the broker runs", id, awaited(job))
 	case job.State == client.Cancelled && job.Reason != nil:
 		n.notef("%s", outcomeText(id, job.State, job.Reason))
-	case safe || attended:
+	case safe || attended || a.broker.server != "" && len(job.Bids) > 0: // a shared broker stays
 	case job.Pool != nil && job.EarliestStart == nil:
 		n.notef("%s waits for room in the pool %s, and needs the broker until then", id, *job.Pool)
 	case inUnacquiredSlot(job):

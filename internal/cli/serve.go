@@ -5,121 +5,71 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
-	"net/http"
-	"os"
-	"os/signal"
-	"path/filepath"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth/berth/internal/auth"
-	"github.com/berth/berth/internal/config"
-	"github.com/berth/berth/internal/daemon"
 	"github.com/berth/berth/internal/home"
-	"github.com/berth/berth/internal/link"
-	"github.com/berth/berth/internal/server"
-	"github.com/berth/berth/internal/tether"
+	"github.com/berth/berth/internal/serve"
 )
 
 func (a *app) serveCommand() *cobra.Command {
 	var unlessRunning bool
-	var network config.Listen
 	var database string
+	o := serve.Options{Version: version(), Log: slog.New(slog.NewTextHandler(a.stderr, nil))}
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the broker in the foreground",
-		Long:  "Run the broker in the foreground. Any command that needs it starts it in the background, so this is for service managers and for watching its log.",
-		Args:  arguments(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			err := a.serve(cmd.Context(), network, database)
+		Long: `Run the broker in the foreground. Any command that needs it starts it in the background, so this is
+for service managers, for watching its log, and with --listen, for sharing it.`,
+		Args: arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if o.Home, err = homeWith(database); err == nil {
+				err = serve.Run(cmd.Context(), o)
+			}
 			if held, ok := errors.AsType[*home.HeldError](err); ok && held.Here && unlessRunning {
 				return nil
 			}
 			return err
 		},
 	}
-	cmd.Flags().BoolVar(&unlessRunning, "unless-running", false, "exit quietly if a broker is already running on this host")
-	listenFlags(cmd.Flags(), &network)
-	databaseFlag(cmd.Flags(), &database)
+	f := cmd.Flags()
+	f.BoolVar(&unlessRunning, "unless-running", false, "exit quietly if a broker is already running on this host")
+	f.StringVar(&o.Listen.Address, "listen", "", "also listen on this `HOST:PORT`, for users with tokens and for pilots that share no folder")
+	f.StringVar(&o.Listen.URL, "url", "", "the `URL` by which pilots reach that, if it is another")
+	f.StringVar(&o.Listen.Cert, "tls-cert", "", "the `FILE` of its certificate; by default the broker makes its own")
+	f.StringVar(&o.Listen.Key, "tls-key", "", "the `FILE` of that certificate's key")
+	f.Var(value{"FORMAT", func(format string) error {
+		if format == "json" {
+			o.Log = slog.New(slog.NewJSONHandler(a.stderr, nil))
+		} else if format != "text" {
+			return errors.New("want text or json")
+		}
+		return nil
+	}}, "log-format", "write the log as text or as json (default: text)")
+	databaseFlag(f, &database)
 	return cmd
 }
 
-func (a *app) serve(ctx context.Context, network config.Listen, database string) error {
-	h, err := homeWith(database)
-	if err != nil {
-		return err
+func (a *app) reloadCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "reload",
+		Short: "Have the broker take up config.yaml now",
+		Long:  "Have the broker take up config.yaml now, and not at the next submission. After a mistake it keeps the settings that it had.",
+		Args:  arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, err := a.connect()
+			if err != nil {
+				return err
+			}
+			broker, err := c.Reload(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return present(a, broker, silently)
+		},
 	}
-	unlock, err := h.Lock()
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-
-	log := slog.New(slog.NewTextHandler(a.stderr, nil))
-	outside, door, err := listenTLS(h, network)
-	if err != nil {
-		return err
-	}
-	tethers := &tether.Hub{Dir: filepath.Join(h.State, "tethers"), Door: door}
-	d, err := daemon.Start(ctx, h, link.FindBinaries(self, version()), tethers, log)
-	if err != nil {
-		return err
-	}
-	listener, err := listen(h)
-	if err != nil {
-		d.Stop()
-		return errors.Join(err, d.Close())
-	}
-	routes, gate := server.New(d, version()), &auth.Gate{Tokens: auth.Tokens{Store: d.Store()}}
-	api := &http.Server{Handler: auth.As(auth.Local, routes), ReadHeaderTimeout: time.Minute}
-	failed := make(chan error, 2)
-	go func() { failed <- api.Serve(listener) }()
-	log.Info("serving", "socket", listener.Addr(), "version", version(), "pid", os.Getpid())
-	if outside != nil { // only now that the bids are loaded, or their pilots would be turned away
-		pilots := &http.Server{
-			Handler: networkRoutes(tethers, gate.Guard(routes)), ReadHeaderTimeout: 20 * time.Second, IdleTimeout: time.Minute,
-			ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
-		}
-		defer pilots.Close()
-		go func() { failed <- pilots.Serve(outside) }()
-		log.Info("listening", "address", outside.Addr(), "url", door.URL, "key", door.Pin)
-	}
-
-	select {
-	case <-signals:
-	case <-d.Stopping():
-	case err = <-failed:
-	}
-	signal.Stop(signals) // a second one ends it at once
-	d.Stop()
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	_ = api.Shutdown(ctx) // a client that has stopped reading is not waited for
-	defer log.Info("stopped")
-	return errors.Join(err, d.Close())
-}
-
-// listen opens the broker's socket. Any that is there is stale, since the caller holds the lock.
-func listen(h home.Home) (net.Listener, error) {
-	socket, err := h.Socket()
-	if err != nil {
-		return nil, err
-	}
-	os.Remove(socket)
-	listener, err := net.Listen("unix", socket)
-	if err != nil {
-		return nil, err
-	}
-	return listener, os.Chmod(socket, 0o600)
 }
 
 func (a *app) stopCommand() *cobra.Command {
@@ -146,7 +96,7 @@ func (a *app) stopCommand() *cobra.Command {
 
 // stop returns once the broker has let go of the home, and reports whether there was one.
 func (a *app) stop(ctx context.Context) (stopped bool, err error) {
-	c, err := a.connect()
+	c, err := ownBroker() // whoever has logged in to a shared one does not mean that
 	if err != nil {
 		return false, err
 	}

@@ -185,11 +185,11 @@ func (a *app) siteLoginCommand() *cobra.Command {
 It lasts until the network, or the site, ends it.`,
 		Args:              arguments(1, 1),
 		ValidArgsFunction: completeSites,
-		RunE:              func(cmd *cobra.Command, args []string) error { return a.login(cmd.Context(), args[0]) },
+		RunE:              func(cmd *cobra.Command, args []string) error { return a.loginAt(cmd.Context(), args[0]) },
 	}
 }
 
-func (a *app) login(ctx context.Context, name string) error {
+func (a *app) loginAt(ctx context.Context, name string) error {
 	h, s, err := findSite(name)
 	if err != nil {
 		return err

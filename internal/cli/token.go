@@ -2,6 +2,10 @@ package cli
 
 import (
 	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -11,31 +15,97 @@ import (
 
 func (a *app) tokenCommand() *cobra.Command {
 	cmd := group(&cobra.Command{Use: "token", Short: "Make, list and revoke the bearer tokens of a shared broker"})
-	cmd.AddCommand(a.tokenCreateCommand())
+	cmd.AddCommand(a.tokenCreateCommand(), a.tokenListCommand(), a.tokenRevokeCommand())
 	return cmd
 }
 
 func (a *app) tokenCreateCommand() *cobra.Command {
 	var want client.TokenRequest
-	var expires string
+	var life time.Duration
 	cmd := &cobra.Command{
-		Use:   "create USER",
+		Use:   "create [USER]",
 		Short: "Print a new bearer token",
-		Args:  arguments(1, 1),
+		Long: `Print a new bearer token. The broker keeps only its hash, so it can't be shown again.
+
+With no USER it is one for yourself. On the broker's own machine, that can do all that you can there.`,
+		Args: arguments(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			life, err := model.ParseDuration(expires)
-			if err != nil {
-				return model.Invalidf("--expires: %v", err)
-			}
-			want.User, want.Seconds = args[0], life.Seconds()
+			want.User, want.Seconds = strings.Join(args, ""), life.Seconds()
 			made, err := ask(cmd.Context(), a, (*client.Client).CreateToken, want)
-			if err == nil {
-				fmt.Fprintln(a.stdout, made.Secret)
+			if err != nil {
+				return err
 			}
-			return err
+			return present(a, made, func(w io.Writer, made client.NewToken) { fmt.Fprintln(w, made.Secret) })
 		},
 	}
-	cmd.Flags().StringVar(&want.Role, "role", "", "user, operator or peer (default user)")
-	cmd.Flags().StringVar(&expires, "expires", "90d", "how long it lasts")
+	cmd.Flags().Var(textValue("ROLE", &want.Role), "role", "user, operator or peer (default: user, or for yourself your own)")
+	cmd.Flags().Var(durationValue(&life), "expires", "how long it lasts (default: 90d)")
+	return cmd
+}
+
+func (a *app) tokenListCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "list",
+		Short: "List your tokens, or as an operator everybody's",
+		Args:  arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			list, err := get(cmd.Context(), a, (*client.Client).Tokens)
+			if err != nil {
+				return err
+			}
+			return present(a, list, func(w io.Writer, list client.TokenList) {
+				t := newTable(w, "ID", "USER", "ROLE", "STATE", "CREATED", "EXPIRES")
+				for _, token := range list.Tokens {
+					t.row(token.ID, token.User, token.Role, token.State, clock(&token.CreatedAt), clock(&token.ExpiresAt))
+				}
+				t.flush()
+			})
+		},
+	}
+}
+
+func (a *app) tokenRevokeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "revoke ID",
+		Short: "Revoke a token, and all that were made with it",
+		Args:  arguments(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if strings.Contains(args[0], "_") { // it would be in the audit trail
+				return model.Invalidf("that is a token, and not its id; berth token list shows the ids")
+			}
+			token, err := ask(cmd.Context(), a, (*client.Client).RevokeToken, args[0])
+			if err != nil {
+				return err
+			}
+			return present(a, token, silently)
+		},
+	}
+}
+
+func (a *app) auditCommand() *cobra.Command {
+	opts := client.AuditOptions{Limit: 100}
+	cmd := &cobra.Command{
+		Use:   "audit",
+		Short: "List who did what on a shared broker, newest first",
+		Args:  arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			trail, err := ask(cmd.Context(), a, (*client.Client).Audit, opts)
+			if err != nil {
+				return err
+			}
+			return present(a, trail, func(w io.Writer, trail client.AuditTrail) {
+				t := newTable(w, "TIME", "USER", "TOKEN", "FROM", "STATUS", "REQUEST", "SUBJECT")
+				for _, act := range trail.Acts {
+					t.row(clock(&act.At), act.User, act.Token, act.From, strconv.Itoa(act.Status), act.Method+" "+act.Path, act.Subject)
+				}
+				t.flush()
+			})
+		},
+	}
+	f := cmd.Flags()
+	f.Var(textValue("NAME", &opts.User), "user", "list only this user's acts")
+	f.Var(agoValue(&opts.Since), "newer-than", "list only those less long ago")
+	f.Var(agoValue(&opts.Until), "older-than", "list only those longer ago")
+	f.Var(countValue(&opts.Limit, 1), "limit", "list at most N (default: 100)")
 	return cmd
 }

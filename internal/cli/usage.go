@@ -62,6 +62,7 @@ A charge counts in the period in which it ended. What live bids have held so far
 	f.Var(textValue("TIME", &until), "until", "count what ended before this time")
 	f.Var(textValue("NAME", &opts.Site), "site", "count only this site, or pool of hosts")
 	f.Var(textValue("NAME", &opts.User), "user", "count only this user")
+	f.Var(textValue("NAME", &opts.Project), "project", "count only this project")
 	f.Var(textValue("NAME", &opts.Zone), "zone", "the time zone of the times and periods (default: this machine's)")
 	f.BoolVar(&asCSV, "csv", false, "print the rows as CSV")
 	_ = cmd.RegisterFlagCompletionFunc("site", completeSites)
@@ -98,7 +99,7 @@ func setBound(t *time.Time, flag, text string, now time.Time) (err error) {
 
 // keyCells returns what a row's charges have in common.
 func keyCells(by []string, row client.UsageRow) []string {
-	key := ledger.Key{User: orZero(row.User), Site: orZero(row.Site), Queue: orZero(row.Queue), Period: orZero(row.Period)}
+	key := ledger.Key{User: orZero(row.User), Project: orZero(row.Project), Site: orZero(row.Site), Queue: orZero(row.Queue), Period: orZero(row.Period)}
 	cells := make([]string, len(by))
 	for i, dimension := range by {
 		cells[i] = key.Of(ledger.Dimension(dimension))

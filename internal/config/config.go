@@ -19,19 +19,35 @@ type Config struct {
 	Sites    []Site // never empty
 	Links    []model.Link
 	Strategy model.Strategy
+	Notify   []Subscriber
+	SMTP     SMTP
+
+	// The rest is for a shared broker.
 	Listen   Listen
-	Allow    allow.Rules
-	Uploads  Uploads
 	Database string // a URL of PostgreSQL, which may hold a password
+	Files    string // the folder of the jobs' files, if that is not the state folder
+	KeyFile  string // of the key that seals credentials, if that is not in the state folder
+	OIDC     OIDC
+	Allow    allow.Rules
+	Limits   Limits
+	Quotas   model.Quotas
 }
 
 // Load reads the file at path. A missing file is the same as an empty one.
 func Load(path string) (Config, error) {
-	data, err := yamldoc.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return Config{}, yamldoc.Unreadable(path, "a file of settings", err)
+	data, err := read(path)
+	if err != nil {
+		return Config{}, err
 	}
 	return Parse(path, data)
+}
+
+func read(path string) ([]byte, error) {
+	data, err := yamldoc.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, yamldoc.Unreadable(path, "a file of settings", err)
+	}
+	return data, nil
 }
 
 // Parse reads the contents of a config.yaml, which its errors call file. With no sites in it, this
@@ -41,10 +57,10 @@ func Parse(file string, data []byte) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	if len(doc.sites) == 0 {
-		doc.sites = []Site{Site{Name: "local", Kind: KindLocal, Implicit: true}.withDefaults()}
+	if len(doc.Sites) == 0 {
+		doc.Sites = []Site{Site{Name: "local", Kind: KindLocal, Implicit: true}.withDefaults()}
 	}
-	return Config{Sites: doc.sites, Links: doc.links, Strategy: doc.strategy, Listen: doc.listen, Allow: doc.allow, Uploads: doc.uploads, Database: doc.database}, nil
+	return doc.Config, nil
 }
 
 // Site returns the site with the given name.

@@ -189,7 +189,7 @@ func TestMistakes(t *testing.T) {
 	for _, tt := range []struct{ src, want string }{
 		{"site:\n  - name: a", `1: unknown key "site"; did you mean "sites"?`},
 		{"Sites: []", `1: unknown key "Sites"; write it in lower case: "sites"`},
-		{"defaults: &d {poll: 1m}", `1: unknown key "defaults"; want one of sites, links, policy, agreements, race, rank, slots, grs, or "x-defaults"`},
+		{"defaults: &d {poll: 1m}", `1: unknown key "defaults"; want one of sites, links, policy, agreements, database, files, key_file, oidc, allow, limits, quotas, notify, smtp, race, rank, slots, grs, listen, url, tls_cert, tls_key, or "x-defaults"`},
 		{"name: a", `1: unknown key "name"; it belongs to a site`},
 		{"polcy: race", `1: unknown key "polcy"; did you mean "policy"?`},
 		{"policies: [race]", `1: unknown key "policies"; did you mean "policy"?`},

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/berth/berth/internal/allow"
 	"github.com/berth/berth/internal/format/yamldoc"
 	"github.com/berth/berth/internal/model"
 )
@@ -13,21 +12,15 @@ const maxSites = 1000
 
 // A document is a valid config.yaml: what it says, and where it says it.
 type document struct {
-	src      string // UTF-8, with LF line ends
-	root     *yamldoc.Node
-	sites    []Site   // resolved, in the file's order
-	entries  []string // the name of each item under sites, which for a pool is several of them
-	links    []model.Link
-	linked   []mention
-	strategy model.Strategy
-	listen   Listen
-	allow    allow.Rules
-	uploads  Uploads
-	database string
+	Config
+	src     string // UTF-8, with LF line ends
+	root    *yamldoc.Node
+	entries []string // the name of each item under sites, which for a pool is several of them
+	linked  []mention
 }
 
 func parseDocument(file string, data []byte) (*document, error) {
-	doc := &document{strategy: model.DefaultStrategy()}
+	doc := &document{Config: Config{Strategy: model.DefaultStrategy(), Limits: defaultLimits, OIDC: defaultOIDC}}
 	if err := yamldoc.Decode(file, data, doc.decode); err != nil {
 		return nil, err
 	}
@@ -39,12 +32,19 @@ func (d *document) decode(src string, root *yamldoc.Node) error {
 	top := append(yamldoc.Fields{
 		yamldoc.Key("sites", d.decodeSites),
 		yamldoc.Key("links", yamldoc.Each(maxLinks, d.decodeLink)),
-		yamldoc.Key("policy", yamldoc.Policy(&d.strategy.Policy)),
-		agreementSettings(&d.strategy),
+		yamldoc.Key("policy", yamldoc.Policy(&d.Strategy.Policy)),
+		agreementSettings(&d.Strategy),
 		yamldoc.Key("database", d.decodeDatabase),
-	}, yamldoc.PolicySettings(&d.strategy)...)
-	top = append(top, d.listen.fields()...)
-	top = append(top, fileSettings(&d.allow, &d.uploads)...)
+		yamldoc.Key("files", yamldoc.Text(&d.Files)),
+		yamldoc.Key("key_file", yamldoc.Text(&d.KeyFile)),
+		yamldoc.Key("oidc", d.OIDC.decode),
+		allowSettings(&d.Allow),
+		d.Limits.field(),
+		quotaSettings(&d.Quotas),
+		yamldoc.Key("notify", yamldoc.Each(maxRules, d.decodeSubscriber)),
+		yamldoc.Key("smtp", d.SMTP.decode),
+	}, yamldoc.PolicySettings(&d.Strategy)...)
+	top = append(top, d.Listen.fields()...)
 	err := top.DecodeTop(root, func(key string) string {
 		switch {
 		case decoders(new(Site).fields()).Has(key), key == "hosts":
@@ -77,9 +77,9 @@ func (d *document) decodeSites(key string, list *yamldoc.Node) error {
 				return yamldoc.ErrorAt(m.line, "hosts: the site on line %d is called %s too; name this machine, as in {name: b, ssh: %s}", line, m.Name, quote(m.SSH))
 			}
 			named[m.Name] = m.line
-			d.sites = append(d.sites, m.Site)
+			d.Sites = append(d.Sites, m.Site)
 		}
-		if len(d.sites) > maxSites {
+		if len(d.Sites) > maxSites {
 			return yamldoc.ErrorAt(entry.Line, "%s: want at most %d, counting each machine of a pool", key, maxSites)
 		}
 		d.entries = append(d.entries, name)

@@ -42,12 +42,12 @@ func addSite(file string, data []byte, stated, resolved Site) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(called(doc.sites, stated.Name)) > 0 {
+	if len(called(doc.Sites, stated.Name)) > 0 {
 		return nil, &model.InvalidError{File: file, Msg: fmt.Sprintf(
 			"there is a site called %s already; choose another name, or remove that site first", stated.Name)}
 	}
 	edited := styledLike(data, doc.withEntry(encodeFields(stated.fields())))
-	if !holdsExactly(edited, doc.strategy, append(doc.sites, resolved)) {
+	if !holdsExactly(edited, doc.Strategy, append(doc.Sites, resolved)) {
 		return nil, &model.InvalidError{File: file, Msg: fmt.Sprintf(
 			"%s can't be added safely, the way this file is laid out; add it in an editor", stated.Name)}
 	}
@@ -59,7 +59,7 @@ func removeSite(file string, data []byte, name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	gone, i := called(doc.sites, name), slices.Index(doc.entries, name)
+	gone, i := called(doc.Sites, name), slices.Index(doc.entries, name)
 	if len(gone) == 0 {
 		return nil, noSuchSite(file, name, doc.entries)
 	}
@@ -72,7 +72,7 @@ func removeSite(file string, data []byte, name string) ([]byte, error) {
 			"this link names %s; take it out of the link before removing the site", doc.linked[j].site)}
 	}
 	edited := styledLike(data, doc.withoutEntry(i))
-	if !holdsExactly(edited, doc.strategy, slices.DeleteFunc(doc.sites, func(s Site) bool { return s.Called(name) })) {
+	if !holdsExactly(edited, doc.Strategy, slices.DeleteFunc(doc.Sites, func(s Site) bool { return s.Called(name) })) {
 		return nil, &model.InvalidError{File: file, Msg: fmt.Sprintf(
 			"%s can't be removed without changing other settings, which may use its anchors; remove it in an editor", name)}
 	}
@@ -90,7 +90,7 @@ func noSuchSite(file, name string, names []string) error {
 // of the text can foresee; with this check, one that is missed is refused and never corrupted.
 func holdsExactly(data []byte, strategy model.Strategy, want []Site) bool {
 	doc, err := parseDocument("", data)
-	return err == nil && doc.strategy == strategy && slices.EqualFunc(doc.sites, want, func(a, b Site) bool {
+	return err == nil && doc.Strategy == strategy && slices.EqualFunc(doc.Sites, want, func(a, b Site) bool {
 		// The encoding tells no empty list from a missing one, as the file doesn't.
 		return slices.Equal(encodeFields(a.fields()), encodeFields(b.fields()))
 	})

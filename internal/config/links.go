@@ -56,7 +56,7 @@ func (d *document) decodeLink(key string, entry *yamldoc.Node) error {
 	case l.Bandwidth == 0 && l.Latency == 0:
 		return yamldoc.ErrorAt(entry.Line, "%s: this link says nothing; give it a bandwidth, a latency or both, as in %s", key, linkExample)
 	}
-	d.links = append(d.links, l)
+	d.Links = append(d.Links, l)
 	return nil
 }
 
@@ -64,7 +64,7 @@ func (d *document) decodeLink(key string, entry *yamldoc.Node) error {
 // its machines.
 func (d *document) checkLinks() error {
 	names := slices.Clone(d.entries)
-	for _, s := range d.sites {
+	for _, s := range d.Sites {
 		if s.Group != "" {
 			names = append(names, s.Name)
 		}
@@ -77,16 +77,16 @@ func (d *document) checkLinks() error {
 			return yamldoc.ErrorAt(m.line, "between: there is no site %q; %s", m.site, yamldoc.Remedy(m.site, names))
 		}
 	}
-	for i, l := range d.links {
+	for i, l := range d.Links {
 		var sites []string
 		for _, name := range l.Sites {
-			for _, s := range d.sites {
+			for _, s := range d.Sites {
 				if s.Called(name) && !slices.Contains(sites, s.Name) {
 					sites = append(sites, s.Name)
 				}
 			}
 		}
-		d.links[i].Sites = sites
+		d.Links[i].Sites = sites
 	}
 	return nil
 }

@@ -39,7 +39,7 @@ func TestAPoolIsASiteForEachMachine(t *testing.T) {
 	equal(t, c.Called("lab"), c.Sites[:4])
 	equal(t, c.Called("lab.b"), c.Sites[1:2])
 	equal(t, c.Sites[1].Model(), model.Site{
-		Name: "lab.b", Kind: KindHost, Group: "lab", Security: 2, OS: "linux", Speed: 1.5,
+		Guarded: true, OpenTo: []string{model.LocalUser}, Name: "lab.b", Kind: KindHost, Group: "lab", Security: 2, OS: "linux", Speed: 1.5,
 		Price: model.Price{CoreHour: model.One / 10}, Penalty: model.Penalty{Percent: 50 * model.One},
 		Allowance: &model.Allowance{Cost: new(500 * model.One)}, Poll: 5 * time.Second, MaxIdle: 5 * time.Minute, MaxBids: 100,
 	})

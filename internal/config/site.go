@@ -93,6 +93,10 @@ type Site struct {
 	Shared      *bool  `json:"shared,omitzero"`
 	NodeWorkdir string `json:"node_workdir,omitzero"`
 
+	// Seat is set for one user's own account there, and Identity is how that is logged in to. No file states them.
+	Seat     model.Seat `json:"-"`
+	Identity *Identity  `json:"-"`
+
 	// Implicit is set for the site that stands in when none is configured.
 	Implicit bool `json:"implicit,omitzero"`
 }
@@ -123,6 +127,7 @@ func (s Site) Model() model.Site {
 		Name:       s.Name,
 		Kind:       s.Kind,
 		Group:      s.Group,
+		Seat:       s.Seat,
 		Guarded:    true,
 		OpenTo:     append([]string{model.LocalUser}, s.OpenTo...),
 		Queues:     s.Queues,

@@ -2,6 +2,7 @@
 package courier
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -142,13 +143,17 @@ func (c *Courier) Collect(ctx context.Context, bid *model.Bid, spec *model.Spec,
 	for i, name := range harvest.Files {
 		harvest.Files[i] = filepath.Clean(name)
 	}
-	back := len(harvest.Globs)+len(harvest.Files) > 0 && (!c.link.Here() || bid.Place.Dir != spec.SubmitDir)
+	to := cmp.Or(spec.ResultDir, spec.SubmitDir)
+	back := len(harvest.Globs)+len(harvest.Files) > 0 && (!c.link.Here() || bid.Place.Dir != to)
 	if !back && len(harvest.Uploads) == 0 {
 		return model.Delivery{}, nil
 	}
 	progress := c.progress(bid)
 	defer progress(0, 0)
-	fetch := stage.Fetch{Site: c.link, From: bid.Place.Dir, To: spec.SubmitDir, Job: bid.Job, Harvest: harvest, Progress: progress}
+	fetch := stage.Fetch{Site: c.link, From: bid.Place.Dir, To: to, Job: bid.Job, Harvest: harvest, Progress: progress}
+	if spec.ResultDir != "" {
+		fetch.Most = c.Depot.Room(bid.Owner)
+	}
 	delivery, err := c.Depot.Upload(ctx, &fetch, bid, spec.StoreEnv)
 	if err != nil || !back {
 		return delivery, err

@@ -92,7 +92,7 @@ func (c *Courier) watch(ctx context.Context) {
 		return
 	}
 	if call.Err() == nil && model.AsFault(err).CutsLink() {
-		c.Observer.LinkLost(c.site.Name, err)
+		c.Observer.LinkLost(c.site.Key(), err)
 	}
 	select {
 	case <-call.Done():

@@ -116,7 +116,7 @@ func Place(info relay.Info, here bool, bid *model.Bid, spec *model.Spec) model.P
 		return model.Place{Folder: place.Folder, Dir: place.Folder}
 	}
 	base := info.Home
-	if here {
+	if here = here && spec.ResultDir == ""; here { // or else its user is elsewhere
 		base = spec.SubmitDir
 	}
 	switch dir := link.Resolve(spec.Chdir, info.Home); {

@@ -19,13 +19,18 @@ import (
 
 	"github.com/berth/berth/internal/broker"
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/failover"
+	"github.com/berth/berth/internal/held"
 	"github.com/berth/berth/internal/home"
 	"github.com/berth/berth/internal/link"
 	"github.com/berth/berth/internal/logs"
+	"github.com/berth/berth/internal/metrics"
+	"github.com/berth/berth/internal/notify"
 	"github.com/berth/berth/internal/remote"
 	"github.com/berth/berth/internal/stage"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/internal/tether"
+	"github.com/berth/berth/internal/vault"
 )
 
 // ErrStopping is returned once the daemon has begun to stop.
@@ -42,18 +47,39 @@ const (
 	drainTimeout = 10 * time.Second
 )
 
+// Options are what a daemon is started with.
+type Options struct {
+	Home     home.Home
+	Settings *config.Source
+	Binaries *link.Binaries
+	Tethers  *tether.Hub
+	Log      *slog.Logger
+	Metrics  *metrics.Metrics // may be nil
+	// Tenure is set where other servers share the database. The daemon stops dead when it is over.
+	Tenure *failover.Tenure
+}
+
 // Daemon is a running broker.
 type Daemon struct {
 	home     home.Home
+	files    string // the folder of the jobs' files
+	source   *config.Source
 	store    *store.Store
 	log      *slog.Logger
+	metrics  *metrics.Metrics
+	tenure   *failover.Tenure
 	binaries *link.Binaries
 	scanner  stage.Scanner
 	depot    *stage.Depot
+	held     *held.Files
 	logs     logs.Dir
+	vault    vault.Vault
+	post     *notify.Post
 	watchers watchers
 	tethers  *tether.Hub
-	inForce  atomic.Pointer[config.Config]
+
+	applied atomic.Pointer[config.Config] // the settings that the loop has
+	failing atomic.Pointer[error]         // failure, for other goroutines
 
 	inbox    chan task
 	stopping chan struct{}
@@ -61,7 +87,7 @@ type Daemon struct {
 	stopOnce sync.Once
 
 	// Owned by the loop.
-	settings  config.Config
+	settings  *config.Config
 	term      *term // nil while the store is failing
 	failure   error // why
 	links     map[string]*siteLink
@@ -78,28 +104,52 @@ type task struct {
 }
 
 // Start opens the store, and carries on with its jobs until Stop. The caller holds the home's lock.
-func Start(ctx context.Context, h home.Home, binaries *link.Binaries, tethers *tether.Hub, log *slog.Logger) (*Daemon, error) {
-	settings, err := config.Load(h.ConfigFile)
-	if err != nil {
-		return nil, err
-	}
+func Start(ctx context.Context, o Options) (*Daemon, error) {
+	h, settings := o.Home, o.Settings.Current()
 	db, err := store.OpenIn(ctx, h.State, cmp.Or(h.Database, settings.Database))
 	if err != nil {
 		return nil, err
 	}
+	if o.Tenure != nil {
+		db.WriteAs(o.Tenure.Holder)
+	}
+	files := Files(h, settings)
 	d := &Daemon{
-		home: h, store: db, log: log, binaries: binaries, tethers: tethers, logs: logs.Dir(filepath.Join(h.State, "logs")),
-		depot: &stage.Depot{Dir: filepath.Join(h.State, "transfers"), Client: remote.New()},
+		home: h, files: files, source: o.Settings, store: db, log: o.Log, metrics: o.Metrics, tenure: o.Tenure, binaries: o.Binaries, tethers: o.Tethers,
+		logs: logs.Dir(filepath.Join(files, "logs")), held: &held.Files{Dir: filepath.Join(files, "users")},
+		vault: vault.Vault(cmp.Or(h.Resolve(settings.KeyFile), filepath.Join(files, "secret.key"))),
 		inbox: make(chan task, maxBatch), stopping: make(chan struct{}), stopped: make(chan struct{}),
 		settings: settings, links: map[string]*siteLink{}, alarm: time.NewTimer(0), forgotten: map[string]string{},
 	}
-	d.depot.Policy = d.Policy
-	d.enforce(settings)
+	d.depot = &stage.Depot{Dir: filepath.Join(files, "transfers"), Client: remote.New(), Policy: d.Policy, Room: d.room}
+	d.post = &notify.Post{Store: db, Home: h, Settings: o.Settings.Current, Policy: d.Policy, Vault: d.vault, Log: o.Log}
+	d.applied.Store(settings)
 	if d.beginTerm(); d.term == nil {
 		return nil, errors.Join(d.failure, db.Close())
 	}
 	go d.loop()
 	return d, nil
+}
+
+// Files returns the folder of the jobs' files, which the servers of one database share.
+func Files(h home.Home, settings *config.Config) string {
+	return cmp.Or(h.Resolve(settings.Files), h.State)
+}
+
+// Failure tells why nothing can be committed for now, if so.
+func (d *Daemon) Failure() error {
+	if err := d.failing.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// lifetime is done when the daemon may do nothing more.
+func (d *Daemon) lifetime() context.Context {
+	if d.tenure == nil {
+		return context.Background()
+	}
+	return d.tenure
 }
 
 // Store returns the store, for the records that are no part of the engine.
@@ -122,6 +172,11 @@ func (d *Daemon) Close() error {
 
 func (d *Daemon) loop() {
 	defer close(d.stopped)
+	var posting sync.WaitGroup
+	defer posting.Wait()
+	ctx, cancel := context.WithCancel(d.lifetime())
+	defer cancel()
+	posting.Go(func() { d.post.Run(ctx) })
 	defer func() {
 		d.saveForecasters()
 		d.endTerm()
@@ -156,6 +211,9 @@ func (d *Daemon) loop() {
 		case <-stopping:
 			stopping, overdue = nil, time.After(drainTimeout)
 		case <-overdue:
+			return
+		case <-ctx.Done():
+			d.fail(store.ErrDeposed)
 			return
 		}
 	}
@@ -218,6 +276,7 @@ func (d *Daemon) fail(err error) {
 	}
 	d.endTerm()
 	d.failure = err
+	d.failing.Store(&err)
 	d.alarm.Reset(recoverAfter)
 	if errors.Is(err, store.ErrDeposed) {
 		d.Stop()

@@ -8,7 +8,6 @@ import (
 
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/broker"
-	"github.com/berth/berth/internal/intake"
 	"github.com/berth/berth/internal/match"
 	"github.com/berth/berth/internal/model"
 )
@@ -25,11 +24,11 @@ func (d *Daemon) Forecast(ctx context.Context, owner string, in client.JobSpec) 
 	if in.Script == nil {
 		in.Command = []string{"true"} // the wait does not depend on it
 	}
-	spec, notices, err := intake.Read(in, settings, wallTime())
+	spec, notices, err := d.readJob(owner, in, settings)
 	if err != nil {
 		return client.Forecast{}, err
 	}
-	if err := d.listFor(ctx, spec); err != nil {
+	if err := d.listFor(ctx, owner, spec); err != nil {
 		return client.Forecast{}, err
 	}
 

@@ -75,7 +75,7 @@ func (d *Daemon) contact(ctx context.Context, name string) (status broker.SiteSt
 	}
 	err = d.do(ctx, func(t *term, _ time.Time) error {
 		for _, status = range t.Sites() {
-			if status.Name == name && !status.Retired {
+			if status.Key() == name && !status.Retired {
 				driver = t.sites[name].Driver
 				return nil
 			}

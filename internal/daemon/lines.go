@@ -34,7 +34,7 @@ const (
 var linesID = regexp.MustCompile(`^[A-Z2-7]+-([1-9]\d{0,8})$`)
 
 func (d *Daemon) linesDirs() (claimed, unclaimed string) {
-	claimed = filepath.Join(d.home.State, "lines")
+	claimed = filepath.Join(d.files, "lines")
 	return claimed, filepath.Join(claimed, "unclaimed")
 }
 
@@ -102,5 +102,5 @@ func (d *Daemon) claimLines(a *model.Array, id string) (undo func(), err error) 
 		}
 		undo = func() {}
 	}
-	return undo, cmp.Or(err, platform.SyncDir(claimed), platform.SyncDir(d.home.State))
+	return undo, cmp.Or(err, platform.SyncDir(claimed), platform.SyncDir(d.files))
 }

@@ -91,7 +91,7 @@ func (d *Daemon) read(ctx context.Context, owner string, in client.JobSpec, job 
 	}
 	r := &request{owner: owner, in: in}
 	if job {
-		if r.Job, r.notices, err = intake.Read(in, settings, wallTime()); err != nil {
+		if r.Job, r.notices, err = d.readJob(owner, in, settings); err != nil {
 			return nil, err
 		}
 		size, err := d.depot.Check(ctx, owner, r.Job)
@@ -105,22 +105,22 @@ func (d *Daemon) read(ctx context.Context, owner string, in client.JobSpec, job 
 			return r, d.findPart(ctx, r)
 		}
 		if r.Job.Window.Timed() {
-			err = d.listFor(ctx, r.Job)
+			err = d.listFor(ctx, owner, r.Job)
 		}
 		return r, err
 	}
 
-	booking, err := intake.ReadBooking(in, settings, wallTime())
+	booking, err := d.readBooking(owner, in, settings)
 	if err != nil {
 		return nil, err
 	}
-	if err := d.listFor(ctx, booking.Base); err != nil {
+	if err := d.listFor(ctx, owner, booking.Base); err != nil {
 		return nil, err
 	}
 	var sites []compose.Site
 	err = d.do(ctx, func(t *term, _ time.Time) error {
-		for _, s := range t.Sites() {
-			if !s.Retired {
+		for _, s := range t.SitesFor(owner, in.Credential) {
+			if s.Denied == "" {
 				sites = append(sites, compose.Site{Site: s.Site, Description: s.Description})
 			}
 		}
@@ -148,21 +148,15 @@ func (d *Daemon) findPart(ctx context.Context, r *request) error {
 
 // listFor lists the sites that may serve any of the specs, unless their last listing is no more than a
 // poll old. A silent site gets only a small share of the time that a request has left.
-func (d *Daemon) listFor(ctx context.Context, specs ...*model.Spec) error {
+func (d *Daemon) listFor(ctx context.Context, owner string, specs ...*model.Spec) error {
 	patience := surveyPatience
 	for _, spec := range specs {
 		if spec.Window.Timed() {
 			patience = min(patience, max(time.Until(spec.Window.Latest)/3, time.Second))
 		}
 	}
-	var surveys []broker.Survey
-	err := d.do(ctx, func(t *term, _ time.Time) error {
-		for _, s := range t.Sites() {
-			if !s.Retired && slices.ContainsFunc(specs, func(spec *model.Spec) bool { return match.Settings(spec, &s.Site) == "" }) {
-				surveys = append(surveys, broker.Survey{Site: s.Name, List: true})
-			}
-		}
-		return nil
+	surveys, err := d.surveys(ctx, owner, specs[0].Credential, broker.Survey{List: true}, func(s *model.Site) bool {
+		return slices.ContainsFunc(specs, func(spec *model.Spec) bool { return match.Settings(spec, s) == "" })
 	})
 	if err != nil {
 		return err
@@ -222,6 +216,9 @@ func (t *term) place(now time.Time, r *request, insist bool) (p placed, err erro
 	}
 	if err == nil && key.key != "" {
 		t.keys[key] = p
+	}
+	if err == nil {
+		r.notices = append(r.notices, t.expiryNotices(now, r.owner)...)
 	}
 	return p, err
 }

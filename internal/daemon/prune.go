@@ -37,15 +37,17 @@ type pruning struct {
 	folderNeededBy map[string]model.JobID // by tag
 	sweeper        sweeper
 
-	gone   map[model.JobID]bool
-	lines  map[string]bool
-	result client.Pruned
+	gone    map[model.JobID]bool
+	lines   map[string]bool
+	folders map[string][]string // that are held for the jobs that are gone, by owner
+	result  client.Pruned
 }
 
 // Prune removes jobs and slots that have ended, with their files here and at the sites.
 func (d *Daemon) Prune(ctx context.Context, owner string, opts client.PruneOptions) (client.Pruned, error) {
 	p := &pruning{
-		Daemon: d, opts: opts, named: map[model.JobID]bool{}, gone: map[model.JobID]bool{}, lines: map[string]bool{},
+		folders: map[string][]string{},
+		Daemon:  d, opts: opts, named: map[model.JobID]bool{}, gone: map[model.JobID]bool{}, lines: map[string]bool{},
 		result: client.Pruned{DryRun: opts.DryRun, Jobs: []string{}, Slots: []string{}, Kept: []client.Kept{}},
 	}
 	jobs, slots, err := p.choose(ctx, owner)
@@ -66,7 +68,7 @@ func (d *Daemon) Prune(ctx context.Context, owner string, opts client.PruneOptio
 		return p.result, err
 	}
 	d.log.Info("pruned", "jobs", len(p.result.Jobs), "slots", len(p.result.Slots), "kept", len(p.result.Kept))
-	return p.result, errors.Join(p.dropLines(ctx), p.dropUnused(ctx))
+	return p.result, errors.Join(p.dropLines(ctx), p.dropHeld(ctx, owner), p.dropUnused(ctx))
 }
 
 // choose returns the jobs and the booked slots to look at.
@@ -116,6 +118,9 @@ func sortedSet[T cmp.Ordered](items []T) []T {
 }
 
 func (p *pruning) find(ctx context.Context, owner, name string) (model.Records, error) {
+	if owner == model.Anyone {
+		owner, _ = p.OwnerOf(ctx, name) // what follows fails for the same reason
+	}
 	if id, err := model.ParseSlotID(name); err == nil {
 		return p.store.Slot(ctx, owner, id)
 	}
@@ -256,6 +261,7 @@ func (p *pruning) remove(ctx context.Context, all []*store.Remains) (map[*store.
 		}
 		for i := 0; i < len(r.Jobs) && failures[r] == ""; i++ {
 			ids, p.lines[r.Lines] = append(ids, r.Jobs[i].ID), true
+			p.folders[r.Jobs[i].Owner] = append(p.folders[r.Jobs[i].Owner], r.Held...)
 		}
 	}
 	for step := range slices.Chunk(ids, pruneStep) {
@@ -285,10 +291,23 @@ func (p *pruning) dropLines(ctx context.Context) error {
 		return err
 	}
 	for path := range p.lines {
-		if inside, _ := filepath.Rel(p.home.State, path); filepath.IsLocal(inside) && !slices.Contains(inUse, path) {
+		if inside, _ := filepath.Rel(p.files, path); filepath.IsLocal(inside) && !slices.Contains(inUse, path) {
 			if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
+		}
+	}
+	return nil
+}
+
+// dropHeld removes the uploads and the results that no job is left for.
+func (p *pruning) dropHeld(ctx context.Context, asker string) error {
+	if asker != model.Anyone {
+		p.folders[asker] = slices.Clip(p.folders[asker]) // so that it is among them
+	}
+	for owner, folders := range p.folders {
+		if err := p.sweepHeld(ctx, owner, folders); err != nil {
+			return err
 		}
 	}
 	return nil

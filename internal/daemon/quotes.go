@@ -105,7 +105,7 @@ func (d *Daemon) Quote(ctx context.Context, owner string, in client.JobSpec) (cl
 		err = model.Invalidf("an array, or a job in a pool, has no odds of its own: quote one task, or a slot to run it in")
 	}
 	if err == nil && r.Job != nil && !r.Job.Window.Timed() {
-		err = d.listFor(ctx, r.Job) // to know whether any queue fits
+		err = d.listFor(ctx, owner, r.Job) // to know whether any queue fits
 	}
 	if err != nil {
 		return client.Quote{}, err
@@ -160,7 +160,7 @@ func (d *Daemon) Accept(ctx context.Context, owner string, id model.QuoteID) (cl
 	for _, slot := range q.Wanted() {
 		specs = append(specs, slot.Parts...)
 	}
-	if err := d.listFor(ctx, specs...); err != nil {
+	if err := d.listFor(ctx, owner, specs...); err != nil {
 		return client.Booking{}, err
 	}
 	return d.place(ctx, r)

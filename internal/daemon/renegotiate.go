@@ -45,7 +45,7 @@ func (d *Daemon) Renegotiate(ctx context.Context, owner, id string) (x client.Re
 // asked for some whole minutes later, and if no queue is large enough any more, narrower.
 func (d *Daemon) offersFor(ctx context.Context, owner string, was model.Order) ([]client.Offer, error) {
 	parts := was.Wanted()[0].Parts
-	if err := d.listFor(ctx, parts...); err != nil {
+	if err := d.listFor(ctx, owner, parts...); err != nil {
 		return nil, err
 	}
 	var delay time.Duration

@@ -47,6 +47,11 @@ func SSH(h home.Home, s config.Site) (*link.SSH, error) {
 	if s.SSH == "" {
 		return nil, nil
 	}
+	if id := s.Identity; id != nil {
+		socket, err := h.AgentSocket(s.Key())
+		as := &link.Account{Login: id.Login, PrivateKey: id.PrivateKey, Certificate: id.Certificate, Socket: socket, Err: id.Err}
+		return &link.SSH{Target: s.SSH, Options: s.SSHOptions, Dir: filepath.Dir(h.ConfigFile), As: as}, err
+	}
 	control, err := h.ControlSocket(strings.Join(append([]string{s.Name, s.SSH}, s.SSHOptions...), "\x00"))
 	return &link.SSH{Target: s.SSH, Options: s.SSHOptions, Dir: filepath.Dir(h.ConfigFile), Control: control}, err
 }
@@ -60,17 +65,17 @@ func (d *Daemon) workdir(s config.Site) string {
 
 func (d *Daemon) openSite(t *term, s config.Site) (site.Site, error) {
 	workdir := d.workdir(s)
-	if d.links[s.Name] == nil {
+	if d.links[s.Key()] == nil {
 		ssh, err := SSH(d.home, s)
 		if err != nil {
 			return site.Site{}, err
 		}
-		d.links[s.Name] = &siteLink{link.New(workdir, ssh, d.binaries), s}
-		d.links[s.Name].Broken = func() {
-			_ = d.do(context.Background(), step(broker.SessionEnded{Site: s.Name})) // the next call finds out otherwise
+		d.links[s.Key()] = &siteLink{link.New(workdir, ssh, d.binaries), s}
+		d.links[s.Key()].Broken = func() {
+			_ = d.do(context.Background(), step(broker.SessionEnded{Site: s.Key()})) // the next call finds out otherwise
 		}
 	}
-	l := d.links[s.Name].Link
+	l := d.links[s.Key()].Link
 
 	shared := courier.Shared{Binaries: d.binaries, Scanner: &d.scanner, Depot: d.depot, Logs: d.logs, Observer: t}
 	opened := site.Site{Courier: courier.New(t.ctx, s, l, shared)}
@@ -80,7 +85,7 @@ func (d *Daemon) openSite(t *term, s config.Site) (site.Site, error) {
 	case config.KindHTCondor:
 		opened.Driver = htcondor.New(s, l)
 	case config.KindLease:
-		here := lease.Here{Records: filepath.Join(d.home.State, "leases", s.Name), Dir: filepath.Dir(d.home.ConfigFile)}
+		here := lease.Here{Records: filepath.Join(d.files, "leases", s.Name), Dir: filepath.Dir(d.home.ConfigFile)}
 		opened = lease.Open(t.ctx, s, here, shared)
 	case config.KindKubernetes:
 		return kubernetes.Open(t.ctx, tether.Options{Site: s, Shared: shared, Hub: d.tethers}, filepath.Dir(d.home.ConfigFile))
@@ -102,31 +107,53 @@ func (d *Daemon) openSite(t *term, s config.Site) (site.Site, error) {
 }
 
 func (d *Daemon) closeLinksExcept(sites []config.Site) {
-	for name, l := range d.links {
-		if !slices.ContainsFunc(sites, func(s config.Site) bool { return reflect.DeepEqual(s, l.settings) }) {
+	staying := map[string]config.Site{}
+	for _, s := range sites {
+		staying[s.Key()] = s
+	}
+	for key, l := range d.links {
+		if !reflect.DeepEqual(staying[key], l.settings) {
 			l.Close()
-			delete(d.links, name)
+			delete(d.links, key)
 		}
 	}
 }
 
-// Sites returns the sites. With survey, those that have not been seen lately are contacted first.
-func (d *Daemon) Sites(ctx context.Context, survey bool) ([]client.Site, error) {
-	settings, err := d.reload(ctx)
-	if err == nil && survey {
-		surveys := make([]broker.Survey, len(settings.Sites))
-		for i, s := range settings.Sites {
-			surveys[i].Site = s.Name
+// sitesOf returns the sites as an owner has them, and then the retired ones.
+func (t *term) sitesOf(owner string) []broker.SiteStatus {
+	retired := slices.DeleteFunc(t.Sites(), func(s broker.SiteStatus) bool { return !s.Retired || s.Seat != (model.Seat{}) })
+	return append(t.SitesFor(owner, ""), retired...)
+}
+
+// surveys returns how to ask those of the sites that are open to an owner, and are wanted.
+func (d *Daemon) surveys(ctx context.Context, owner, credential string, how broker.Survey, wanted func(*model.Site) bool) (surveys []broker.Survey, err error) {
+	err = d.do(ctx, func(t *term, _ time.Time) error {
+		for _, s := range t.SitesFor(owner, credential) {
+			if how.Site = s.Key(); s.Denied == "" && wanted(&s.Site) {
+				surveys = append(surveys, how)
+			}
 		}
-		err = d.survey(ctx, surveyPatience, surveys...)
+		return nil
+	})
+	return surveys, err
+}
+
+// Sites returns the sites as an owner has them. With survey, those that have not been seen lately are contacted first.
+func (d *Daemon) Sites(ctx context.Context, owner string, survey bool) ([]client.Site, error) {
+	_, err := d.reload(ctx)
+	if err == nil && survey {
+		var surveys []broker.Survey
+		if surveys, err = d.surveys(ctx, owner, "", broker.Survey{}, func(*model.Site) bool { return true }); err == nil {
+			err = d.survey(ctx, surveyPatience, surveys...)
+		}
 	}
 	if err != nil {
 		return nil, err
 	}
 	var views []client.Site
 	err = d.do(ctx, func(t *term, _ time.Time) error {
-		for _, status := range t.Sites() {
-			view := siteView(status, d.links[status.Name].settings)
+		for _, status := range t.sitesOf(owner) {
+			view := siteView(status, d.links[status.Key()].settings)
 			view.Forecasts = t.learningView(status.Name)
 			views = append(views, view)
 		}
@@ -139,14 +166,21 @@ func (d *Daemon) Sites(ctx context.Context, survey bool) ([]client.Site, error) 
 }
 
 // Reconnect contacts a site now, whatever has failed before.
-func (d *Daemon) Reconnect(ctx context.Context, name string) (client.Site, error) {
+func (d *Daemon) Reconnect(ctx context.Context, owner, name string) (client.Site, error) {
 	if _, err := d.reload(ctx); err != nil {
 		return client.Site{}, err
 	}
-	if err := d.survey(ctx, reconnectPatience, broker.Survey{Site: name, Force: true}); err != nil {
+	// Only the broker's own account may have its login tried at will, or others could get it locked.
+	surveys, err := d.surveys(ctx, owner, "", broker.Survey{Force: true}, func(s *model.Site) bool {
+		return s.Name == name && (s.Seat.Owner == owner || owner == model.LocalUser)
+	})
+	if len(surveys) == 0 && owner == model.LocalUser {
+		surveys = []broker.Survey{{Site: name, Force: true}} // it may be retired
+	}
+	if err := cmp.Or(err, d.survey(ctx, reconnectPatience, surveys...)); err != nil {
 		return client.Site{}, err
 	}
-	sites, err := d.Sites(ctx, false)
+	sites, err := d.Sites(ctx, owner, false)
 	if i := slices.IndexFunc(sites, func(s client.Site) bool { return s.Name == name }); i >= 0 {
 		return sites[i], nil
 	}
@@ -171,7 +205,7 @@ func (d *Daemon) survey(ctx context.Context, patience time.Duration, surveys ...
 	return d.until(ctx, patience, func(t *term) bool {
 		return !slices.ContainsFunc(t.Sites(), func(status broker.SiteStatus) bool {
 			return slices.ContainsFunc(surveys, func(s broker.Survey) bool {
-				return s.Site == status.Name && (status.Asking || s.List && status.Listing)
+				return s.Site == status.Key() && (status.Asking || s.List && status.Listing)
 			})
 		})
 	})

@@ -89,7 +89,7 @@ func attendFrom(s *model.Slot, parts []*model.Job) time.Time {
 func (d *Daemon) slotView(records model.Records, s *model.Slot, statuses map[model.JobID]status) client.Slot {
 	parts := partsOf(records, s)
 	view := client.Slot{
-		ID: s.ID.String(), Name: stated(s.Name), State: client.SlotState(s.State), Reason: stated(s.Reason),
+		ID: s.ID.String(), User: s.Owner, Name: stated(s.Name), State: client.SlotState(s.State), Reason: stated(s.Reason),
 		Booked: s.Booked, Job: idView(madeFor(s)), Pool: s.Elastic, Jobs: []string{}, Parts: []client.Part{},
 		Start: instant(s.Start), End: instant(s.End), AcquiredAt: instant(s.AcquiredAt), AttendFrom: instant(attendFrom(s, parts)),
 		Series: idView(s.Series), Next: idView(s.Next), Agreement: agreementOf(s), Reserved: !s.Elastic, Bids: []client.Bid{},

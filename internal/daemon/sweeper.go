@@ -41,7 +41,7 @@ func (d *Daemon) newSweeper(ctx context.Context, opts client.PruneOptions) (swee
 		}
 		for _, status := range t.Sites() {
 			if status.State == model.SiteNeedsLogin {
-				s.trouble[status.Name] = fmt.Sprintf("%s needs a login; run berth site login %[1]s, and prune again", status.Name)
+				s.trouble[status.Key()] = fmt.Sprintf("%s needs a login; run berth site login %[1]s, and prune again", status.Name)
 			}
 		}
 		return nil
@@ -67,7 +67,7 @@ func (s *sweeper) sweep(ctx context.Context, all []*store.Remains) map[*store.Re
 	bySite, of := map[string][]relay.Leftover{}, map[string]*store.Remains{}
 	for _, r := range all {
 		for _, b := range r.Bids {
-			bySite[b.Site], of[b.Tag] = append(bySite[b.Site], relay.Leftover{Tag: b.Tag, Place: b.Place}), r
+			bySite[b.At()], of[b.Tag] = append(bySite[b.At()], relay.Leftover{Tag: b.Tag, Place: b.Place}), r
 		}
 	}
 	failures := map[*store.Remains]string{}

@@ -5,12 +5,11 @@ import (
 	"crypto/rand"
 	"log/slog"
 	mathrand "math/rand/v2"
-	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/internal/broker"
-	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/engine"
 	"github.com/berth/berth/internal/forecast"
 	"github.com/berth/berth/internal/model"
@@ -35,6 +34,8 @@ type term struct {
 	outdated bool                // the settings have changed
 	lookout  lookout
 
+	credentials []*model.Credential
+
 	forecasters map[string]*forecast.Site
 	unsaved     map[string]bool // the sites that have been heard from since their forecasters were saved
 }
@@ -45,59 +46,77 @@ func (d *Daemon) beginTerm() {
 		daemon: d, sites: map[string]site.Site{}, keys: map[orderKey]placed{},
 		forecasters: map[string]*forecast.Site{}, unsaved: map[string]bool{},
 	}
-	t.ctx, t.cancel = context.WithCancel(context.Background())
+	t.ctx, t.cancel = context.WithCancel(d.lifetime())
 	d.term = t
 	if err := t.load(); err != nil {
 		d.fail(err)
 		return
 	}
 	d.failure = nil
+	d.failing.Store(nil)
 	d.flush()
 }
 
 func (t *term) load() error {
 	d := t.daemon
-	state, err := d.store.Lead(t.ctx, d.settings.Sites)
+	state, err := d.store.Lead(t.ctx, *d.settings)
 	if err != nil {
 		return err
 	}
 	if state.Restored {
 		d.log.Warn("the database is older than one that has been in use; its unfinished jobs will not be started")
 	}
-	known, err := d.store.Sites(t.ctx)
+	sites, err := t.openSites(state.Bids)
 	if err != nil {
 		return err
 	}
-
-	settings := slices.Clone(d.settings.Sites)
-	for _, s := range known {
-		_, current := d.settings.Site(s.Name)
-		if !current && slices.ContainsFunc(state.Bids, func(b *model.Bid) bool { return b.Site == s.Name }) {
-			settings = append(settings, *s)
-		}
-	}
-	d.closeLinksExcept(settings)
-	sites := make([]model.Site, len(settings))
-	for i, s := range settings {
-		sites[i] = s.Model()
-		sites[i].Retired = i >= len(d.settings.Sites)
-		if t.sites[s.Name], err = d.openSite(t, s); err != nil {
-			return err
-		}
-		if c, ok := t.sites[s.Name].Courier.(*tether.Courier); ok {
-			c.Keep(state.Bids)
-		}
-	}
-
 	if err := t.loadForecasters(); err != nil {
 		return err
 	}
 
 	var seed [32]byte
 	rand.Read(seed[:])
-	told := broker.Settings{Sites: sites, Strategy: d.settings.Strategy, Forecasters: t.forecasters}
+	told := broker.Settings{Sites: sites, Quotas: d.settings.Quotas, Strategy: d.settings.Strategy, Forecasters: t.forecasters}
 	t.Engine = engine.New(broker.New(wallTime(), state, told, mathrand.New(mathrand.NewChaCha8(seed))), t, t)
+	t.watchExpiries(wallTime())
 	return nil
+}
+
+// openSites opens the sites in the settings and their seats, and those that have left while bids are still there.
+func (t *term) openSites(bids []*model.Bid) ([]model.Site, error) {
+	d := t.daemon
+	known, err := d.store.Sites(t.ctx)
+	if err != nil {
+		return nil, err
+	}
+	inUse := map[string]bool{} // by key
+	for _, b := range bids {
+		inUse[b.Site], inUse[b.At()] = true, true
+	}
+	settings, retired := slices.Clone(d.settings.Sites), map[string]bool{}
+	for _, s := range known {
+		if _, current := d.settings.Site(s.Name); !current && inUse[s.Name] {
+			settings, retired[s.Name] = append(settings, *s), true
+		}
+	}
+	if t.credentials, err = d.store.Credentials(t.ctx, model.Anyone); err != nil {
+		return nil, err
+	}
+	settings = append(settings, t.seats(settings, inUse, retired)...)
+
+	d.closeLinksExcept(settings)
+	sites := make([]model.Site, len(settings))
+	for i, s := range settings {
+		sites[i] = s.Model()
+		sites[i].Retired = retired[s.Key()]
+		if t.sites[s.Key()], err = d.openSite(t, s); err != nil {
+			return nil, err
+		}
+		if c, ok := t.sites[s.Key()].Courier.(*tether.Courier); ok {
+			c.Keep(bids)
+		}
+	}
+	return sites, nil
 }
 
 func (d *Daemon) endTerm() {
@@ -107,26 +126,16 @@ func (d *Daemon) endTerm() {
 	}
 }
 
-// reload takes up config.yaml if it has changed, and returns the settings.
-func (d *Daemon) reload(ctx context.Context) (config.Config, error) {
-	settings, err := config.Load(d.home.ConfigFile)
-	if err != nil {
-		return settings, err
-	}
-	return settings, d.do(ctx, func(t *term, _ time.Time) error {
-		if !reflect.DeepEqual(settings, d.settings) {
-			d.log.Info("the settings have changed")
-			d.settings, t.outdated = settings, true
-			d.enforce(settings)
-		}
-		return nil
-	})
-}
-
 // Commit implements [engine.Store], and tells those who watch.
 func (t *term) Commit(ctx context.Context, changed *model.Records, last model.LastIDs) error {
-	if err := t.daemon.store.Commit(ctx, changed, last); err != nil {
+	began := time.Now()
+	changed.Letters = letters(changed.Events, t.daemon.settings.Notify)
+	err := t.daemon.store.Commit(ctx, changed, last)
+	if t.daemon.metrics.Committed(began, changed, err); err != nil {
 		return err
+	}
+	if len(changed.Letters) > 0 {
+		t.daemon.post.Wake()
 	}
 	clear(t.keys)
 	t.daemon.watchers.committed(changed, t.ParentOf)
@@ -138,7 +147,7 @@ func (t *term) Commit(ctx context.Context, changed *model.Records, last model.La
 		if e.Holds != 0 {
 			of = slog.Any("slot", e.Holds)
 		}
-		t.daemon.log.Log(ctx, level, string(e.Kind), of, "bid", e.Bid, "detail", e.Detail)
+		t.daemon.log.Log(ctx, level, string(e.Kind), of, "user", e.Owner, "bid", e.Bid, "detail", e.Detail)
 	}
 	return nil
 }
@@ -152,10 +161,14 @@ func (t *term) Go(name string, call engine.Call) (abort func()) {
 	t.calls++
 	go func() {
 		defer cancel()
+		if tenure := t.daemon.tenure; tenure != nil && !tenure.Held() {
+			return // it has thawed after a freeze, and the next leader sees to this
+		}
 		answer := call(ctx, t.sites[name])
 		t.post(func(now time.Time) {
 			t.calls--
-			t.unsaved[name] = true
+			learner, _, _ := strings.Cut(name, "@") // a seat teaches its site
+			t.unsaved[learner] = true
 			t.Step(now, answer)
 		})
 	}()

@@ -31,7 +31,7 @@ func (d *Daemon) Usage(ctx context.Context, opts client.UsageOptions) (view clie
 	if _, err := d.reload(ctx); err != nil {
 		return view, err
 	}
-	filter := ledger.Filter{Owner: opts.User, Since: opts.Since, Until: opts.Until}
+	filter := ledger.Filter{Owner: opts.User, Project: opts.Project, Since: opts.Since, Until: opts.Until}
 	if filter.Sites, err = d.knownAs(ctx, opts.Site); err != nil {
 		return view, err
 	}
@@ -66,7 +66,7 @@ func (d *Daemon) Usage(ctx context.Context, opts client.UsageOptions) (view clie
 	}
 	for _, line := range summary.Lines() {
 		view.Rows = append(view.Rows, client.UsageRow{
-			User: stated(line.User), Site: stated(line.Site), Queue: stated(line.Queue), Period: stated(line.Period), UsageSum: sumView(line.Sum),
+			User: stated(line.User), Project: stated(line.Project), Site: stated(line.Site), Queue: stated(line.Queue), Period: stated(line.Period), UsageSum: sumView(line.Sum),
 		})
 	}
 	return view, err

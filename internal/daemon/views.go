@@ -41,13 +41,13 @@ func (d *Daemon) jobView(records model.Records, j *model.Job, s status) client.J
 		s = status{}
 	}
 	view := client.Job{
-		ID: j.ID.String(), Name: j.Spec.Name, Command: j.Spec.Command,
+		ID: j.ID.String(), User: j.Owner, Project: stated(j.Spec.Project), Name: j.Spec.Name, Command: j.Spec.Command,
 		State: client.JobState(j.State), ExitCode: exitCode(j), Reason: stated(cmp.Or(j.Reason, s.holdup)),
 		Site: stated(j.Site), Slot: j.Slot.String(), Dir: stated(j.Dir), Attempts: j.Attempts,
 		SubmittedAt: *instant(j.SubmittedAt), StartedAt: instant(j.StartedAt),
 		Tasks: map[client.JobState]int{client.JobState(j.State): 1},
 		Bids:  []client.Bid{}, Placing: s.placing,
-		Notices: list(j.Delivery.Notices), ResultsIncomplete: j.Delivery.Incomplete,
+		Notices: list(j.Delivery.Notices), ResultsHeld: j.Spec.ResultDir != "", ResultsIncomplete: j.Delivery.Incomplete,
 	}
 	if j.State.Final() {
 		view.EndedAt = instant(j.EndedAt)
@@ -159,6 +159,7 @@ var messages = map[model.EventKind]string{
 	model.EventAction:    "action: {detail}",
 	model.EventInput:     "{detail} has appeared",
 	model.EventRepeated:  "the next occurrence: {detail}",
+	model.EventExpiring:  "{detail}",
 	model.EventEnded:     "{detail}",
 }
 
@@ -175,7 +176,7 @@ func explanation(job client.Job, events []*model.Event) client.Explanation {
 }
 
 func eventView(e *model.Event, words string, bids []client.Bid) client.Event {
-	var queue string
+	queue := e.Site
 	if i := slices.IndexFunc(bids, func(b client.Bid) bool { return b.ID == e.Bid.String() }); i >= 0 {
 		queue = model.Where(bids[i].Site, bids[i].Queue)
 	}
@@ -204,7 +205,7 @@ func capacityView(c *model.Capacity, now time.Time) *client.Capacity {
 func siteView(s broker.SiteStatus, settings config.Site) client.Site {
 	view := client.Site{
 		Name: s.Name, Kind: s.Kind, SSH: stated(settings.SSH), State: string(s.State), Reason: stated(s.Detail),
-		Retired: s.Retired, Queues: []string{}, Partitions: []client.Partition{}, LiveBids: s.LiveBids, Cooling: verdictViews(s.Cooling),
+		Denied: stated(s.Denied), Retired: s.Retired, Queues: []string{}, Partitions: []client.Partition{}, LiveBids: s.LiveBids, Cooling: verdictViews(s.Cooling),
 		Pool: stated(s.Group), Security: s.Security, OS: stated(s.OS), Speed: cmp.Or(s.Speed, 1), Price: priceView(s.Price), QueuePrices: map[string]client.Price{},
 		ContractsKept: s.Kept, ContractsBroken: s.Broken, Capacity: capacityView(s.Free, wallTime()),
 	}

@@ -42,6 +42,7 @@ type watchers struct {
 	slots  map[model.SlotID]audience
 	pilots map[model.SlotID]audience
 	copies map[model.BidID]client.Copy
+	news   chan struct{} // closed at the next event
 }
 
 type watched struct {
@@ -102,6 +103,16 @@ func (w *watchers) ending(id model.JobID) <-chan struct{} {
 	return w.jobs[id].ended
 }
 
+// nextEvent returns a channel that is closed when anybody's next event has been committed.
+func (w *watchers) nextEvent() <-chan struct{} {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.news == nil {
+		w.news = make(chan struct{})
+	}
+	return w.news
+}
+
 // wake needs the lock.
 func (w *watchers) wake(id model.JobID, outputOnly bool) {
 	if job := w.jobs[id]; job != nil {
@@ -119,6 +130,10 @@ func (w *watchers) printed(id model.JobID) {
 func (w *watchers) committed(changed *model.Records, parentOf func(model.JobID) model.JobID) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if len(changed.Events) > 0 && w.news != nil {
+		close(w.news)
+		w.news = nil
+	}
 	for _, r := range changed.Jobs {
 		w.wake(r.ID, false)
 		w.slots[r.Slot].wake(true)

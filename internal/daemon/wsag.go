@@ -22,8 +22,8 @@ func (d *Daemon) TakeOffer(ctx context.Context, owner string, in client.JobSpec)
 }
 
 // AgreementTemplate returns what the sites can be asked for, as WS-Agreement.
-func (d *Daemon) AgreementTemplate(ctx context.Context) ([]byte, error) {
-	sites, err := d.Sites(ctx, true)
+func (d *Daemon) AgreementTemplate(ctx context.Context, owner string) ([]byte, error) {
+	sites, err := d.Sites(ctx, owner, true)
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +32,7 @@ func (d *Daemon) AgreementTemplate(ctx context.Context) ([]byte, error) {
 	pools := map[string]int{} // the cores of each, since a slot may spread over them
 	for _, s := range sites {
 		stated, current := settings.Site(s.Name)
-		if !current {
+		if !current || s.Denied != nil {
 			continue
 		}
 		if stated.Group != "" && !slices.Contains(t.Sites, stated.Group) {

@@ -32,6 +32,7 @@ type user struct {
 	env         []string        // on top of the test's own
 	links       []link          // for configure
 	listen, url string          // likewise
+	more        string          // YAML for the end of config.yaml, as members of a flow mapping
 	prepare     func(*exec.Cmd) // has the last word on each command, if it is set
 }
 
@@ -74,6 +75,7 @@ type settings struct {
 	Kind        string              `json:"kind"`
 	SSH         string              `json:"ssh,omitempty"`
 	SSHOptions  []string            `json:"ssh_options,omitempty"`
+	OpenTo      []string            `json:"open_to,omitempty"`
 	Workdir     string              `json:"workdir,omitempty"`
 	Shared      *bool               `json:"shared,omitempty"`
 	NodeWorkdir string              `json:"node_workdir,omitempty"`
@@ -108,6 +110,9 @@ func (u *user) configure(sites ...settings) {
 		URL    string     `json:"url,omitempty"`
 	}{sites, u.links, u.listen, u.url}, "", "  ")
 	must(u.tb, err)
+	if u.more != "" {
+		text = fmt.Appendf(bytes.TrimSuffix(text, []byte("\n}")), ",\n  %s\n}", u.more)
+	}
 	must(u.tb, os.WriteFile(u.paths().ConfigFile, text, 0o600))
 }
 
@@ -164,8 +169,13 @@ func (r result) String() string {
 // start starts berth in the background.
 func (u *user) start(args ...string) *command {
 	u.tb.Helper()
+	return u.startFor(commandTimeout, args...)
+}
+
+func (u *user) startFor(timeout time.Duration, args ...string) *command {
+	u.tb.Helper()
 	berth := testbed.Berth(u.tb) // building it is not the command's time
-	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	c := &command{Cmd: exec.CommandContext(ctx, berth, args...), cancel: cancel}
 	c.Dir, c.Stdout, c.Stderr, c.WaitDelay = u.dir, &c.stdout, &c.stderr, time.Second
 	c.Env = append(c.Environ(), u.env...)

@@ -4,7 +4,9 @@ package home
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/platform"
@@ -15,6 +17,17 @@ type Home struct {
 	ConfigFile string
 	State      string // a folder
 	Database   string // a URL that goes before the one in the settings
+}
+
+// Resolve returns the path that a setting names: a relative one starts from the folder of config.yaml.
+func (h Home) Resolve(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(os.Getenv("HOME"), rest)
+	}
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(h.ConfigFile), path)
 }
 
 // isShared reports whether other hosts may see a folder. Tests, which can't mount NFS, replace it.

@@ -21,15 +21,15 @@ func must(t *testing.T, err error) {
 func TestFind(t *testing.T) {
 	type env = map[string]string
 	t.Chdir("/")
-	usual := Home{"/me/.config/berth/config.yaml", "/me/.local/state/berth"}
+	usual := Home{ConfigFile: "/me/.config/berth/config.yaml", State: "/me/.local/state/berth"}
 	for _, tt := range []struct {
 		env  env
 		want Home
 	}{
 		{env{"HOME": "/me"}, usual},
 		{env{"HOME": "/me", "XDG_CONFIG_HOME": "relative", "XDG_STATE_HOME": "relative"}, usual},
-		{env{"XDG_CONFIG_HOME": "/c", "XDG_STATE_HOME": "/s"}, Home{"/c/berth/config.yaml", "/s/berth"}},
-		{env{"BERTH_HOME": "b/", "XDG_STATE_HOME": "/s"}, Home{"/b/config.yaml", "/b"}},
+		{env{"XDG_CONFIG_HOME": "/c", "XDG_STATE_HOME": "/s"}, Home{ConfigFile: "/c/berth/config.yaml", State: "/s/berth"}},
+		{env{"BERTH_HOME": "b/", "XDG_STATE_HOME": "/s"}, Home{ConfigFile: "/b/config.yaml", State: "/b"}},
 		{env{"XDG_CONFIG_HOME": "/c"}, Home{}},
 	} {
 		got, err := Find(func(name string) string { return tt.env[name] })

@@ -20,6 +20,11 @@ func (h Home) ControlSocket(identity string) (string, error) {
 	return h.socket(fmt.Sprintf("ssh-%.4x", sha256.Sum256([]byte(identity))))
 }
 
+// AgentSocket returns the path of the socket of an ssh agent, one for each identity.
+func (h Home) AgentSocket(identity string) (string, error) {
+	return h.socket(fmt.Sprintf("key-%.12x", sha256.Sum256([]byte(identity))))
+}
+
 // socket returns a path in a folder that only this user can enter, which it makes if need be. That is
 // under the state folder, unless the path would be too long or other hosts share it.
 func (h Home) socket(name string) (string, error) {

@@ -3,7 +3,6 @@ package intake
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/berth/berth/client"
@@ -13,8 +12,6 @@ import (
 
 // maxAfter bounds the jobs that one may wait for.
 const maxAfter = 10_000
-
-var poolName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`)
 
 // setArray puts the array of the flags in place of the script's. One of lines gets its ids once those are
 // counted. calls is the command by which the script needs an allocation to itself, if any.
@@ -68,8 +65,8 @@ func setPool(spec *model.Spec, in client.JobSpec) error {
 	timed := firstGiven(flag{"at", !in.At.IsZero()}, flag{"by", !in.By.IsZero()}, flag{"every", in.EveryS != 0},
 		flag{"reservation", in.Reservation != ""}, flag{"unattended", in.Unattended})
 	switch {
-	case in.Pool != "" && !poolName.MatchString(in.Pool):
-		return model.Invalidf("--pool %q: want a name of at most 64 letters, digits, dots, dashes and underscores", in.Pool)
+	case in.Pool != "" && !model.PlainName(in.Pool):
+		return model.Invalidf("--pool %q: %s", in.Pool, model.WantPlainName)
 	case in.Pool != "" && in.Slot != "":
 		return model.Invalidf("--pool with --slot: a pool gets machines of its own; give one or the other")
 	case timed != "" && in.Pool != "":

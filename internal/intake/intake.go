@@ -60,7 +60,7 @@ func Read(in client.JobSpec, settings config.Config, now time.Time) (*model.Spec
 	if err := takeTransfers(spec); err != nil {
 		return nil, nil, err
 	}
-	if err := validateFiles(spec); err != nil {
+	if err := validateFiles(spec, in.Upload != ""); err != nil {
 		return nil, nil, err
 	}
 	for i, glob := range spec.Outputs {
@@ -79,7 +79,7 @@ func Read(in client.JobSpec, settings config.Config, now time.Time) (*model.Spec
 func readSpec(in client.JobSpec, hold bool, settings config.Config, now time.Time) (*model.Spec, []string, error) {
 	spec, notices, calls := &model.Spec{Command: in.Command}, []string{}, ""
 	if in.Script != nil {
-		file, err := jobfile.Read(in.Script.Name, in.Script.Content, batch.Options{Plugins: settings.Plugins(), Dir: in.SubmitDir})
+		file, err := jobfile.Read(in.Script.Name, in.Script.Content, batch.Options{Plugins: settings.Plugins(), Dir: in.SubmitDir, Confined: in.Upload != ""})
 		if err != nil {
 			return nil, nil, err
 		}
@@ -88,18 +88,20 @@ func readSpec(in client.JobSpec, hold bool, settings config.Config, now time.Tim
 		}
 		spec, notices, calls = &file.Spec, append(notices, file.Notices...), file.Calls
 		spec.Command = slices.Concat([]string{in.Script.Name}, in.Command)
+		notices = append(notices, takeMail(spec, file.Portable, settings.SMTP)...)
 	}
 	if spec.Name = cmp.Or(in.Name, spec.Name); spec.Name == "" && len(spec.Command) > 0 {
 		spec.Name = filepath.Base(spec.Command[0])
 	}
 	spec.Hold, spec.Chdir = hold, cmp.Or(in.Chdir, spec.Chdir)
 	spec.Sites, spec.Needs, spec.Check = in.Sites, in.Needs, in.Check
+	spec.Project, spec.Credential = in.Project, in.Credential
 	spec.Image = cmp.Or(in.Image, spec.Image)
 	spec.Env, spec.SubmitEnv, spec.SubmitDir = append(scriptEnv(spec.Env, in.SubmitEnv), in.Env...), in.SubmitEnv, filepath.Clean(in.SubmitDir)
 	spec.Inputs, spec.Outputs, spec.Retries = slices.Concat(spec.Inputs, in.Inputs), slices.Concat(spec.Outputs, in.Outputs), cmp.Or(in.Retries, spec.Retries)
 
 	zone, err := Zone(in.Zone)
-	if err := cmp.Or(err, contradiction(in), override(spec, in), validate(spec, in), setDemands(spec, in)); err != nil {
+	if err := cmp.Or(err, contradiction(in), override(spec, in), validate(spec, in), setDemands(spec, in), setNotify(spec, in, settings.SMTP)); err != nil {
 		return nil, nil, err
 	}
 	if !hold {
@@ -144,6 +146,11 @@ func validate(spec *model.Spec, in client.JobSpec) error {
 	case !filepath.IsAbs(spec.SubmitDir):
 		return model.Invalidf("submit_dir %q: want an absolute path", spec.SubmitDir)
 	}
+	for flag, name := range map[string]string{"project": in.Project, "credential": in.Credential} {
+		if name != "" && !model.PlainName(name) {
+			return model.Invalidf("--%s %.80q: %s", flag, name, model.WantPlainName)
+		}
+	}
 	for _, entry := range spec.Env {
 		if name, _, ok := strings.Cut(entry, "="); !ok || !variableName.MatchString(name) {
 			return model.Invalidf("--env %q: want NAME=VALUE, with a name of letters, digits and _", entry)
@@ -167,9 +174,13 @@ func validate(spec *model.Spec, in client.JobSpec) error {
 	return spec.Request.Validate()
 }
 
-func validateFiles(spec *model.Spec) error {
+// validateFiles checks the inputs and outputs. The inputs of a job that was uploaded are all in its folder.
+func validateFiles(spec *model.Spec, uploaded bool) error {
 	sources := map[string]string{}
 	for _, input := range spec.Inputs {
+		if uploaded && !filepath.IsLocal(input) {
+			return model.Invalidf("--in %q: want the name of something that was uploaded, or for a file on the server, a file:// URL", input)
+		}
 		source, name := stage.Locate(spec.SubmitDir, input)
 		if _, err := os.Stat(source); err != nil && spec.WaitFor == "" && len(spec.After) == 0 || input == "" {
 			if pathErr, ok := errors.AsType[*fs.PathError](err); ok {

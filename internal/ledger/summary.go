@@ -12,14 +12,15 @@ import (
 
 // Filter selects charges. A field that is zero lets all through.
 type Filter struct {
-	Owner        string
-	Sites        []string
-	Since, Until time.Time // from the one, and before the other
+	Owner, Project string
+	Sites          []string
+	Since, Until   time.Time // from the one, and before the other
 }
 
 // Admits reports whether the filter lets a charge through.
 func (f Filter) Admits(c model.Charge) bool {
-	return (f.Owner == "" || c.Owner == f.Owner) && (len(f.Sites) == 0 || slices.Contains(f.Sites, c.Site)) &&
+	return (f.Owner == "" || c.Owner == f.Owner) && (f.Project == "" || c.Project == f.Project) &&
+		(len(f.Sites) == 0 || slices.Contains(f.Sites, c.Site)) &&
 		!c.At.Before(f.Since) && (f.Until.IsZero() || c.At.Before(f.Until))
 }
 
@@ -28,16 +29,17 @@ type Dimension string
 
 // The dimensions. The last three are periods.
 const (
-	ByUser  Dimension = "user"
-	BySite  Dimension = "site"
-	ByQueue Dimension = "queue"
-	ByDay   Dimension = "day"
-	ByWeek  Dimension = "week"
-	ByMonth Dimension = "month"
+	ByUser    Dimension = "user"
+	ByProject Dimension = "project"
+	BySite    Dimension = "site"
+	ByQueue   Dimension = "queue"
+	ByDay     Dimension = "day"
+	ByWeek    Dimension = "week"
+	ByMonth   Dimension = "month"
 )
 
 // Dimensions lists the dimensions.
-var Dimensions = []Dimension{ByUser, BySite, ByQueue, ByDay, ByWeek, ByMonth}
+var Dimensions = []Dimension{ByUser, ByProject, BySite, ByQueue, ByDay, ByWeek, ByMonth}
 
 // Period reports whether the dimension is one of time.
 func (d Dimension) Period() bool { return d == ByDay || d == ByWeek || d == ByMonth }
@@ -47,7 +49,7 @@ func ParseDimensions(words []string) (by []Dimension, err error) {
 	for _, word := range words {
 		switch d := Dimension(word); {
 		case !slices.Contains(Dimensions, d):
-			return nil, model.Invalidf("--by %q: want user, site, queue, day, week or month, with commas between", word)
+			return nil, model.Invalidf("--by %q: want user, project, site, queue, day, week or month, with commas between", word)
 		case slices.Contains(by, d):
 		case d.Period() && slices.ContainsFunc(by, Dimension.Period):
 			return nil, model.Invalidf("--by has two periods: give one of day, week and month")
@@ -61,13 +63,15 @@ func ParseDimensions(words []string) (by []Dimension, err error) {
 }
 
 // Key is what the charges of one line have in common. What they are not summed by is empty.
-type Key struct{ User, Site, Queue, Period string }
+type Key struct{ User, Project, Site, Queue, Period string }
 
 // Of returns the key's value in a dimension.
 func (k Key) Of(d Dimension) string {
 	switch d {
 	case ByUser:
 		return k.User
+	case ByProject:
+		return k.Project
 	case BySite:
 		return k.Site
 	case ByQueue:
@@ -129,6 +133,8 @@ func (s *Summary) Add(c model.Charge, live bool) {
 		switch d {
 		case ByUser:
 			k.User = c.Owner
+		case ByProject:
+			k.Project = c.Project
 		case BySite:
 			k.Site = c.Site
 		case ByQueue:

@@ -28,6 +28,8 @@ type SSH struct {
 	Dir     string   // where relative paths in those start
 	// Control is the socket of the shared connection that "berth site login" opens.
 	Control string
+	// As, if it is set, is the only account and key that are tried.
+	As *Account
 }
 
 // args returns ssh's arguments. The first value of an option wins, so Berth's own come first.
@@ -81,6 +83,14 @@ func (s *SSH) connect(ctx context.Context, workdir string, binaries *Binaries) (
 	}
 	if _, err := os.Stat(s.Control); err == nil {
 		options = append(options, s.controlPath())
+	}
+	if s.As != nil {
+		narrowed, forget, err := s.narrow(ctx)
+		if err != nil {
+			return nil, relay.Info{}, err
+		}
+		defer forget() // the key is needed only to log in
+		s = narrowed
 	}
 	ctx, hangUp := context.WithCancel(ctx)
 	// The command means the same to every login shell, and all else goes through its input.

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // Ids count up from 1 within one store. The letter that they are printed with tells the kinds
@@ -67,3 +69,16 @@ var tagPattern = regexp.MustCompile(TagPrefix + `j\d+-b\d+-[0-9a-f]{12}`)
 
 // FindTag returns the first tag in a text, or "".
 func FindTag(text string) string { return tagPattern.FindString(text) }
+
+// WantPlainName says what [PlainName] takes.
+const WantPlainName = "want a name of at most 64 letters, digits, dots, dashes and underscores"
+
+// PlainName reports whether a name will do for a pool, a project or a credential.
+func PlainName(name string) bool {
+	for i, r := range name {
+		if !unicode.IsLetter(r) && !unicode.IsNumber(r) && (i == 0 || !strings.ContainsRune("._-", r)) {
+			return false
+		}
+	}
+	return name != "" && utf8.RuneCountInString(name) <= 64
+}

@@ -85,8 +85,13 @@ type Event struct {
 	Owner  string    `json:"owner"`
 	Kind   EventKind `json:"kind"`
 	Bid    BidID     `json:"bid,omitzero"`
+	Site   string    `json:"site,omitzero"` // the bid's
 	Detail string    `json:"detail,omitzero"`
 	Breach Breach    `json:"breach,omitzero"` // that a warning or a violation is about
+
+	// Of and In are its job and that job's slot. They are set only until it is committed.
+	Of *Job  `json:"-"`
+	In *Slot `json:"-"`
 }
 
 // EventKind says what an event is about.
@@ -114,6 +119,7 @@ const (
 	EventInput     EventKind = "input"
 	EventRepeated  EventKind = "repeated"
 	EventEnded     EventKind = "ended"
+	EventExpiring  EventKind = "expiring" // of a credential, and of no job
 )
 
 // Records is a set of records that are stored, or loaded, together.
@@ -125,6 +131,7 @@ type Records struct {
 	Events  []Event
 	Batches []Batch
 	Charges []Charge
+	Letters []Letter
 }
 
 // Empty reports whether there is nothing to store.
@@ -134,5 +141,5 @@ func (r *Records) Empty() bool {
 
 // Reset empties r and keeps its memory.
 func (r *Records) Reset() {
-	*r = Records{r.Jobs[:0], r.Slots[:0], r.Bids[:0], r.Grants[:0], r.Events[:0], r.Batches[:0], r.Charges[:0]}
+	*r = Records{r.Jobs[:0], r.Slots[:0], r.Bids[:0], r.Grants[:0], r.Events[:0], r.Batches[:0], r.Charges[:0], nil}
 }

@@ -33,6 +33,8 @@ type Spec struct {
 	Env       []string `json:"env,omitzero"`        // K=V, set last
 	SubmitEnv []string `json:"submit_env,omitzero"` // the submitter's, for sites on this machine
 	SubmitDir string   `json:"submit_dir"`
+	// ResultDir is set if the broker holds the job's files for a user elsewhere. Outputs then come back to it.
+	ResultDir string   `json:"result_dir,omitzero"`
 	Chdir     string   `json:"chdir,omitzero"`   // a folder that is already at the site
 	Inputs    []string `json:"inputs,omitzero"`  // paths, absolute or from SubmitDir
 	Outputs   []string `json:"outputs,omitzero"` // globs, from the job's folder
@@ -40,6 +42,8 @@ type Spec struct {
 	Downloads []Transfer `json:"downloads,omitzero"`
 	Uploads   []Transfer `json:"uploads,omitzero"`
 	StoreEnv  []string   `json:"store_env,omitzero"` // the submitter's way into S3, which no site gets
+
+	Notify []Subscription `json:"notify,omitzero"`
 
 	Policy   Policy `json:"policy,omitzero"` // empty for the broker's own
 	Retries  int    `json:"retries,omitzero"`

@@ -8,6 +8,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/auth"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -31,8 +32,9 @@ func (s *server) agreementRoutes(api huma.API) {
 
 func (s *server) listAgreements(ctx context.Context, in *struct {
 	States []string `query:"state" enum:"pending,refused,active,fulfilled,violated,cancelled" doc:"Default: all but refused"`
-	Before string   `query:"before" doc:"The next of the page before"`
-	Limit  int      `query:"limit" default:"100" minimum:"1" maximum:"1000"`
+	Whose
+	Before string `query:"before" doc:"The next of the page before"`
+	Limit  int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
 }) (client.AgreementList, error) {
 	f, err := filter(owner(ctx), in.States, Page{Before: in.Before, Limit: in.Limit}, model.ParseAgreementID)
 	if err != nil {
@@ -42,12 +44,18 @@ func (s *server) listAgreements(ctx context.Context, in *struct {
 }
 
 func (s *server) usage(ctx context.Context, in *struct {
-	By    []string  `query:"by" doc:"Any of user, site and queue, and one of day, week and month; default: site"`
-	User  string    `query:"user"`
-	Site  string    `query:"site" doc:"A site, or a pool of hosts"`
-	Since time.Time `query:"since" doc:"Ended then or later"`
-	Until time.Time `query:"until" doc:"Ended before then"`
-	Zone  string    `query:"zone" doc:"Whose clocks the periods go by; default: the broker's"`
+	By      []string  `query:"by" doc:"Any of user, project, site and queue, and one of day, week and month; default: site"`
+	User    string    `query:"user" doc:"For an operator; default: everybody"`
+	Project string    `query:"project"`
+	Site    string    `query:"site" doc:"A site, or a pool of hosts"`
+	Since   time.Time `query:"since" doc:"Ended then or later"`
+	Until   time.Time `query:"until" doc:"Ended before then"`
+	Zone    string    `query:"zone" doc:"Whose clocks the periods go by; default: the broker's"`
 }) (client.Usage, error) {
-	return s.daemon.Usage(ctx, client.UsageOptions{By: in.By, User: in.User, Site: in.Site, Since: in.Since, Until: in.Until, Zone: in.Zone})
+	if p := auth.From(ctx); p.Role != auth.Operator {
+		in.User = p.User
+	} else if in.User == model.Anyone {
+		in.User = ""
+	}
+	return s.daemon.Usage(ctx, client.UsageOptions{By: in.By, User: in.User, Project: in.Project, Site: in.Site, Since: in.Since, Until: in.Until, Zone: in.Zone})
 }

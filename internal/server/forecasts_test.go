@@ -66,14 +66,7 @@ func TestImportingTwiceIsImportingOnce(t *testing.T) {
 	if must(t, err); f.Queues[0].Wait.LittleHistory {
 		t.Errorf("after 300 waits: %+v", f.Queues[0].Wait)
 	}
-	files, err := filepath.Glob(filepath.Join(b.dir, "berth.db*"))
-	must(t, err)
-	var stored []byte
-	for _, file := range files {
-		data, err := os.ReadFile(file)
-		must(t, err)
-		stored = append(stored, data...)
-	}
+	stored := b.stored(t)
 	if !bytes.Contains(stored, []byte("BerthFS")) || bytes.Contains(stored, []byte("zqxw")) {
 		t.Error("want a forecaster in the database's bytes, and no user's name")
 	}

@@ -19,7 +19,7 @@ type JobPath struct {
 }
 
 // onJob adapts a method of the daemon that takes one of the owner's jobs.
-func onJob[Out any](s *server, method func(context.Context, string, model.JobID) (Out, error)) func(context.Context, *JobPath) (Out, error) {
+func onJob[Out any](method func(context.Context, string, model.JobID) (Out, error)) func(context.Context, *JobPath) (Out, error) {
 	return func(ctx context.Context, in *JobPath) (out Out, err error) {
 		id, err := model.ParseJobID(in.ID)
 		if err != nil {
@@ -30,14 +30,17 @@ func onJob[Out any](s *server, method func(context.Context, string, model.JobID)
 }
 
 func (s *server) jobRoutes(api huma.API) {
-	order(s, api, operation(http.MethodPost, "/jobs", "submitJob", "Submit a job"), s.daemon.Submit)
+	order(api, operation(http.MethodPost, "/jobs", "submitJob", "Submit a job"), s.daemon.Submit)
 	route(api, operation(http.MethodGet, "/jobs", "listJobs", "List jobs, newest first"), s.listJobs)
-	route(api, operation(http.MethodGet, "/jobs/{id}", "getJob", "Show a job"), onJob(s, s.daemon.Job))
-	route(api, operation(http.MethodGet, "/jobs/{id}/explanation", "explainJob", "Show a job with its history"), onJob(s, s.daemon.Explain))
-	route(api, operation(http.MethodPost, "/jobs/{id}/cancel", "cancelJob", "Cancel a job"), onJob(s, s.daemon.Cancel))
-	route(api, operation(http.MethodPost, "/jobs/{id}/retry", "retryJob", "Run a job again, or those of its tasks that have not succeeded"), onJob(s, s.daemon.Retry))
+	route(api, operation(http.MethodGet, "/jobs/{id}", "getJob", "Show a job"), onJob(s.daemon.Job))
+	route(api, operation(http.MethodGet, "/jobs/{id}/explanation", "explainJob", "Show a job with its history"), onJob(s.daemon.Explain))
+	route(api, operation(http.MethodPost, "/jobs/{id}/cancel", "cancelJob", "Cancel a job"), onJob(s.daemon.Cancel))
+	route(api, operation(http.MethodPost, "/jobs/{id}/retry", "retryJob", "Run a job again, or those of its tasks that have not succeeded"), onJob(s.daemon.Retry))
 	route(api, operation(http.MethodPost, "/prune", "prune", "Remove jobs and slots that have ended, with their files"),
-		func(ctx context.Context, in *struct{ Body client.PruneOptions }) (client.Pruned, error) {
+		func(ctx context.Context, in *struct {
+			Whose
+			Body client.PruneOptions
+		}) (client.Pruned, error) {
 			return s.daemon.Prune(ctx, owner(ctx), in.Body)
 		})
 }

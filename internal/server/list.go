@@ -11,6 +11,7 @@ import (
 
 // Page is the input that selects a page of a list.
 type Page struct {
+	Whose
 	Name   string    `query:"name" maxLength:"1000" doc:"A glob"`
 	Site   string    `query:"site" doc:"Where it ran, or runs"`
 	Slot   string    `query:"slot" example:"s17"`

@@ -11,9 +11,11 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/archive"
 	"github.com/berth/berth/internal/auth"
 	"github.com/berth/berth/internal/daemon"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/store"
 )
 
 const prefix = "/api/v1"
@@ -27,19 +29,25 @@ type server struct {
 // so does any route that is added to it.
 func New(d *daemon.Daemon, version string) http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		auth.Problem(w, http.StatusNotFound, client.ProblemNotFound, "there is no "+r.Method+" of that path; "+prefix+"/openapi.json lists the routes")
+	})
 
 	config := huma.DefaultConfig("Berth", version)
 	config.Info.Description = "Runs a job once, wherever it starts first."
 	config.Servers = []*huma.Server{{URL: prefix}}
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"bearer": {Type: "http", Scheme: "bearer"}}
+	config.Security = []map[string][]string{{"bearer": {}}}
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil // no page that loads from the internet
 	config.Transformers = append(config.Transformers, spellOut)
 	api := humago.NewWithPrefix(mux, prefix, config)
-	api.UseMiddleware(admit(api))
-
 	s := &server{d, version}
+	api.UseMiddleware(s.admit)
 	s.accessRoutes(api)
+	s.credentialRoutes(api)
 	s.jobRoutes(api)
+	s.fileRoutes(api)
+	s.eventRoutes(api)
 	s.arrayRoutes(api)
 	s.slotRoutes(api)
 	s.agreementRoutes(api)
@@ -51,10 +59,12 @@ func New(d *daemon.Daemon, version string) http.Handler {
 		func(context.Context, *struct{}) (client.Broker, error) { return s.broker(), nil })
 	route(api, operatorOnly(operation(http.MethodPost, "/broker/stop", "stopBroker", "Stop the broker, leaving jobs running")),
 		func(ctx context.Context, _ *struct{}) (client.Stopped, error) {
-			slots, _ := d.Dependents(ctx, owner(ctx)) // a store that fails is no reason to stay
+			slots, _ := d.Dependents(ctx, model.Anyone) // a store that fails is no reason to stay
 			d.Stop()
 			return client.Stopped{Broker: s.broker(), Slots: slots}, nil
 		})
+	route(api, operatorOnly(operation(http.MethodPost, "/broker/reload", "reloadBroker", "Take up config.yaml, or say what is wrong with it")),
+		func(ctx context.Context, _ *struct{}) (client.Broker, error) { return s.broker(), d.Reload(ctx) })
 	return mux
 }
 
@@ -65,14 +75,14 @@ func (s *server) siteRoutes(api huma.API) {
 		func(ctx context.Context, in *struct {
 			Survey bool `query:"survey" doc:"First contact the sites that have not been seen lately"`
 		}) (client.SiteList, error) {
-			sites, err := s.daemon.Sites(ctx, in.Survey)
+			sites, err := s.daemon.Sites(ctx, owner(ctx), in.Survey)
 			return client.SiteList{Sites: sites}, err
 		})
 	route(api, operation(http.MethodPost, "/sites/{name}/reconnect", "reconnectSite", "Contact a site now, whatever has failed before"),
 		func(ctx context.Context, in *struct {
 			Name string `path:"name"`
 		}) (client.Site, error) {
-			return s.daemon.Reconnect(ctx, in.Name)
+			return s.daemon.Reconnect(ctx, owner(ctx), in.Name)
 		})
 }
 
@@ -102,6 +112,7 @@ func problem(err error) *huma.ErrorModel {
 	_, invalid := errors.AsType[*model.InvalidError](err)
 	_, noQueue := errors.AsType[*model.NoQueueError](err)
 	_, short := errors.AsType[*daemon.OddsError](err)
+	limit, large := errors.AsType[*http.MaxBytesError](err)
 	switch {
 	case short:
 		p.Status, p.Type = http.StatusConflict, client.ProblemOdds
@@ -114,7 +125,14 @@ func problem(err error) *huma.ErrorModel {
 	case errors.Is(err, auth.ErrForbidden):
 		p.Status, p.Type = http.StatusForbidden, client.ProblemForbidden
 	case errors.Is(err, daemon.ErrStopping):
+		p.Status, p.Type = http.StatusServiceUnavailable, client.ProblemStopping
+	case store.Passing(err):
 		p.Status = http.StatusServiceUnavailable
+	case large:
+		p.Status, p.Type = http.StatusRequestEntityTooLarge, client.ProblemTooLarge
+		p.Detail = "the body is too large: want at most " + model.FormatSize(limit.Limit)
+	case errors.Is(err, archive.ErrTooLarge):
+		p.Status, p.Type = http.StatusRequestEntityTooLarge, client.ProblemTooLarge
 	}
 	p.Title = http.StatusText(p.Status)
 	return p
@@ -122,9 +140,12 @@ func problem(err error) *huma.ErrorModel {
 
 // spellOut makes a request that breaks the OpenAPI document look like any other that is invalid.
 func spellOut(_ huma.Context, _ string, body any) (any, error) {
-	if p, ok := body.(*huma.ErrorModel); ok && len(p.Errors) > 0 && p.Status < http.StatusInternalServerError {
+	if p, ok := body.(*huma.ErrorModel); ok && p.Status == http.StatusRequestEntityTooLarge {
+		p.Type = client.ProblemTooLarge
+	} else if ok && len(p.Errors) > 0 && p.Status < http.StatusInternalServerError {
 		p.Type = client.ProblemInvalid
 		for _, e := range p.Errors {
+			e.Value = nil // it may be all of a body, with a secret in it
 			p.Detail += "; " + e.Location + ": " + e.Message
 		}
 	}

@@ -22,6 +22,7 @@ import (
 
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/auth"
+	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/daemon"
 	"github.com/berth/berth/internal/home"
 	"github.com/berth/berth/internal/link"
@@ -43,26 +44,39 @@ type broker struct {
 	*client.Client
 	handler http.Handler
 	dir     string
+	url     string // on the network
 }
 
 func newBroker(t *testing.T) *broker {
 	t.Helper()
+	return brokerWith(t, "sites: [{name: desk, kind: local, cores: 4}, {name: bench, kind: local, cores: 8}]")
+}
+
+func brokerWith(t *testing.T, settings string) *broker {
+	t.Helper()
 	dir := t.TempDir()
 	h := home.Home{ConfigFile: filepath.Join(dir, "config.yaml"), State: dir}
-	must(t, os.WriteFile(h.ConfigFile, []byte("sites: [{name: desk, kind: local, cores: 4}, {name: bench, kind: local, cores: 8}]"), 0o600))
-	d, err := daemon.Start(t.Context(), h, link.FindBinaries(testbed.Berth(t), "test"), nil, slog.New(slog.NewTextHandler(t.Output(), nil)))
+	must(t, os.WriteFile(h.ConfigFile, []byte(settings), 0o600))
+	source, err := config.Open(h.ConfigFile)
+	must(t, err)
+	log := slog.New(slog.NewTextHandler(t.Output(), nil))
+	d, err := daemon.Start(t.Context(), daemon.Options{Home: h, Settings: source, Binaries: link.FindBinaries(testbed.Berth(t), "test"), Log: log})
 	must(t, err)
 	socket, err := h.Socket()
 	must(t, err)
 	listener, err := net.Listen("unix", socket)
 	must(t, err)
 
-	b := &broker{client.New(socket), auth.As(auth.Principal{User: "ann", Role: auth.Operator}, server.New(d, "test")), dir}
+	routes, trail := server.New(d, "test"), &auth.Trail{Store: d.Store(), Log: log}
+	network := httptest.NewServer(trail.Record((&auth.Gate{Tokens: auth.Tokens{Store: d.Store()}, Settings: source.Current}).Guard(routes)))
+	b := &broker{client.New(socket), auth.As(auth.Local, routes), dir, network.URL}
 	api := &httptest.Server{Listener: listener, Config: &http.Server{Handler: b.handler}}
 	api.Start()
 	t.Cleanup(func() {
 		d.Stop()
 		api.Close()
+		network.Close()
+		_ = trail.Flush(context.Background())
 		must(t, errors.Join(d.Close(), os.Remove(filepath.Dir(socket))))
 	})
 	return b

@@ -3,30 +3,43 @@ package server
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"reflect"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	"github.com/danielgtaylor/huma/v2/sse"
 
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/auth"
 	"github.com/berth/berth/internal/daemon"
 	"github.com/berth/berth/internal/logs"
 	"github.com/berth/berth/internal/model"
 )
 
 func (s *server) streamRoutes(api huma.API) {
-	sse.Register(api, operation(http.MethodGet, "/jobs/{id}/watch", "watchJob", "Follow a job until it has ended"),
+	sse.Register(api, s.ofWhatIsThere(operation(http.MethodGet, "/jobs/{id}/watch", "watchJob", "Follow a job until it has ended"), "job"),
 		map[string]any{"job": client.Job{}, "stopping": client.Stopping{}, "problem": huma.ErrorModel{}}, s.watchJob)
-	sse.Register(api, operation(http.MethodGet, "/slots/{id}/watch", "watchSlot", "Follow a slot until it is over"),
+	sse.Register(api, s.ofWhatIsThere(operation(http.MethodGet, "/slots/{id}/watch", "watchSlot", "Follow a slot until it is over"), "slot"),
 		map[string]any{"slot": client.Slot{}, "stopping": client.Stopping{}, "problem": huma.ErrorModel{}}, s.watchSlot)
 
-	op := operation(http.MethodGet, "/jobs/{id}/logs", "getLogs", "Read a job's output")
-	op.Responses = map[string]*huma.Response{
-		"200": {Description: "The bytes as the job wrote them", Content: map[string]*huma.MediaType{"application/octet-stream": {}}},
-	}
-	huma.Register(api, op, s.getLogs)
+	download(api, operation(http.MethodGet, "/jobs/{id}/logs", "getLogs", "Read a job's output"), "application/octet-stream", s.getLogs)
+}
+
+// ofWhatIsThere refuses a watch of what its caller does not have, while a status can still say so.
+func (s *server) ofWhatIsThere(op huma.Operation, kind string) huma.Operation {
+	op.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
+		id := ctx.Param("id")
+		_, w := humago.Unwrap(ctx)
+		if whose, err := s.daemon.OwnerOf(ctx.Context(), id); err == nil && whose != owner(ctx.Context()) {
+			auth.Problem(w, http.StatusNotFound, client.ProblemNotFound, fmt.Sprintf("%s %.40s: not found; berth list shows the %[1]ss", kind, id))
+			return
+		}
+		next(ctx)
+	}}
+	return op
 }
 
 func (s *server) watchJob(ctx context.Context, in *JobPath, send sse.Sender) {
@@ -73,7 +86,7 @@ func (s *server) getLogs(ctx context.Context, in *struct {
 	Offset int64  `query:"offset" minimum:"0" doc:"How many bytes to skip"`
 	Follow bool   `query:"follow" doc:"Carry on until the job has ended"`
 	Task   int    `query:"task" default:"-1" minimum:"-1" doc:"Only this one of an array's tasks; -1 for all"`
-}) (*huma.StreamResponse, error) {
+}) (func(io.Writer) error, error) {
 	reading := daemon.Reading{Stream: logs.Stream(in.Stream), Offset: in.Offset, Follow: in.Follow}
 	id, err := model.ParseJobID(in.ID)
 	if err == nil && in.Task >= 0 {
@@ -82,15 +95,7 @@ func (s *server) getLogs(ctx context.Context, in *struct {
 	} else if err == nil {
 		_, err = s.daemon.Job(ctx, owner(ctx), id)
 	}
-	if err != nil {
-		return nil, problem(err)
-	}
-	return &huma.StreamResponse{Body: func(response huma.Context) {
-		response.SetHeader("Content-Type", "application/octet-stream")
-		if s.daemon.Logs(ctx, owner(ctx), id, flusher{response.BodyWriter()}, reading) != nil {
-			panic(http.ErrAbortHandler) // so that the client can tell this from the end of the output
-		}
-	}}, nil
+	return func(w io.Writer) error { return s.daemon.Logs(ctx, owner(ctx), id, w, reading) }, err
 }
 
 // flusher sends each write on at once.

@@ -30,7 +30,9 @@ type xmlReply struct {
 
 func (s *server) wsagRoutes(api huma.API) {
 	xmlRoute(api, operation(http.MethodGet, "/agreements/template", "getAgreementTemplate", "Write what can be asked for as a WS-Agreement template"),
-		func(ctx context.Context, _ *struct{}) ([]byte, error) { return s.daemon.AgreementTemplate(ctx) })
+		func(ctx context.Context, _ *struct{}) ([]byte, error) {
+			return s.daemon.AgreementTemplate(ctx, owner(ctx))
+		})
 	xmlRoute(api, operation(http.MethodGet, "/agreements/{id}/xml", "getAgreementXML", "Write an agreement, or a contract, as WS-Agreement"),
 		func(ctx context.Context, in *AgreementPath) ([]byte, error) {
 			return s.daemon.AgreementDocument(ctx, owner(ctx), in.ID)

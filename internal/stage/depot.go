@@ -35,6 +35,8 @@ type Depot struct {
 	Client *remote.Client
 	// Policy says what may be read and written for an owner. With nil, anything may.
 	Policy func(owner string) allow.Policy
+	// Room returns how many more bytes may be kept for an owner whose files the broker holds, or nil for any number.
+	Room func(owner string) *int64
 
 	turns sync.Map // by job, a channel that is held while its inputs are fetched
 }
@@ -166,7 +168,7 @@ func (d *Depot) Upload(ctx context.Context, f *Fetch, bid *model.Bid, env platfo
 	for i, t := range f.Harvest.Uploads {
 		dir := filepath.Join(d.Dir, f.Job.String(), "out-"+bid.ID.String()+"-"+strconv.Itoa(i+1))
 		// The copy is the depot's own, so whatever is there gives way to the site's.
-		fetch := Fetch{Site: f.Site, From: f.From, To: dir, Job: f.Job, Progress: f.Progress, Harvest: model.Harvest{Globs: []string{t.Path}}}
+		fetch := Fetch{Site: f.Site, From: f.From, To: dir, Job: f.Job, Progress: f.Progress, Most: f.Most, Harvest: model.Harvest{Globs: []string{t.Path}}}
 		fetch.Harvest.Since = time.Now().Add(time.Hour)
 		delivery, err := fetch.Run(ctx)
 		if all.Add(delivery); err != nil {

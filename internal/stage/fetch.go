@@ -22,6 +22,8 @@ import (
 // parallelFetches hides the round trips of many small files.
 const parallelFetches = 8
 
+var errNoRoom = errors.New("it has grown beyond the room that the broker has for you")
+
 // Fetch brings the results of one job back from one site.
 type Fetch struct {
 	Site     relay.Dialer
@@ -29,6 +31,7 @@ type Fetch struct {
 	Job      model.JobID
 	Harvest  model.Harvest
 	Progress Progress
+	Most     *int64 // the bytes that there is room for; nil for no limit
 
 	done  atomic.Int64
 	total int64
@@ -46,7 +49,13 @@ func (f *Fetch) Run(ctx context.Context) (model.Delivery, error) {
 		delivery.Notices = append(delivery.Notices, fmt.Sprintf("--out %s matched nothing in %s", glob, f.From))
 	}
 	for _, file := range found.Files {
-		f.total += file.Size
+		f.total += min(max(file.Size, 0), model.PiB)
+	}
+	if f.Most != nil && f.total > *f.Most {
+		delivery.Add(model.Delivery{Incomplete: true, Notices: []string{fmt.Sprintf(
+			"the results are %s, and the broker has room for %s more of yours, so they are still in %s; berth prune makes room",
+			model.FormatSize(f.total), model.FormatSize(*f.Most), f.From)}})
+		return delivery, nil
 	}
 
 	notices, failures := make([]string, len(found.Files)), make([]error, len(found.Files))
@@ -148,7 +157,16 @@ func (f *Fetch) download(ctx context.Context, file relay.File, part string) erro
 	if info, err := to.Stat(); err == nil {
 		f.done.Add(info.Size()) // from an earlier try
 	}
-	size, err := Append(ctx, f.Site, filepath.Join(f.From, file.Path), to, func(n int64) { f.Progress(f.done.Add(n), f.total) })
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	size, err := Append(ctx, f.Site, filepath.Join(f.From, file.Path), to, func(n int64) {
+		if f.Progress(f.done.Add(n), f.total); f.Most != nil && f.done.Load() > *f.Most {
+			stop(errNoRoom)
+		}
+	})
+	if errors.Is(context.Cause(ctx), errNoRoom) {
+		err = errNoRoom
+	}
 	if err == nil && size < file.Size {
 		err = model.Faultf(model.FaultOther, "%s has %d bytes at the site, not the %d that it had", file.Path, size, file.Size)
 	}

@@ -18,7 +18,7 @@ func (s *Store) Agreements(ctx context.Context, f Filter) (model.Records, error)
 	}
 	// The state of an agreement is derived, so the slots are read until enough are in one that is wanted.
 	for len(ids) < f.Limit {
-		slots, err := records[model.Slot](ctx, s.reader, `SELECT record FROM slots WHERE owner = $1 AND timed AND id < $2
+		slots, err := records[model.Slot](ctx, s.reader, `SELECT record FROM slots WHERE $1 IN (owner, '*') AND timed AND id < $2
 			AND EXISTS (SELECT 1 FROM jobs WHERE slot = slots.id AND holder = booked AND parent = 0) ORDER BY id DESC LIMIT $3`, f.Owner, before, max(f.Limit, 200))
 		if err != nil {
 			return model.Records{}, err

@@ -14,7 +14,7 @@ import (
 // Filter selects a page of an owner's jobs or booked slots, counting from the newest. A field that is
 // zero lets all through.
 type Filter struct {
-	Owner        string
+	Owner        string // or [model.Anyone]
 	States       []string
 	Name         string // a glob
 	Site         string // where it ran, or runs; or that site's pool of hosts
@@ -31,6 +31,15 @@ type conditions struct {
 	terms []string
 	args  []any
 }
+
+// owned begins a clause for an owner's rows, or with [model.Anyone] for everybody's.
+func owned(owner, term string) conditions {
+	c := conditions{terms: []string{term}}
+	c.add(owner != model.Anyone, `owner = ?`, owner)
+	return c
+}
+
+func (c *conditions) String() string { return strings.Join(c.terms, " AND ") }
 
 // add adds a term if it is wanted. Each ? in it stands for arg.
 func (c *conditions) add(wanted bool, term string, arg any) {
@@ -65,8 +74,7 @@ func (s *Store) Jobs(ctx context.Context, f Filter) (model.Records, error) {
 	if err != nil {
 		return model.Records{}, err
 	}
-	var c conditions
-	c.add(true, `owner = ? AND NOT holder AND parent = 0`, f.Owner)
+	c := owned(f.Owner, `NOT holder AND parent = 0`)
 	s.named(&c, `name`, f.Name)
 	c.add(f.Site != "", `site IN (SELECT value FROM json_each(?))`, set(append(sites, f.Site)))
 	c.add(f.Slot != 0, `id IN (SELECT id FROM jobs WHERE slot = ?)`, f.Slot)
@@ -83,8 +91,7 @@ func (s *Store) Slots(ctx context.Context, f Filter) (model.Records, error) {
 	if err != nil {
 		return model.Records{}, err
 	}
-	var c conditions
-	c.add(true, `owner = ? AND booked AND `+held+`)`, f.Owner)                                   // one that was pruned may have left its promise
+	c := owned(f.Owner, `booked AND `+held+`)`)                                                  // one that was pruned may have left its promise
 	c.terms = append(c.terms, `(record ->> 'elastic' IS NULL OR record ->> 'name' IS NOT NULL)`) // not the pool of one array
 	s.named(&c, `record ->> 'name'`, f.Name)
 	c.add(f.Site != "", held+` AND site IN (SELECT value FROM json_each(?)))`, set(append(sites, f.Site)))
@@ -102,7 +109,7 @@ const listed = `SELECT CAST(value AS BIGINT) FROM json_each($1)`
 func (s *Store) page(ctx context.Context, table string, c conditions, f Filter, jobs string) (page model.Records, err error) {
 	c.add(len(f.States) > 0, `state IN (SELECT value FROM json_each(?))`, set(f.States))
 	c.add(f.Before != 0, `id < ?`, f.Before)
-	search := fmt.Sprintf(`SELECT CAST(id AS TEXT) FROM %s WHERE %s ORDER BY id DESC LIMIT %d`, table, strings.Join(c.terms, " AND "), f.Limit)
+	search := fmt.Sprintf(`SELECT CAST(id AS TEXT) FROM %s WHERE %s ORDER BY id DESC LIMIT %d`, table, &c, f.Limit)
 	err = transact(ctx, s.reader, func(tx *sql.Tx) error {
 		ids, err := values[int64](ctx, tx, search, c.args...)
 		if err == nil {

@@ -12,11 +12,13 @@ import (
 	"io/fs"
 	"net"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
@@ -210,4 +212,15 @@ func (r unescapedRows) Next(row []driver.Value) error {
 		}
 	}
 	return err
+}
+
+// Passing reports whether an error is one of a database that is out of reach, or is changing hands.
+func Passing(err error) bool {
+	_, network := errors.AsType[*net.OpError](err)
+	_, connecting := errors.AsType[*pgconn.ConnectError](err)
+	if said, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return strings.HasPrefix(said.Code, "08") || strings.HasPrefix(said.Code, "57") || said.Code == "25P03"
+	}
+	return network || connecting || pgconn.SafeToRetry(err) ||
+		slices.ContainsFunc([]error{ErrDeposed, driver.ErrBadConn, sql.ErrTxDone, io.ErrUnexpectedEOF, context.Canceled}, func(e error) bool { return errors.Is(err, e) })
 }

@@ -18,12 +18,12 @@ const (
 // EndedJobs returns the ids of an owner's jobs that were submitted before a time and have ended.
 func (s *Store) EndedJobs(ctx context.Context, owner string, before time.Time) ([]model.JobID, error) {
 	return values[model.JobID](ctx, s.reader, `SELECT CAST(id AS TEXT) FROM jobs
-		WHERE owner = $1 AND NOT holder AND parent = 0 AND submitted_at <= $2 AND `+jobEnded+` ORDER BY id`, owner, before.UnixMilli())
+		WHERE $1 IN (owner, '*') AND NOT holder AND parent = 0 AND submitted_at <= $2 AND `+jobEnded+` ORDER BY id`, owner, before.UnixMilli())
 }
 
 // EndedSlots returns the ids of an owner's booked slots that have ended.
 func (s *Store) EndedSlots(ctx context.Context, owner string) ([]model.SlotID, error) {
-	return values[model.SlotID](ctx, s.reader, `SELECT CAST(id AS TEXT) FROM slots WHERE owner = $1 AND booked AND `+slotEnded+` ORDER BY id`, owner)
+	return values[model.SlotID](ctx, s.reader, `SELECT CAST(id AS TEXT) FROM slots WHERE $1 IN (owner, '*') AND booked AND `+slotEnded+` ORDER BY id`, owner)
 }
 
 // SlotsMadeFor returns the booked slots that were for one of these jobs alone.
@@ -39,7 +39,8 @@ const families = listed + ` UNION ALL SELECT id FROM jobs WHERE parent != 0 AND 
 type Remains struct {
 	Jobs  []*model.Job // newest first, and so a parent last; they have no specs
 	Bids  []*model.Bid
-	Lines string // as in [model.Array]
+	Lines string   // as in [model.Array]
+	Held  []string // the folders that the broker holds for it
 }
 
 // JobRemains returns the remains of those jobs that there are.
@@ -56,7 +57,8 @@ func (s *Store) SlotRemains(ctx context.Context, ids []model.SlotID) (map[model.
 func remains[ID ~int64](ctx context.Context, db *sql.DB, group, jobs, ids string) (map[ID]*Remains, error) {
 	rows, err := db.QueryContext(ctx, `SELECT `+group+`, record,
 			(SELECT '[' || COALESCE(string_agg(record, ',' ORDER BY id), '') || ']' FROM bids WHERE job = jobs.id),
-			COALESCE((SELECT record -> 'array' ->> 'lines' FROM specs WHERE job = jobs.id AND jobs.record ->> 'tally' IS NOT NULL), '')
+			COALESCE((SELECT record -> 'array' ->> 'lines' FROM specs WHERE job = jobs.id AND jobs.record ->> 'tally' IS NOT NULL), ''),
+			COALESCE((SELECT '[' || (record -> 'submit_dir') || ',' || (record -> 'result_dir') || ']' FROM specs WHERE job = jobs.id AND parent = 0), 'null')
 		FROM jobs WHERE id IN (`+jobs+`) ORDER BY id DESC`, ids)
 	if err != nil {
 		return nil, err
@@ -67,7 +69,7 @@ func remains[ID ~int64](ctx context.Context, db *sql.DB, group, jobs, ids string
 		var id ID
 		var job, bids []byte
 		var one Remains
-		if err := rows.Scan(&id, &job, &bids, &one.Lines); err != nil {
+		if err := rows.Scan(&id, &job, &bids, &one.Lines, asJSON[[]string]{&one.Held}); err != nil {
 			return nil, err
 		}
 		j := new(model.Job)
@@ -82,6 +84,7 @@ func remains[ID ~int64](ctx context.Context, db *sql.DB, group, jobs, ids string
 		}
 		r := all[id]
 		r.Jobs, r.Bids, r.Lines = append(r.Jobs, j), append(r.Bids, one.Bids...), one.Lines
+		r.Held = append(r.Held, one.Held...)
 	}
 	return all, rows.Err()
 }
@@ -121,6 +124,12 @@ func (s *Store) Reliances(ctx context.Context) ([]*Reliance, error) {
 func (s *Store) LinesInUse(ctx context.Context) ([]string, error) {
 	return values[string](ctx, s.reader, `SELECT DISTINCT COALESCE(record -> 'array' -> 'lines', '""') FROM specs
 		WHERE job IN (SELECT id FROM jobs WHERE instr(record, '"tally":') > 0)`)
+}
+
+// HeldFolders returns the folders that the broker holds for an owner's jobs.
+func (s *Store) HeldFolders(ctx context.Context, owner string) ([]string, error) {
+	const held = ` FROM specs WHERE job IN (SELECT id FROM jobs WHERE owner = $1 AND parent = 0) AND instr(record, '"result_dir":') > 0`
+	return values[string](ctx, s.reader, `SELECT record -> 'submit_dir'`+held+` UNION SELECT COALESCE(record -> 'result_dir', '""')`+held, owner)
 }
 
 // Forget deletes those of the jobs that are settled, and have not been retried since a time, with all

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -96,7 +97,7 @@ func BenchmarkManyJobs(b *testing.B) {
 	s, err := Open(ctx, filepath.Join(b.TempDir(), "berth.db"))
 	check(nil, err)
 	defer s.Close()
-	check(s.Lead(ctx, nil))
+	check(s.Lead(ctx, config.Config{}))
 	var all model.Records
 	for n := int64(1); n <= jobs; n++ {
 		r, last := running(n, "ann")

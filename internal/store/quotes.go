@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -20,19 +19,17 @@ func (s *Store) AddQuote(ctx context.Context, now time.Time, owner string, q *mo
 	if err != nil {
 		return 0, err
 	}
-	err = transact(ctx, s.writer, func(tx *sql.Tx) error {
-		// The new row goes in first, so that the highest id is never used again.
-		err := tx.QueryRowContext(ctx, `INSERT INTO quotes (id, owner, expires_at, record)
-			SELECT COALESCE(MAX(id), 0) + 1, $1, $2, $3 FROM quotes RETURNING id`, owner, q.ExpiresAt.Unix(), string(record)).Scan(&id)
-		if err == nil {
-			_, err = tx.ExecContext(ctx, `DELETE FROM quotes WHERE expires_at < $1`, now.Add(-keepQuotes).Unix())
+	err = s.change(ctx, func(w *writer) error {
+		if w.flush() != nil {
+			return w.err
 		}
+		// The new row goes in first, so that the highest id is never used again.
+		err := w.tx.QueryRowContext(ctx, `INSERT INTO quotes (id, owner, expires_at, record)
+			SELECT COALESCE(MAX(id), 0) + 1, $1, $2, $3 FROM quotes RETURNING id`, owner, q.ExpiresAt.Unix(), string(record)).Scan(&id)
+		w.queue(`DELETE FROM quotes WHERE expires_at < $1`, now.Add(-keepQuotes).Unix())
 		return err
 	})
-	if err != nil {
-		return 0, fmt.Errorf("write %s: %w", s.path, err)
-	}
-	return id, nil
+	return id, err
 }
 
 // Quote returns one of an owner's quotes, which may have expired.

@@ -25,6 +25,15 @@ func noJob(id model.JobID) error {
 	return fmt.Errorf("job %s: %w; berth list shows the jobs", id, model.ErrNotFound)
 }
 
+// OwnerOf returns whose a job is, or with none a slot. It is empty if there is no such thing.
+func (s *Store) OwnerOf(ctx context.Context, job model.JobID, slot model.SlotID) (owner string, err error) {
+	err = s.reader.QueryRowContext(ctx, `SELECT owner FROM jobs WHERE id = $1 UNION ALL SELECT owner FROM slots WHERE id = $2`, job, slot).Scan(&owner)
+	if errors.Is(err, sql.ErrNoRows) {
+		return "", nil
+	}
+	return owner, err
+}
+
 // JobByKey returns the job, or the holder, that has an idempotency key, and its slot. Both are 0 if none has.
 func (s *Store) JobByKey(ctx context.Context, owner, key string) (id model.JobID, slot model.SlotID, err error) {
 	err = s.reader.QueryRowContext(ctx, `SELECT id, slot FROM jobs WHERE owner = $1 AND idempotency_key = $2`, owner, key).Scan(&id, &slot)
@@ -82,22 +91,40 @@ type querier interface {
 
 // records decodes the one column that a query selects.
 func records[R any](ctx context.Context, db querier, query string, args ...any) ([]*R, error) {
+	return scanAll(ctx, db, query, args, func(rows *sql.Rows, record **R) error {
+		*record = new(R)
+		return rows.Scan(asJSON[R]{*record})
+	})
+}
+
+// scanAll makes a value of each row that a query selects.
+func scanAll[V any](ctx context.Context, db querier, query string, args []any, scan func(*sql.Rows, *V) error) ([]V, error) {
 	rows, err := db.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var all []*R
+	var all []V
 	for rows.Next() {
-		var data []byte
-		record := new(R)
-		if err := rows.Scan(&data); err != nil {
+		var v V
+		if err := scan(rows, &v); err != nil {
 			return nil, err
 		}
-		if err := json.Unmarshal(data, record); err != nil {
-			return nil, fmt.Errorf("the database is damaged: %w", err)
-		}
-		all = append(all, record)
+		all = append(all, v)
 	}
 	return all, rows.Err()
+}
+
+// asJSON is a destination of Scan that decodes a record.
+type asJSON[R any] struct{ record *R }
+
+func (j asJSON[R]) Scan(column any) error {
+	data, isBytes := column.([]byte)
+	if text, _ := column.(string); !isBytes {
+		data = []byte(text)
+	}
+	if err := json.Unmarshal(data, j.record); err != nil {
+		return fmt.Errorf("the database is damaged: %w", err)
+	}
+	return nil
 }

@@ -41,7 +41,7 @@ func (s *Store) Slot(ctx context.Context, owner string, id model.SlotID) (model.
 
 // LiveSlots returns an owner's slots that have a job that is not settled, as Slots does.
 func (s *Store) LiveSlots(ctx context.Context, owner string) (model.Records, error) {
-	return s.readSlots(ctx, `SELECT slot FROM jobs WHERE owner = $1 AND NOT settled`, owner)
+	return s.readSlots(ctx, `SELECT slot FROM jobs WHERE $1 IN (owner, '*') AND NOT settled`, owner)
 }
 
 // JobsIn returns the user's jobs in a slot, oldest first.

@@ -9,10 +9,10 @@
 //   - Upsert with ON CONFLICT, and name a subquery in FROM with AS. There is no rowid, and no order without ORDER BY.
 //   - Of SQLite's own functions there are only those in postgres.sql. record ->> 'field' is text, and so is the
 //     value of json_each. Quote a column that is called "user", "end", "to" or "order", or find a better name.
-//   - A statement that fails spoils its transaction. Write through Store.write, and call writer.fence in it if
-//     only the leader may. Other processes write at the same time, so lock a row with UPDATE before relying on it.
+//   - A statement that fails spoils its transaction. Write through Store.change, or in the engine's
+//     goroutine through Store.write and writer.fence. Other processes write at the same time, so lock a row with UPDATE before relying on it.
 //   - Any Go string may be an argument, with NUL or invalid UTF-8 too. Scan it back into a string.
-//   - A table refers only to tables that were made before it. Test with onBoth.
+//   - A table refers only to tables that were made before it, and is listed in copy.go. Test with onBoth.
 package store
 
 import (
@@ -44,6 +44,7 @@ type Store struct {
 	highWater      *os.File
 	statements     map[string]*sql.Stmt
 
+	holder    string // of the lease, on PostgreSQL
 	epoch     int64
 	commits   int64
 	newestJob model.JobID // the store has none above it

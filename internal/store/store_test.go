@@ -51,7 +51,7 @@ func lead(t *testing.T, path string, sites ...config.Site) (*Store, broker.State
 	s, err := Open(t.Context(), path)
 	must(t, err)
 	t.Cleanup(func() { s.Close() })
-	state, err := s.Lead(t.Context(), sites)
+	state, err := s.Lead(t.Context(), config.Config{Sites: sites})
 	must(t, err)
 	return s, state
 }
@@ -111,7 +111,7 @@ func TestASettledJobIsKeptButNotLoaded(t *testing.T) {
 		records.Jobs[0].State, records.Jobs[0].Settled = model.JobSucceeded, true
 		must(t, s.Commit(t.Context(), records, last))
 
-		state, err := s.Lead(t.Context(), nil)
+		state, err := s.Lead(t.Context(), config.Config{})
 		must(t, err)
 		same(t, broker.State{Last: last}, state)
 		got, err := s.Slot(t.Context(), "ann", 1)
@@ -168,7 +168,7 @@ func TestAFailedCommitLeavesNothing(t *testing.T) {
 		t.Fatalf("the commit gave %v", err)
 	}
 
-	state, err := s.Lead(t.Context(), nil)
+	state, err := s.Lead(t.Context(), config.Config{})
 	must(t, err)
 	same(t, broker.State{Records: *first, Last: last}, state)
 	add(t, s, 2)
@@ -221,7 +221,7 @@ func TestANetworkFilesystemGetsNoWriteAheadLog(t *testing.T) {
 	for _, filesystem := range []string{"", "NFS"} { // the home is moved there
 		s, err := open(t.Context(), path, filesystem)
 		must(t, err)
-		_, err = s.Lead(t.Context(), nil)
+		_, err = s.Lead(t.Context(), config.Config{})
 		must(t, err)
 		if _, err := os.Stat(path + "-wal"); (err == nil) != (filesystem == "") {
 			t.Errorf("on %q, looking for the log gave %v", filesystem, err)

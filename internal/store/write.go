@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"io"
@@ -17,7 +18,7 @@ import (
 var ErrDeposed = errors.New("another broker has taken over this database")
 
 const (
-	advance   = `UPDATE broker SET commits = $1, last_job = $2, last_slot = $3, last_bid = $4, last_grant = $5 WHERE epoch = $6`
+	advance   = `UPDATE broker SET commits = $1, last_job = $2, last_slot = $3, last_bid = $4, last_grant = $5, restored = FALSE WHERE epoch = $6`
 	updateJob = `UPDATE jobs SET state = $1, settled = $2, slot = $3, site = $4, submitted_at = $5, record = $6 WHERE id = $7`
 	insertJob = `INSERT INTO jobs (id, owner, idempotency_key, slot, holder, parent, state, settled, name, pool, site, submitted_at, record)
 		VALUES ($1, $2, NULLIF($3, ''), $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`
@@ -25,29 +26,31 @@ const (
 	putSlot  = `INSERT INTO slots (id, owner, booked, timed, state, record) VALUES ($1, $2, $3, $4, $5, $6)` + orUpdate + `, state = excluded.state`
 	putBid   = `INSERT INTO bids (id, owner, job, record) VALUES ($1, $2, $3, $4)` + orUpdate
 	putGrant = `INSERT INTO grants (id, owner, job, record) VALUES ($1, $2, $3, $4)` + orUpdate
-	putEvent = `INSERT INTO events (owner, job, record) VALUES ($1, $2, $3)`
+	putEvent = `INSERT INTO events (owner, job, record) VALUES ($1, NULLIF(CAST($2 AS BIGINT), 0), $3)`
 	putBatch = `INSERT INTO batches (job, first_task, last_task, record) VALUES ($1, $2, $3, $4)`
 	putSite  = `INSERT INTO sites (name, epoch, record) VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET epoch = excluded.epoch, record = excluded.record`
 	orUpdate = ` ON CONFLICT (id) DO UPDATE SET record = excluded.record`
 )
 
-var writes = []string{advance, updateJob, insertJob, putSpec, putSlot, putBid, putGrant, putEvent, putBatch, putCharge, putSite, putForecaster, dropForecasters}
+var writes = []string{advance, updateJob, insertJob, putSpec, putSlot, putBid, putGrant, putEvent, putBatch, putCharge, putLetter, putAct, putSite, putForecaster, dropForecasters}
 
 // Lead makes this store the only one that may commit, remembers the sites' settings, and returns
 // what a broker needs to carry on.
-func (s *Store) Lead(ctx context.Context, sites []config.Site) (broker.State, error) {
+func (s *Store) Lead(ctx context.Context, settings config.Config) (broker.State, error) {
 	var state broker.State
 	last := &state.Last
 	var epoch int64
 	err := s.write(ctx, func(w *writer) error {
 		tx := w.tx
-		err := tx.QueryRowContext(ctx, `UPDATE broker SET epoch = epoch + 1 RETURNING epoch, commits, last_job, last_slot, last_bid, last_grant,
-			(SELECT COALESCE(MAX(id), 0) FROM jobs)`).
-			Scan(&epoch, &s.commits, &last.Job, &last.Slot, &last.Bid, &last.Grant, &s.newestJob)
-		if err != nil {
+		err := tx.QueryRowContext(ctx, `UPDATE broker SET epoch = epoch + 1 WHERE holder = $1
+			RETURNING epoch, commits, restored, last_job, last_slot, last_bid, last_grant, (SELECT COALESCE(MAX(id), 0) FROM jobs)`, s.holder).
+			Scan(&epoch, &s.commits, &state.Restored, &last.Job, &last.Slot, &last.Bid, &last.Grant, &s.newestJob)
+		if errors.Is(err, sql.ErrNoRows) {
+			return ErrDeposed
+		} else if err != nil {
 			return err
 		}
-		for _, site := range sites {
+		for _, site := range settings.Sites {
 			w.queue(putSite, site.Name, epoch, encode(w, site))
 		}
 		if w.flush() != nil {
@@ -60,7 +63,7 @@ func (s *Store) Lead(ctx context.Context, sites []config.Site) (broker.State, er
 		for _, slot := range slices.Backward(timed) {
 			state.Promises = append(state.Promises, slot.Promise)
 		}
-		if state.Spent, err = spent(ctx, tx, sites); err != nil {
+		if err := loadSpending(ctx, tx, settings, &state); err != nil {
 			return err
 		}
 		state.Records, err = load(ctx, tx, `SELECT id FROM jobs WHERE NOT settled`)
@@ -105,6 +108,7 @@ func (s *Store) Commit(ctx context.Context, changed *model.Records, last model.L
 		for _, c := range changed.Charges {
 			w.charge(c)
 		}
+		w.letters(changed.Letters)
 		return w.err
 	})
 	if err != nil {
@@ -122,6 +126,23 @@ func (s *Store) Commit(ctx context.Context, changed *model.Records, last model.L
 // fence fails the transaction unless this store leads. It locks the row, so nobody takes the lead before the end.
 func (w *writer) fence() {
 	w.queueOr(deposed, `UPDATE broker SET epoch = epoch WHERE epoch = $1`, w.store.epoch)
+}
+
+// change writes what is no part of the engine's records, unless another server has taken the lease. Any
+// goroutine may call it.
+func (s *Store) change(ctx context.Context, f func(*writer) error) error {
+	return s.write(ctx, func(w *writer) error {
+		w.queueOr(deposed, `UPDATE broker SET holder = holder WHERE holder = $1`, s.holder)
+		return f(w)
+	})
+}
+
+// apply is change for one statement.
+func (s *Store) apply(ctx context.Context, query string, args ...any) error {
+	return s.change(ctx, func(w *writer) error {
+		w.queue(query, args...)
+		return nil
+	})
 }
 
 func deposed() error { return ErrDeposed }

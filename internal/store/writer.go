@@ -58,13 +58,6 @@ func (w *writer) queueOr(missed func() error, query string, args ...any) {
 	w.queued = append(w.queued, statement{query, args, missed})
 }
 
-// exec runs a statement now, and reports whether it changed a row.
-func (w *writer) exec(query string, args ...any) bool {
-	changed := true
-	w.queueOr(func() error { changed = false; return nil }, query, args...)
-	return w.flush() == nil && changed
-}
-
 func (w *writer) flush() error {
 	queued := w.queued
 	w.queued = nil

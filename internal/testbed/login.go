@@ -25,6 +25,8 @@ type LoginOptions struct {
 	Config []string // lines for the top of sshd_config, where they override later ones
 	// Passphrase locks the client's key, so that a login needs a person, or [Login.AskpassEnv].
 	Passphrase string
+	// Accounts are more users, who exist only on this node. Each takes the keys in their own ~/.ssh/authorized_keys.
+	Accounts []string
 }
 
 // Login is a real sshd that stands for a login node: ssh -F SSHConfig Host.
@@ -33,10 +35,11 @@ type Login struct {
 	SSHConfig string
 	Home      string // the sessions' $HOME, where they start
 
-	dir  string
-	port int
-	hide []string
-	sshd *daemon
+	dir   string
+	port  int
+	hide  []string
+	homes string // of the Accounts
+	sshd  *daemon
 }
 
 // NewLogin starts a login node, and stops it at the end of the test.
@@ -44,7 +47,7 @@ func NewLogin(tb testing.TB, opts LoginOptions) *Login {
 	tb.Helper()
 	opts.Shell = cmp.Or(opts.Shell, "bash")
 	Require(tb, "sshd", "ssh", "ssh-keygen", opts.Shell)
-	if len(opts.Hide) > 0 {
+	if len(opts.Hide)+len(opts.Accounts) > 0 {
 		requireNamespaces(tb)
 	}
 	ports, err := claimPorts()
@@ -67,6 +70,7 @@ func NewLogin(tb testing.TB, opts LoginOptions) *Login {
 	})
 	must(tb, l.writeHome(opts))
 	must(tb, l.writeConfig(opts))
+	l.addAccounts(tb, opts.Accounts)
 	l.Restore(tb)
 	return l
 }
@@ -113,7 +117,11 @@ func (l *Login) Restore(tb testing.TB) {
 	// sshd writes this file once it listens.
 	pidFile, log := l.path("sshd.pid"), l.path("sshd.log")
 	must(tb, os.RemoveAll(pidFile))
-	sshd, err := startDaemon(daemonSpec{Argv: []string{"sshd", "-D", "-f", l.path("sshd_config"), "-E", log}, Log: log, Hide: l.hide})
+	argv := []string{locate("sshd"), "-D", "-f", l.path("sshd_config"), "-E", log}
+	if l.homes != "" {
+		argv = append([]string{"sh", "-c", `mount --bind "$0" /etc/passwd && exec "$@"`, l.path("passwd")}, argv...)
+	}
+	sshd, err := startDaemon(daemonSpec{Argv: argv, Log: log, Hide: l.hide})
 	must(tb, err)
 	l.sshd = sshd
 	must(tb, sshd.awaitReady(func() bool {

@@ -23,17 +23,25 @@ const callTimeout = 20 * time.Second
 
 var errRefused = errors.New("the broker does not know this bid, or its token")
 
-// keepCalling serves the broker over one connection after another, until it wants nothing more.
-func (t *tether) keepCalling() {
-	client := &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{
+// Pinned trusts only the server whose key has that [Pin].
+func Pinned(pin string) *tls.Config {
+	return &tls.Config{
 		InsecureSkipVerify: true, // the pin says more than a name and an authority would
 		VerifyConnection: func(s tls.ConnectionState) error {
-			if Pin(s.PeerCertificates[0]) != t.Pin {
-				return errors.New("the server's key is not that of the broker that made this bid")
+			if Pin(s.PeerCertificates[0]) != pin {
+				return ErrOtherKey
 			}
 			return nil
 		},
-	}}}
+	}
+}
+
+// ErrOtherKey means that a server is not the one that was pinned.
+var ErrOtherKey = errors.New("the server's key is not that of the broker that was expected")
+
+// keepCalling serves the broker over one connection after another, until it wants nothing more.
+func (t *tether) keepCalling() {
+	client := &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: Pinned(t.Pin)}}
 	for failures := 1; ; failures++ {
 		began := time.Now()
 		err := t.call(client)

@@ -69,7 +69,7 @@ func Open(ctx context.Context, o Options) (*Courier, error) {
 	if o.Hub.couriers == nil {
 		o.Hub.couriers = map[string]*Courier{}
 	}
-	o.Hub.couriers[o.Site.Name] = c
+	o.Hub.couriers[o.Site.Key()] = c
 	return c, nil
 }
 

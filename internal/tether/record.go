@@ -64,7 +64,7 @@ func (h *Hub) path(site, tag string) string { return filepath.Join(h.Dir, site, 
 
 // load reads the records of the courier's site. The caller holds the hub's lock.
 func (c *Courier) load() error {
-	dir := filepath.Join(c.Hub.Dir, c.Site.Name)
+	dir := filepath.Join(c.Hub.Dir, c.Site.Key())
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
@@ -115,7 +115,7 @@ func (c *Courier) update(a *allocation, change func(*record) error) error {
 	if err != nil {
 		return err
 	}
-	path := c.Hub.path(c.Site.Name, r.Bid.Tag)
+	path := c.Hub.path(c.Site.Key(), r.Bid.Tag)
 	if err := errors.Join(platform.WriteFile(path, data, 0o600), platform.SyncDir(filepath.Dir(path))); err != nil {
 		return fmt.Errorf("record the allocation: %w", err)
 	}
@@ -128,7 +128,7 @@ func (c *Courier) forget(a *allocation) error {
 	c.Hub.mu.Lock()
 	defer c.Hub.mu.Unlock()
 	tag := a.read().Bid.Tag
-	if err := os.Remove(c.Hub.path(c.Site.Name, tag)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Remove(c.Hub.path(c.Site.Key(), tag)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	c.mu.Lock()

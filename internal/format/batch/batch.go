@@ -24,10 +24,15 @@ const MaxSize = 4 * model.MiB
 type Options struct {
 	Plugins []string // long options that some Slurm site's plugins add
 	Dir     string   // where the file is submitted from
+	// Confined hides all that is outside Dir.
+	Confined bool
 }
 
 // Path returns where a file that the job file names is.
 func (o Options) Path(name string) string {
+	if o.Confined && !filepath.IsLocal(name) {
+		return os.DevNull // which is no folder, and no regular file
+	}
 	if filepath.IsAbs(name) {
 		return name
 	}

@@ -94,7 +94,7 @@ var slurmOptions = []option{
 	{name: "job-name", short: 'J'},
 	{name: "kill-on-invalid-dep"},
 	{name: "licenses", short: 'L'},
-	{name: "mail-type", check: checkMailType, notice: "a cluster may also mail you about a bid that lost"},
+	{name: "mail-type", check: checkMailType},
 	{name: "mail-user"},
 	{name: "mcs-label"},
 	{name: "mem", check: parses(parseSize)},

@@ -106,6 +106,10 @@ func newClient(s config.Site, dir string) (*client, error) {
 	if clientcmd.IsEmptyConfig(err) {
 		err = errors.New("it names no cluster")
 	}
+	if id := s.Identity; err == nil && id != nil {
+		c.config, err = rest.AnonymousClientConfig(c.config), id.Err
+		c.config.BearerToken = id.Token
+	}
 	if err == nil {
 		c.config.UserAgent, c.config.WarningHandler, c.config.QPS, c.config.Burst = "berth", rest.NoWarnings{}, 50, 100
 		if c.config.ExecProvider != nil {

@@ -74,7 +74,7 @@ CREATE INDEX batches_by_job ON batches (job, id, first_task, last_task);
 
 -- Events are committed with the changes that they tell of, in order.
 CREATE TABLE events (
-    id     INTEGER PRIMARY KEY,
+    id     INTEGER PRIMARY KEY AUTOINCREMENT, -- those who follow them go by it, so it is never used again
     owner  TEXT NOT NULL,
     job    BIGINT REFERENCES jobs,
     record TEXT NOT NULL

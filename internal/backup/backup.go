@@ -1,0 +1,194 @@
+// Package backup saves a broker in one archive, and restores it. The archive holds a manifest, the records as an
+// SQLite database whatever kind they came from, and the jobs' files.
+package backup
+
+import (
+	"archive/tar"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/berth/berth/internal/archive"
+	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/daemon"
+	"github.com/berth/berth/internal/home"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/platform"
+	"github.com/berth/berth/internal/store"
+)
+
+const (
+	manifestName = "manifest.json"
+	databaseName = "berth.db"
+)
+
+// folders are those of the jobs' files that can't be had again.
+var folders = []string{"logs", "lines", "users", "tethers", "leases"}
+
+// Manifest describes a backup.
+type Manifest struct {
+	Version string    `json:"version"` // of the berth that made it
+	At      time.Time `json:"at"`
+	Files   string    `json:"files"`   // the folder that the jobs' files were in, which their records name
+	Stopped bool      `json:"stopped"` // no broker was running
+}
+
+// broker is where a broker keeps things.
+type broker struct {
+	*store.Store
+	files, url string
+	scratch    string // a folder beside the files
+}
+
+func open(ctx context.Context, h home.Home) (b broker, err error) {
+	settings, err := config.Load(h.ConfigFile)
+	b.files, b.url = daemon.Files(h, &settings), cmp.Or(h.Database, settings.Database)
+	if err := cmp.Or(err, os.MkdirAll(h.State, 0o700), os.MkdirAll(b.files, 0o700)); err != nil {
+		return b, err
+	}
+	if b.Store, err = store.OpenIn(ctx, h.State, b.url); err != nil {
+		return b, err
+	}
+	if b.scratch, err = os.MkdirTemp(b.files, ".backup"); err != nil {
+		b.Close()
+	}
+	return b, err
+}
+
+func (b broker) close() {
+	b.Close()
+	os.RemoveAll(b.scratch)
+}
+
+// Write saves a broker in a file, whole or not at all.
+func Write(ctx context.Context, h home.Home, path, version string) (m Manifest, err error) {
+	out, err := os.CreateTemp(filepath.Dir(path), ".berth-backup")
+	if err != nil {
+		return m, model.Invalidf("%s: %v; want a file that you can write", path, errors.Unwrap(err))
+	}
+	defer os.Remove(out.Name())
+	defer out.Close()
+	b, err := open(ctx, h)
+	if err != nil {
+		return m, err
+	}
+	defer b.close()
+	led, err := b.Led(ctx)
+	if m = (Manifest{Version: version, At: time.Now(), Files: b.files, Stopped: !led && h.Holder() == nil}); err != nil {
+		return m, err
+	}
+	saved, err := store.Open(ctx, filepath.Join(b.scratch, databaseName))
+	if err != nil {
+		return m, err
+	}
+	manifest, _ := json.Marshal(m) // plain values can't fail
+	if err := cmp.Or(saved.CopyFrom(ctx, b.Store, store.Copying{}), saved.Close(), os.WriteFile(filepath.Join(b.scratch, manifestName), manifest, 0o600)); err != nil {
+		return m, err
+	}
+
+	zipped, _ := gzip.NewWriterLevel(out, gzip.BestSpeed) // a level that it has
+	w := tar.NewWriter(zipped)
+	err = cmp.Or(archive.Add(w, filepath.Join(b.scratch, manifestName), manifestName), archive.Add(w, filepath.Join(b.scratch, databaseName), databaseName))
+	for i := 0; i < len(folders) && err == nil; i++ {
+		if _, missing := os.Stat(filepath.Join(b.files, folders[i])); !errors.Is(missing, fs.ErrNotExist) {
+			err = archive.Add(w, filepath.Join(b.files, folders[i]), folders[i])
+		}
+	}
+	if err := cmp.Or(err, w.Close(), zipped.Close(), out.Sync()); err != nil {
+		return m, fmt.Errorf("write %s: %w", path, err)
+	}
+	return m, cmp.Or(os.Rename(out.Name(), path), platform.SyncDir(filepath.Dir(path)))
+}
+
+// Restoring says how a backup is restored.
+type Restoring struct {
+	Overwrite bool // a database that is not empty
+	Move      bool // no broker has run since it was made
+}
+
+// Restore puts a backup in the place of a broker's database, and adds the files that the broker lacks. It
+// changes nothing unless all of the backup can be read.
+func Restore(ctx context.Context, h home.Home, path string, how Restoring) (m Manifest, err error) {
+	unlock, err := h.Lock()
+	if err != nil {
+		return m, fmt.Errorf("%w; berth stop stops it", err)
+	}
+	defer unlock()
+	b, err := open(ctx, h)
+	if err != nil {
+		return m, err
+	}
+	defer b.close()
+	if m, err = unpack(path, b.scratch); err != nil {
+		return m, &model.InvalidError{File: path, Msg: fmt.Sprintf("%v; want a whole file from berth backup", err)}
+	}
+	if how.Move && !m.Stopped {
+		return m, &model.InvalidError{File: path, Msg: "a broker was running when this was made, and may have started its jobs since; stop it, and make another backup for --move"}
+	}
+	saved, err := store.Open(ctx, filepath.Join(b.scratch, databaseName))
+	if err != nil {
+		return m, err
+	}
+	defer saved.Close()
+	if err := saved.Rehouse(ctx, m.Files, b.files); err != nil {
+		return m, err
+	}
+	switch err := b.CopyFrom(ctx, saved, store.Copying{Overwrite: how.Overwrite, Stale: !how.Move}); {
+	case errors.Is(err, store.ErrNotEmpty):
+		return m, model.Invalidf("%s is not empty; --force replaces all that it holds", b.Store)
+	case err != nil:
+		return m, err
+	}
+	for i := 0; i < len(folders) && err == nil; i++ {
+		err = merge(filepath.Join(b.scratch, folders[i]), filepath.Join(b.files, folders[i]))
+	}
+	return m, err
+}
+
+func unpack(path, dir string) (m Manifest, err error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return m, errors.Unwrap(err)
+	}
+	defer f.Close()
+	zipped, err := gzip.NewReader(f)
+	if err == nil {
+		_, err = archive.Unpack(zipped, dir, archive.Unpacking{})
+	}
+	if err == nil {
+		_, err = io.Copy(io.Discard, zipped) // its checksum is at the end
+	}
+	if err != nil {
+		return m, err
+	}
+	manifest, err := os.ReadFile(filepath.Join(dir, manifestName))
+	if _, missing := os.Stat(filepath.Join(dir, databaseName)); err != nil || missing != nil {
+		return m, errors.New("it has no database")
+	}
+	return m, json.Unmarshal(manifest, &m)
+}
+
+// merge moves what is not there yet. What is there is no older.
+func merge(from, to string) error {
+	if _, err := os.Stat(from); err != nil {
+		return nil // the backup has none
+	}
+	if _, err := os.Stat(to); errors.Is(err, fs.ErrNotExist) {
+		return cmp.Or(os.Chmod(from, 0o700), os.Rename(from, to))
+	}
+	entries, _ := os.ReadDir(from) // a file has none
+	for _, entry := range entries {
+		if err := merge(filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
