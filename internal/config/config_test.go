@@ -75,6 +75,7 @@ func TestParse(t *testing.T) {
 	equal(t, c.Sites, want)
 	equal(t, parse(t, "\uFEFF"+strings.ReplaceAll(example, "\n", "\r\n")).Sites, want)
 	equal(t, c.Sites[0].Model(), model.Site{
+		Guarded: true, OpenTo: []string{model.LocalUser},
 		Penalty: model.DefaultPenalty,
 		Name:    "alpha", Kind: "slurm", Queues: want[0].Queues, Paths: want[0].Paths,
 		Plugins: []string{"container-image"}, Poll: 2 * time.Minute, MaxIdle: 10 * time.Minute, MaxBids: 20,
