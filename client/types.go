@@ -31,9 +31,11 @@ type JobSpec struct {
 	Security int    `json:"security,omitempty" doc:"The lowest level that its site may have"`
 	OS       string `json:"os,omitempty" doc:"The system that its site must run, such as linux or macos"`
 	// Budget is an exact decimal, such as "12.50".
-	Budget string `json:"budget,omitempty" example:"12.50" doc:"The most that it may cost, with all its tasks and attempts; needs a time limit"`
-	Prefer string `json:"prefer,omitempty" doc:"cheapest or soonest"`
-	Split  bool   `json:"split,omitempty" doc:"A slot's width may be shared out over any sites that sign, and not only over one pool of hosts"`
+	Budget     string   `json:"budget,omitempty" example:"12.50" doc:"The most that it may cost, with all its tasks and attempts; needs a time limit"`
+	Prefer     string   `json:"prefer,omitempty" doc:"cheapest, soonest, or an expression over a queue's facts that should be true or high"`
+	Require    string   `json:"require,omitempty" doc:"An expression over a queue's facts that must be true"`
+	Properties []string `json:"properties,omitempty" doc:"Capabilities that its site must have"`
+	Split      bool     `json:"split,omitempty" doc:"A slot's width may be shared out over any sites that sign, and not only over one pool of hosts"`
 
 	// SubmitDir is the absolute path, on the broker's machine, that Inputs start from and Outputs
 	// come back to. With none, and for any user on the network, the broker holds the job's files: Inputs are
@@ -120,6 +122,7 @@ type Job struct {
 	ID       string   `json:"id"`
 	User     string   `json:"user"`
 	Project  *string  `json:"project"`
+	GlobalID string   `json:"global_id" doc:"The same at every broker that it is handed to"`
 	Name     string   `json:"name"`
 	Command  []string `json:"command"`
 	State    JobState `json:"state" enum:"pending,running,cancelling,succeeded,failed,cancelled,lost"`
@@ -220,6 +223,8 @@ type Site struct {
 	Name       string      `json:"name"`
 	Kind       string      `json:"kind"`
 	SSH        *string     `json:"ssh"`
+	URL        *string     `json:"url"`
+	PollS      float64     `json:"poll_s"`
 	State      string      `json:"state" enum:"untried,up,unavailable,unreachable,needs-login"`
 	Reason     *string     `json:"reason" doc:"Why it is not up"`
 	Denied     *string     `json:"denied" doc:"Why the caller may not use it"`
@@ -232,6 +237,10 @@ type Site struct {
 	Forecasts  Learning    `json:"forecasts"`
 	Notices    []string    `json:"notices"`
 
+	Capabilities []string      `json:"capabilities" doc:"Declared and discovered"`
+	Slowdown     float64       `json:"slowdown" doc:"The mean of its recent jobs, bounded at 10 s"`
+	Reliability  []Reliability `json:"reliability"`
+
 	Pool            *string          `json:"pool" doc:"The pool of hosts that it is a machine of"`
 	Security        int              `json:"security"`
 	OS              *string          `json:"os"`
@@ -241,6 +250,14 @@ type Site struct {
 	ContractsKept   int              `json:"contracts_kept" doc:"In the last 30 days"`
 	ContractsBroken int              `json:"contracts_broken" doc:"In the last 30 days"`
 	Capacity        *Capacity        `json:"capacity" doc:"Null unless it signs agreements"`
+}
+
+// Reliability is how the jobs with a property have fared at a site. The counts fade by half each day.
+type Reliability struct {
+	Property  *string `json:"property" doc:"Null for the jobs that have none"`
+	Succeeded float64 `json:"succeeded"`
+	Failed    float64 `json:"failed"`
+	Chance    float64 `json:"chance" doc:"That the next gets through"`
 }
 
 // Price is what a queue charges, in exact decimals.

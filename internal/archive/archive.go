@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/stage"
 )
 
 // Add writes a file, or a folder with all that is in it, under a name. Links are followed, and what has
@@ -131,4 +132,26 @@ func save(root *os.Root, name string, h *tar.Header, content io.Reader) error {
 		return err
 	}
 	return root.Rename(part, name)
+}
+
+// Pipe has send read an archive of some files as it is made. unread is why one of them could not be read.
+func Pipe(files []stage.Input, send func(io.Reader) error) (unread *fs.PathError, err error) {
+	r, w := io.Pipe()
+	packed := make(chan error, 1)
+	go func() {
+		var err error
+		t := tar.NewWriter(w)
+		for i := 0; i < len(files) && err == nil; i++ {
+			err = Add(t, files[i].Source, files[i].Name)
+		}
+		if err == nil {
+			err = t.Close()
+		}
+		w.CloseWithError(err)
+		packed <- err
+	}()
+	err = send(r)
+	r.Close()
+	unread, _ = errors.AsType[*fs.PathError](<-packed)
+	return unread, err
 }

@@ -39,6 +39,7 @@ func (b *Broker) endAttempt(j *job, g *grant) {
 		g.holder.site.noteSlowdown(j.StartedAt.Sub(g.holder.CreatedAt), cmp.Or(j.EndedAt, b.now).Sub(j.StartedAt))
 	}
 	retrying := j.willRetry(g, b.now)
+	b.learnFrom(j, g, state)
 	if j.slot.Promise != nil && !j.isGuest() {
 		b.judgeAttempt(j, g, reason, retrying)
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/forecast"
+	"github.com/berth/berth/internal/match"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/plan"
 )
@@ -52,18 +53,19 @@ type Broker struct {
 	record  plan.Record
 	wokeAt  time.Time // since when it has been running without a break
 
-	jobs       map[model.JobID]*job
-	awaiting   map[model.JobID]*job   // those that may be waiting for their input
-	slots      map[model.SlotID]*slot // those that are not final
-	pools      map[poolName]*slot     // those of them that are pools with names
-	dependents map[model.JobID][]*job // by the job that they wait for
-	bids       map[model.BidID]*bid
-	tags       map[string]*bid
-	sites      map[string]*site
-	ranked     []*site // those in the settings, in order of preference
-	rosters    map[model.Seat]*roster
-	quotas     model.Quotas
-	parties    map[partyKey]*party
+	jobs        map[model.JobID]*job
+	awaiting    map[model.JobID]*job   // those that may be waiting for their input
+	slots       map[model.SlotID]*slot // those that are not final
+	pools       map[poolName]*slot     // those of them that are pools with names
+	dependents  map[model.JobID][]*job // by the job that they wait for
+	bids        map[model.BidID]*bid
+	tags        map[string]*bid
+	sites       map[string]*site
+	ranked      []*site // those in the settings, in order of preference
+	rosters     map[model.Seat]*roster
+	quotas      model.Quotas
+	parties     map[partyKey]*party
+	reliability map[string]match.Reliability // by the name of the site
 
 	agenda agenda
 	out    Output
@@ -75,6 +77,7 @@ type Broker struct {
 	candidates []candidate
 	leases     []candidate
 	options    []plan.Option
+	merits     []float64
 	listing    forecast.Listing
 }
 
@@ -101,6 +104,7 @@ func New(now time.Time, state State, settings Settings, random *rand.Rand) *Brok
 			b.ranked = append(b.ranked, s)
 		}
 	}
+	b.recall(state.Trials)
 	b.openAllowances(state.Spent)
 	b.openQuotas(settings.Quotas, &state)
 	b.restore(state)

@@ -108,7 +108,7 @@ func (b *Broker) takeRecord(d *bid, life *model.Life, r *model.Record) {
 			b.saveGrant(g)
 		}
 	case model.RecordEnded:
-		life.BusyUntil = r.At
+		life.BusyUntil, d.Bill = r.At, r.Bill
 		b.jobEnded(d, r)
 	case model.RecordLeft:
 		life.IdleUntil, life.LeftAt = cmp.Or(life.IdleUntil, r.At), r.At

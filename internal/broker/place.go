@@ -175,6 +175,7 @@ func (b *Broker) widen(j *job, policy model.Policy) {
 	if policy == model.Race {
 		b.keepRacing(j)
 	}
+	b.retryElsewhere(j)
 	job := demandOf(j.Owner, &j.Spec.Request)
 	for pictured := false; len(b.candidates) > 0; pictured = true {
 		at, wanted := b.planner.NextBid(policy, b.standing(j))
@@ -187,6 +188,7 @@ func (b *Broker) widen(j *job, policy model.Policy) {
 		}
 		if !pictured {
 			b.picture(policy, job)
+			b.rate(j)
 		}
 		i := b.planner.Choose(policy, b.options, job.Cores)
 		c := &b.candidates[i]

@@ -160,6 +160,9 @@ func (ev Described) apply(b *Broker) {
 		for _, r := range b.rosters {
 			r.index = nil
 		}
+		if peer := s.desc.Peer; peer != nil {
+			s.Price, s.slowdown = peer.Price, max(peer.Slowdown-1, 0)
+		}
 		b.takeLoad(s, s.desc.Load)
 		b.measure(s)
 	}

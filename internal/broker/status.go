@@ -25,6 +25,8 @@ type SiteStatus struct {
 	// Free is what a signing site has published, and Kept and Broken count its recent contracts.
 	Free         *model.Capacity
 	Kept, Broken int
+	Reliability  []model.Trials // as of now
+	Slowdown     float64        // the mean of its recent jobs
 	Spent        model.Spending // of its allowance
 	// InUse is set while any bid there is not settled.
 	InUse bool
@@ -50,6 +52,7 @@ func (b *Broker) status(s *site) SiteStatus {
 	status := SiteStatus{
 		Site: s.Site, State: s.state, Detail: s.detail, Asking: s.describing, Listing: s.polling || s.listWanted && (s.describing || s.releasing()),
 		Description: s.desc, Load: maps.Clone(s.partitions), LiveBids: s.live, InUse: len(s.bids) > 0, Free: s.free,
+		Reliability: b.reliability[s.Name].At(b.now), Slowdown: 1 + s.slowdown,
 	}
 	if status.Kept, status.Broken = s.standing.Record(b.now); s.allowance != nil {
 		status.Spent = s.allowance.Spent

@@ -93,7 +93,7 @@ and cancels the rest. With no sites configured, it runs jobs on this machine.`,
 		commands []*cobra.Command
 	}{
 		{"Jobs:", []*cobra.Command{
-			a.runCommand(), a.submitCommand(), a.waitCommand(), a.listCommand(), a.showCommand(),
+			a.runCommand(), a.submitCommand(), a.waitCommand(), a.listCommand(), a.showCommand(), a.statusCommand(),
 			a.logsCommand(), a.explainCommand(), a.eventsCommand(), a.cancelCommand(), a.retryCommand(), a.pruneCommand(), a.inspectCommand(), a.translateCommand(),
 		}},
 		{"Slots:", []*cobra.Command{a.bookCommand(), a.quoteCommand(), a.acceptCommand()}},

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/format/batch"
+	"github.com/berth/berth/internal/format/bpdl"
 	"github.com/berth/berth/internal/format/jobfile"
 	"github.com/berth/berth/internal/format/vgdl"
 	"github.com/berth/berth/internal/format/wsag"
@@ -36,12 +37,15 @@ type inspection struct {
 func (a *app) inspectCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "inspect FILE",
-		Short: "Show what a batch script, a vgDL file or an offer asks for, without submitting it",
+		Short: "Show what a script, a JSDL, TES or vgDL file, or an offer asks for, without submitting it",
 		Args:  arguments(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			content, err := readScript(args[0])
 			if err != nil {
 				return err
+			}
+			if bpdl.Is(args[0], content) {
+				return a.inspectDescription(args[0], content)
 			}
 			if wsag.Is(args[0], content) {
 				return a.inspectOffer(args[0], content)
@@ -53,7 +57,24 @@ func (a *app) inspectCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return present(a, inspect(args[0], file), printInspection)
+			if file.Parts == nil {
+				return present(a, inspect(args[0], file), printInspection)
+			}
+			type several struct {
+				Format   string       `json:"format"`
+				Requests []inspection `json:"requests"`
+				Notices  []string     `json:"notices"`
+			}
+			all := several{Format: file.Format, Notices: inspect(args[0], file).Notices}
+			for _, part := range file.Parts {
+				all.Requests = append(all.Requests, inspect(args[0], part))
+			}
+			return present(a, all, func(w io.Writer, all several) {
+				for _, x := range all.Requests {
+					printInspection(w, x)
+					fmt.Fprintln(w)
+				}
+			})
 		},
 	}
 }
@@ -77,7 +98,9 @@ func inspect(name string, file *batch.File) inspection {
 	if file.Spec.Name != "" {
 		x.Name = &file.Spec.Name
 	}
-	if file.Program != nil {
+	if file.Command != nil {
+		x.Command = file.Command
+	} else if file.Program != nil {
 		x.Command = file.Program.Command()
 	}
 	for _, refusal := range file.Refusals {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"runtime"
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/executor"
 	"github.com/berth/berth/internal/machine"
 	"github.com/berth/berth/internal/mailbox"
 	"github.com/berth/berth/internal/pilot"
@@ -39,6 +41,13 @@ func (a *app) internalCommands() []*cobra.Command {
 		command("relay WORKDIR", 1, 1, a.runRelay),
 		command("tether", 0, 0, runTether),
 		command("splice WORKDIR", 1, 1, func(args []string) error { return tether.Splice(args[0], os.Stdin, os.Stdout) }),
+		command("executors [--check]", 0, 1, func(args []string) error {
+			if len(args) > 0 {
+				return executor.Check()
+			}
+			code, err := executor.Run()
+			return cmp.Or[error](err, exitCode(code))
+		}),
 		command("print-env", 0, 0, func([]string) error { return relay.PrintEnv(a.stdout) }),
 		command("await-expiry QUEUE LEASE IDLE COMMAND", 4, 4, func(args []string) error {
 			idle, err := time.ParseDuration(args[2])

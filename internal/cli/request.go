@@ -44,6 +44,8 @@ func (a *app) requestFlags(cmd *cobra.Command) *request {
 	f.StringSliceVar(&r.Sites, "site", nil, "bid only at the site, or pool of hosts, with this `NAME` (repeatable)")
 	f.Var(countValue(&r.Security, 0), "security", "use only sites whose security level is at least N")
 	f.Var(textValue("NAME", &r.OS), "os", "use only sites that run this system, such as linux or macos")
+	f.Var(textValue("EXPRESSION", &r.Require), "require", "use only queues for which this is true, such as 'node_cores >= 64 && price < 0.1'")
+	f.StringArrayVar(&r.Properties, "property", nil, "use only sites with this `CAPABILITY`, such as job-type=mpi (repeatable)")
 	f.StringVar(&r.Name, "name", "", "the job's `NAME` (default: that of the script or the command)")
 	f.Var(value{"K[=V]", r.addEnv}, "env", "set a variable, or pass it on from here (repeatable)")
 	f.StringVar(&r.Chdir, "chdir", "", "run in this `FOLDER`, which is already at the site")

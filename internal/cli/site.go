@@ -21,7 +21,7 @@ import (
 
 func (a *app) siteCommand() *cobra.Command {
 	cmd := group(&cobra.Command{Use: "site", Short: "Add, list, check, log in to, teach and remove sites"})
-	cmd.AddCommand(a.siteAddCommand(), a.siteListCommand(), a.siteCheckCommand(), a.siteLoginCommand(), a.siteImportCommand(), a.siteRemoveCommand())
+	cmd.AddCommand(a.siteAddCommand(), a.siteDescribeCommand(), a.siteListCommand(), a.siteCheckCommand(), a.siteLoginCommand(), a.siteImportCommand(), a.siteRemoveCommand())
 	return cmd
 }
 
@@ -62,6 +62,7 @@ func findSite(name string) (home.Home, config.Site, error) {
 func (a *app) siteAddCommand() *cobra.Command {
 	var s config.Site
 	var shared bool
+	var described string
 	cmd := &cobra.Command{
 		Use:   "add NAME",
 		Short: "Add a site, and discover what it has",
@@ -75,6 +76,9 @@ func (a *app) siteAddCommand() *cobra.Command {
 			if s.Name = args[0]; cmd.Flags().Changed("shared") {
 				s.Shared = &shared
 			}
+			if err := declare(&s, described); err != nil {
+				return err
+			}
 			return a.addSite(cmd.Context(), s)
 		},
 	}
@@ -82,7 +86,7 @@ func (a *app) siteAddCommand() *cobra.Command {
 	f.SortFlags = false
 	f.StringVar(&s.SSH, "ssh", "", "the login node's `HOST`, as you would give it to ssh (default: run the commands here)")
 	f.StringArrayVar(&s.SSHOptions, "ssh-option", nil, "one more `ARGUMENT` for ssh (repeatable)")
-	f.StringVar(&s.Kind, "kind", "", "the `KIND` of site: slurm (the default), pbs, gridengine, host or local")
+	f.StringVar(&s.Kind, "kind", "", "the `KIND` of site: slurm (the default), pbs, gridengine, htcondor, kubernetes, host, local, berth or tes")
 	f.StringVar(&s.Workdir, "workdir", "", "a `FOLDER` that the compute nodes share (default ~/.berth)")
 	f.BoolVar(&shared, "shared", true, "with =false: they share none, and their pilots call the broker")
 	f.Var(value{"PARTITION[:ACCOUNT][+QOS]", func(text string) error {
@@ -99,6 +103,12 @@ func (a *app) siteAddCommand() *cobra.Command {
 	f.Var(durationValue(&s.MaxIdle), "max-idle", "how long a pilot may wait for work (default 5m)")
 	f.Var(countValue(&s.MaxBids, 1), "max-bids", "the most bids to have there at once (default 100)")
 	f.Var(countValue(&s.Cores, 1), "cores", "the cores of a host or local site to use (default: all)")
+	f.StringArrayVar(&s.Capabilities, "capability", nil, "a `CAPABILITY` that it has, such as middleware=arc (repeatable)")
+	f.StringVar(&described, "bpdl", "", "take its capabilities from this `FILE` of BPDL")
+	f.StringVar(&s.URL, "url", "", "the `URL` of a peer, or of a TES service")
+	f.StringVar(&s.TokenFile, "token-file", "", "the `FILE` with your bearer token for that")
+	f.StringVar(&s.Pin, "pin", "", "its `KEY`, if it has made its own certificate")
+	f.StringVar(&s.Storage, "storage", "", "the `URL` of a folder that a TES service and the broker can both use")
 	f.StringVar(&s.Kubeconfig, "kubeconfig", "", "the `FILE` that leads to a Kubernetes cluster (default: as kubectl finds it)")
 	f.StringVar(&s.Context, "context", "", "the `NAME` of one of its contexts (default: the current one)")
 	f.StringVar(&s.Image, "image", "", "the `IMAGE` of the pods whose job names none")
@@ -121,6 +131,11 @@ func (a *app) addSite(ctx context.Context, s config.Site) error {
 			if s.SSHOptions[i], err = filepath.Abs(s.SSHOptions[i]); err != nil {
 				return err
 			}
+		}
+	}
+	if s.TokenFile != "" {
+		if s.TokenFile, err = filepath.Abs(s.TokenFile); err != nil {
+			return err
 		}
 	}
 	if strings.EqualFold(s.Kind, config.KindKubernetes) {

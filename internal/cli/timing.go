@@ -34,7 +34,7 @@ func (a *app) timedFlags(cmd *cobra.Command) *request {
 	f.BoolVar(&r.Unattended, "unattended", false, "hand one bid to its scheduler now, so that it starts with no broker running")
 	f.Var(textValue("NAME", &r.Reservation), "reservation", "use this existing reservation")
 	f.Var(textValue("AMOUNT", &r.Budget), "budget", "the most that it may cost, such as 12.50, with all its tasks and attempts; needs --time")
-	f.Var(textValue("WHICH", &r.Prefer), "prefer", "prefer the cheapest queue that can serve it, or the soonest to finish")
+	f.Var(textValue("WHICH", &r.Prefer), "prefer", "prefer the cheapest queue, the soonest to finish, or those for which an expression\nis true or high, such as 'free_cores'")
 	_ = cmd.RegisterFlagCompletionFunc("prefer", cobra.FixedCompletions(texts(model.Preferences), cobra.ShellCompDirectiveNoFileComp))
 	f.BoolVar(&r.Split, "split", false, "share a slot's width out over any sites that sign, and not only over one pool of hosts")
 	f.Lookup("split").Hidden = cmd.Name() != "book" && cmd.Name() != "quote" // the broker says where it belongs

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"archive/tar"
 	"bytes"
 	"cmp"
 	"context"
@@ -65,7 +64,16 @@ func (a *app) sendFiles(ctx context.Context, spec *client.JobSpec) error {
 			return model.Invalidf("--in %s and --in %s would both be %s in the job's folder; rename one", files[k].Source, f.Source, f.Name)
 		}
 	}
-	upload, err := ask(ctx, a, uploadFiles, files)
+	upload, err := get(ctx, a, func(c *client.Client, ctx context.Context) (upload client.Upload, _ error) {
+		unread, err := archive.Pipe(files, func(r io.Reader) (err error) {
+			upload, err = c.Upload(ctx, r)
+			return err
+		})
+		if unread != nil {
+			err = model.Invalidf("--in %s: %v", unread.Path, unread.Err)
+		}
+		return upload, err
+	})
 	spec.Upload = upload.ID
 	return err
 }
@@ -87,29 +95,6 @@ func neededEnv(spec *client.JobSpec) (needed []string) {
 		needed = platform.Env(needed).With(keys...)
 	}
 	return needed
-}
-
-func uploadFiles(c *client.Client, ctx context.Context, files []stage.Input) (client.Upload, error) { //nolint:revive // it stands in for a method
-	r, w := io.Pipe()
-	packed := make(chan error, 1)
-	go func() {
-		var err error
-		t := tar.NewWriter(w)
-		for i := 0; i < len(files) && err == nil; i++ {
-			err = archive.Add(t, files[i].Source, files[i].Name)
-		}
-		if err == nil {
-			err = t.Close()
-		}
-		w.CloseWithError(err)
-		packed <- err
-	}()
-	upload, err := c.Upload(ctx, r)
-	r.Close()
-	if here, ok := (<-packed).(*os.PathError); ok { //nolint:errorlint // it is not wrapped
-		return upload, model.Invalidf("--in %s: %v", here.Path, here.Err)
-	}
-	return upload, err
 }
 
 // bringBack saves the results that a shared broker holds for a job that has just ended.

@@ -14,14 +14,14 @@ import (
 	"github.com/berth/berth/internal/container"
 	"github.com/berth/berth/internal/format/yamldoc"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/remote"
 )
 
 // maxCount bounds cores and max_bids, so that arithmetic on them is safe.
 const maxCount = 1_000_000
 
 var (
-	supportedKinds = []string{KindLocal, KindSlurm, KindHost, KindPBS, KindGridEngine, KindHTCondor, KindKubernetes, KindLease}
-	otherKinds     = []string{"berth", "tes"}
+	supportedKinds = []string{KindLocal, KindSlurm, KindHost, KindPBS, KindGridEngine, KindHTCondor, KindKubernetes, KindLease, KindBerth, KindTES}
 
 	siteName     = regexp.MustCompile(`^\w[\w.-]{0,63}$`)
 	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
@@ -61,6 +61,7 @@ func (s Site) check() *problem {
 		checkUsers("open_to", s.OpenTo),
 		s.checkLease(),
 		s.checkKubernetes(),
+		s.checkDelegate(),
 		checkWorkdir(s.Workdir),
 		s.checkNodeWorkdir(),
 		checkVariables("env", s.Env),
@@ -104,8 +105,6 @@ func (s Site) checkKind() *problem {
 		return nil
 	case s.Kind == "":
 		return problemf("kind", "site %s needs one: slurm for a cluster, host for a machine over ssh, or local for this machine", s.Name)
-	case slices.Contains(otherKinds, s.Kind):
-		return problemf("kind", "this version does not support %s sites; want one of %s", s.Kind, strings.Join(supportedKinds, ", "))
 	}
 	return problemf("kind", "unknown kind %q; %s", s.Kind, yamldoc.Remedy(s.Kind, supportedKinds))
 }
@@ -133,6 +132,24 @@ func (s Site) checkLease() *problem {
 		return problemf("cores", "the lease site %s needs the number that each of its machines has", s.Name)
 	}
 	return cmp.Or(checkText("acquire", s.Acquire), checkText("release", s.Release), checkText("expire", s.Expire), checkDuration("startup", s.Startup))
+}
+
+func (s Site) checkDelegate() *problem {
+	if !s.Delegate() {
+		return nil
+	}
+	for server := range strings.SplitSeq(s.URL, ",") {
+		if _, err := secureURL(strings.TrimSpace(server)); err != nil {
+			return problemf("url", "a site of the kind %s needs its address: %v", s.Kind, err)
+		}
+	}
+	if s.Workdir+s.Setup != "" {
+		return problemf(map[bool]string{true: "workdir", false: "setup"}[s.Workdir != ""], "a site of the kind %s sees to that itself; leave it out", s.Kind)
+	}
+	if _, err := remote.Parse(s.Storage); s.Storage != "" && err != nil {
+		return problemf("storage", "%v", err)
+	}
+	return nil
 }
 
 func (s Site) checkKubernetes() *problem {

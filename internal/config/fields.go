@@ -29,13 +29,17 @@ type value interface {
 }
 
 func (s *Site) fields() []field {
-	slurm, lease := []string{KindSlurm}, []string{KindLease}
+	slurm, lease, delegates := []string{KindSlurm}, []string{KindLease}, []string{KindBerth, KindTES}
 	batchAnd := func(kinds ...string) []string { return slices.Concat(BatchKinds, kinds) }
 	return []field{
 		{key: "name", value: (*textValue)(&s.Name)},
 		{key: "kind", value: (*textValue)(&s.Kind)},
 		{key: "ssh", value: (*textValue)(&s.SSH), only: batchAnd(KindHost)},
 		{key: "ssh_options", value: (*listValue)(&s.SSHOptions), only: batchAnd(KindHost, KindLease)},
+		{key: "url", value: (*textValue)(&s.URL), only: delegates},
+		{key: "token_file", value: (*textValue)(&s.TokenFile), only: delegates},
+		{key: "pin", value: (*textValue)(&s.Pin), only: delegates},
+		{key: "storage", value: (*textValue)(&s.Storage), only: []string{KindTES}},
 		{key: "open_to", value: (*listValue)(&s.OpenTo)},
 		{key: "workdir", value: (*textValue)(&s.Workdir)},
 		{key: "shared", value: switchValue{&s.Shared}, only: BatchKinds},
@@ -45,11 +49,12 @@ func (s *Site) fields() []field {
 		{key: "paths", value: (*variablesValue)(&s.Paths)},
 		{key: "container", value: (*textValue)(&s.Container), only: batchAnd(KindLocal, KindHost, KindLease)},
 		{key: "attributes", value: (*attributesValue)(&s.Attributes)},
+		{key: "capabilities", value: (*listValue)(&s.Capabilities)},
 		{key: "poll", value: (*durationValue)(&s.Poll)},
 		{key: "max_idle", value: (*durationValue)(&s.MaxIdle)},
 		{key: "max_bids", value: (*countValue)(&s.MaxBids)},
 		{key: "queues", value: queuesValue{&s.Queues, &s.Prices}, only: batchAnd(KindKubernetes)},
-		{key: "cores", value: (*wholeValue)(&s.Cores), only: []string{KindLocal, KindHost, KindLease}},
+		{key: "cores", value: (*wholeValue)(&s.Cores), only: []string{KindLocal, KindHost, KindLease, KindTES}},
 		{key: "acquire", value: (*textValue)(&s.Acquire), only: lease},
 		{key: "release", value: (*textValue)(&s.Release), only: lease},
 		{key: "expire", value: (*textValue)(&s.Expire), only: lease},
@@ -57,7 +62,7 @@ func (s *Site) fields() []field {
 		{key: "gpus", value: (*wholeValue)(&s.GPUs), only: lease},
 		{key: "kubeconfig", value: (*textValue)(&s.Kubeconfig), only: []string{KindKubernetes}},
 		{key: "context", value: (*textValue)(&s.Context), only: []string{KindKubernetes}},
-		{key: "image", value: (*textValue)(&s.Image), only: []string{KindKubernetes}},
+		{key: "image", value: (*textValue)(&s.Image), only: []string{KindKubernetes, KindTES}},
 		{key: "pod", value: (*textValue)(&s.Pod), only: []string{KindKubernetes}},
 		{key: "drop_options", value: (*listValue)(&s.DropOptions), only: slurm},
 		{key: "add_options", value: (*listValue)(&s.AddOptions), only: BatchKinds},

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/berth/berth/internal/model"
@@ -24,7 +23,7 @@ func (s Site) Key() string { return s.Seat.At(s.Name) }
 func (s Site) TakesKey() bool { return s.SSH != "" }
 
 // TakesToken reports whether that is a bearer token.
-func (s Site) TakesToken() bool { return slices.Contains([]string{KindKubernetes}, s.Kind) }
+func (s Site) TakesToken() bool { return s.Kind == KindKubernetes || s.Delegate() }
 
 // Seated returns the site as the owner of a credential has it. A workdir outside the home folder is the
 // broker's own, and so is not theirs.

@@ -21,6 +21,8 @@ const (
 	KindGridEngine = "gridengine"
 	KindHTCondor   = "htcondor"
 	KindKubernetes = "kubernetes"
+	KindBerth      = "berth" // another broker
+	KindTES        = "tes"
 	KindLease      = "lease" // machines that the user's own commands rent, one for each bid
 )
 
@@ -49,7 +51,8 @@ type Site struct {
 	// Container is the runtime for --image, or "none". When it is empty, a node uses whichever it has.
 	Container string `json:"container,omitzero"`
 
-	Attributes []model.Declaration `json:"attributes,omitempty"` // of its nodes, for vgDL
+	Capabilities []string            `json:"capabilities,omitempty"` // in lower case
+	Attributes   []model.Declaration `json:"attributes,omitempty"`   // of its nodes, for vgDL
 
 	Poll    time.Duration `json:"poll,omitzero"`     // the least time between two listings
 	MaxIdle time.Duration `json:"max_idle,omitzero"` // how long a pilot stays with nothing to do
@@ -71,6 +74,13 @@ type Site struct {
 	Context    string `json:"context,omitzero"`
 	Image      string `json:"image,omitzero"`
 	Pod        string `json:"pod,omitzero"`
+
+	// URL is that of a peer or of a TES service, TokenFile has the broker's bearer token for it, and Pin is its key.
+	URL       string `json:"url,omitzero"`
+	TokenFile string `json:"token_file,omitzero"`
+	Pin       string `json:"pin,omitzero"`
+	// Storage is the URL of a folder that both the broker and a TES service can use.
+	Storage string `json:"storage,omitzero"`
 
 	Security int     `json:"security,omitzero"`
 	OS       string  `json:"os,omitzero"`    // in lower case; empty to go by what the site describes
@@ -124,33 +134,38 @@ func (s Site) Environ() []string {
 // Model returns what the broker needs to know of a resolved site.
 func (s Site) Model() model.Site {
 	return model.Site{
-		Name:       s.Name,
-		Kind:       s.Kind,
-		Group:      s.Group,
-		Seat:       s.Seat,
-		Guarded:    true,
-		OpenTo:     append([]string{model.LocalUser}, s.OpenTo...),
-		Queues:     s.Queues,
-		Paths:      s.Paths,
-		NoImages:   s.Container == string(container.None),
-		Plugins:    s.PluginOptions,
-		Attributes: s.Attributes,
-		Security:   s.Security,
-		OS:         s.OS,
-		Speed:      s.Speed,
-		Price:      s.Price,
-		Prices:     s.Prices,
-		Penalty:    *cmp.Or(s.Penalty, &model.DefaultPenalty),
-		Allowance:  s.Allowance,
-		Tethered:   s.Tethered(),
-		Poll:       s.Poll,
-		MaxIdle:    s.MaxIdle,
-		MaxBids:    s.MaxBids,
+		Name:         s.Name,
+		Kind:         s.Kind,
+		Group:        s.Group,
+		Seat:         s.Seat,
+		Guarded:      true,
+		OpenTo:       append([]string{model.LocalUser}, s.OpenTo...),
+		Queues:       s.Queues,
+		Paths:        s.Paths,
+		NoImages:     s.Container == string(container.None),
+		Plugins:      s.PluginOptions,
+		Attributes:   s.Attributes,
+		Capabilities: s.Capabilities,
+		Delegate:     s.Delegate(),
+		Security:     s.Security,
+		OS:           s.OS,
+		Speed:        s.Speed,
+		Price:        s.Price,
+		Prices:       s.Prices,
+		Penalty:      *cmp.Or(s.Penalty, &model.DefaultPenalty),
+		Allowance:    s.Allowance,
+		Tethered:     s.Tethered(),
+		Poll:         s.Poll,
+		MaxIdle:      s.MaxIdle,
+		MaxBids:      s.MaxBids,
 	}
 }
 
 // Tethered reports whether the site's pilots share no folder with the broker's relay.
 func (s Site) Tethered() bool { return s.Kind == KindKubernetes || s.Shared != nil && !*s.Shared }
+
+// Delegate reports whether the site is handed whole jobs, and runs no pilot.
+func (s Site) Delegate() bool { return s.Kind == KindBerth || s.Kind == KindTES }
 
 // Called reports whether a name is the site's, or its pool's.
 func (s Site) Called(name string) bool { return name == s.Name || name == s.Group && name != "" }
@@ -165,6 +180,7 @@ func (s Site) resolve() (Site, *problem) {
 	if p := s.check(); p != nil {
 		return Site{}, p
 	}
+	s.Capabilities = model.Capabilities(s.Capabilities...)
 	s.DropOptions = withoutDashes(s.DropOptions)
 	s.PluginOptions = withoutDashes(s.PluginOptions)
 	return s.withDefaults(), nil
@@ -179,6 +195,9 @@ func (s Site) withDefaults() Site {
 	}
 	if s.Kind == KindHost {
 		s.Poll = cmp.Or(s.Poll, 5*time.Second)
+	}
+	if s.Delegate() {
+		s.Poll = cmp.Or(s.Poll, 10*time.Second)
 	}
 	if s.Kind == KindKubernetes {
 		s.Poll = cmp.Or(s.Poll, 30*time.Second)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/internal/config"
+	"github.com/berth/berth/internal/format/tes"
 	"github.com/berth/berth/internal/link"
 	"github.com/berth/berth/internal/mailbox"
 	"github.com/berth/berth/internal/model"
@@ -171,6 +172,7 @@ func (c *Courier) pilotScript(info relay.Info, box mailbox.Box) (string, []stage
 		// Descriptor 3 holds the cores of a pilot on a lone machine, which nothing that the setup starts may keep.
 		line(". %s 3>&- || %s", platform.Quote(box.Path(mailbox.Setup)), fail("the site's setup failed"))
 	}
+	line(`export %s="$berth_pilot" %s=%s`, tes.BinaryVariable, tes.RuntimeVariable, platform.Quote(c.site.Container))
 	line(`exec "$berth_pilot" pilot %s %s`, c.site.Kind, platform.Quote(string(box)))
 	return script.String(), sources, nil
 }

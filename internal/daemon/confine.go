@@ -29,7 +29,7 @@ func (d *Daemon) readJob(owner string, in client.JobSpec, settings config.Config
 	if err := d.lodge(owner, &in); err != nil {
 		return nil, nil, err
 	}
-	spec, notices, err := intake.Read(in, settings, wallTime())
+	spec, notices, err := intake.Read(in, settings, wallTime(), d.Policy(owner))
 	if err != nil {
 		return nil, nil, err
 	}

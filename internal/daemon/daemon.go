@@ -61,6 +61,7 @@ type Options struct {
 
 // Daemon is a running broker.
 type Daemon struct {
+	name     string // by which peers know it
 	home     home.Home
 	files    string // the folder of the jobs' files
 	source   *config.Source
@@ -124,6 +125,9 @@ func Start(ctx context.Context, o Options) (*Daemon, error) {
 	d.depot = &stage.Depot{Dir: filepath.Join(files, "transfers"), Client: remote.New(), Policy: d.Policy, Room: d.room}
 	d.post = &notify.Post{Store: db, Home: h, Settings: o.Settings.Current, Policy: d.Policy, Vault: d.vault, Log: o.Log}
 	d.applied.Store(settings)
+	if d.name, err = db.Name(ctx); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
 	if d.beginTerm(); d.term == nil {
 		return nil, errors.Join(d.failure, db.Close())
 	}

@@ -200,6 +200,11 @@ func (t *term) place(now time.Time, r *request, insist bool) (p placed, err erro
 		return p, err
 	}
 
+	if key.job && r.Job.Origin != nil {
+		if spent, _, err := t.daemon.store.Handover(t.ctx, key.owner, key.key); spent || err != nil {
+			return p, cmp.Or(err, model.Invalidf("that job has been withdrawn, or has been here before"))
+		}
+	}
 	if key.job {
 		sub := broker.Submission{Owner: r.owner, Key: key.key, Spec: r.Job, Insist: insist}
 		if sub.Outcomes, err = t.outcomes(r.owner, r.Job.After, false); err != nil {

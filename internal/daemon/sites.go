@@ -89,6 +89,8 @@ func (d *Daemon) openSite(t *term, s config.Site) (site.Site, error) {
 		opened = lease.Open(t.ctx, s, here, shared)
 	case config.KindKubernetes:
 		return kubernetes.Open(t.ctx, tether.Options{Site: s, Shared: shared, Hub: d.tethers}, filepath.Dir(d.home.ConfigFile))
+	case config.KindBerth, config.KindTES:
+		return d.openDelegate(t, s, shared), nil
 	case config.KindGridEngine:
 		opened.Driver = gridengine.New(s, l)
 	case config.KindPBS:

@@ -20,14 +20,15 @@ const sweepPatience = 10 * time.Minute
 
 // sweeper removes the folders of bids for one prune.
 type sweeper struct {
-	opts    client.PruneOptions
-	links   map[string]*link.Link
-	own     []*link.Link      // those that were made for it
-	trouble map[string]string // why a site is not asked, or not again
+	opts           client.PruneOptions
+	links          map[string]*link.Link
+	filesElsewhere map[string]bool   // the delegates, which see to their own
+	own            []*link.Link      // those that were made for it
+	trouble        map[string]string // why a site is not asked, or not again
 }
 
 func (d *Daemon) newSweeper(ctx context.Context, opts client.PruneOptions) (sweeper, error) {
-	s := sweeper{opts: opts, links: map[string]*link.Link{}, trouble: map[string]string{}}
+	s := sweeper{opts: opts, filesElsewhere: map[string]bool{}, links: map[string]*link.Link{}, trouble: map[string]string{}}
 	if _, err := d.reload(ctx); err != nil {
 		return s, err
 	}
@@ -37,7 +38,9 @@ func (d *Daemon) newSweeper(ctx context.Context, opts client.PruneOptions) (swee
 	}
 	err = d.do(ctx, func(t *term, _ time.Time) error {
 		for name, l := range d.links {
-			s.links[name] = l.Link
+			if s.links[name] = l.Link; l.settings.Delegate() {
+				s.filesElsewhere[name] = true
+			}
 		}
 		for _, status := range t.Sites() {
 			if status.State == model.SiteNeedsLogin {
@@ -85,6 +88,7 @@ func (s *sweeper) sweep(ctx context.Context, all []*store.Remains) map[*store.Re
 // sweepAt returns for each bid why its folders stay, or "". It may return nil for none.
 func (s *sweeper) sweepAt(ctx context.Context, site string, bids []relay.Leftover) []string {
 	switch l := s.links[site]; {
+	case s.filesElsewhere[site]:
 	case l == nil && !s.opts.Force:
 		s.trouble[site] = site + " is a site no more; add it again, or use --force and leave the files there"
 	case l != nil && s.trouble[site] == "" && !s.opts.DryRun:

@@ -41,7 +41,7 @@ func (d *Daemon) jobView(records model.Records, j *model.Job, s status) client.J
 		s = status{}
 	}
 	view := client.Job{
-		ID: j.ID.String(), User: j.Owner, Project: stated(j.Spec.Project), Name: j.Spec.Name, Command: j.Spec.Command,
+		ID: j.ID.String(), GlobalID: j.Spec.GlobalID(d.name, j.ID), User: j.Owner, Project: stated(j.Spec.Project), Name: j.Spec.Name, Command: j.Spec.Command,
 		State: client.JobState(j.State), ExitCode: exitCode(j), Reason: stated(cmp.Or(j.Reason, s.holdup)),
 		Site: stated(j.Site), Slot: j.Slot.String(), Dir: stated(j.Dir), Attempts: j.Attempts,
 		SubmittedAt: *instant(j.SubmittedAt), StartedAt: instant(j.StartedAt),
@@ -204,10 +204,14 @@ func capacityView(c *model.Capacity, now time.Time) *client.Capacity {
 
 func siteView(s broker.SiteStatus, settings config.Site) client.Site {
 	view := client.Site{
-		Name: s.Name, Kind: s.Kind, SSH: stated(settings.SSH), State: string(s.State), Reason: stated(s.Detail),
+		Name: s.Name, Kind: s.Kind, SSH: stated(settings.SSH), URL: stated(settings.URL), PollS: s.Poll.Seconds(), State: string(s.State), Reason: stated(s.Detail),
 		Denied: stated(s.Denied), Retired: s.Retired, Queues: []string{}, Partitions: []client.Partition{}, LiveBids: s.LiveBids, Cooling: verdictViews(s.Cooling),
 		Pool: stated(s.Group), Security: s.Security, OS: stated(s.OS), Speed: cmp.Or(s.Speed, 1), Price: priceView(s.Price), QueuePrices: map[string]client.Price{},
 		ContractsKept: s.Kept, ContractsBroken: s.Broken, Capacity: capacityView(s.Free, wallTime()),
+	}
+	view.Capabilities, view.Slowdown, view.Reliability = match.Capabilities(&s.Site, s.Description), share(s.Slowdown), []client.Reliability{}
+	for _, t := range s.Reliability {
+		view.Reliability = append(view.Reliability, client.Reliability{Property: stated(t.Property), Succeeded: share(t.Good), Failed: share(t.Bad), Chance: share(match.Chance(t))})
 	}
 	for queue, price := range s.Prices {
 		view.QueuePrices[queue] = priceView(price)

@@ -120,8 +120,8 @@ func TestSlotsOnThreeClustersOfWhichTwoAreFull(t *testing.T) {
 
 func jobsInASlot(u *user) {
 	slot := u.book("--at", ahead, "--cores", "4", "--time", "5m")
-	if plan := slot.Promise.Plan; *slot.Probability < 0.95 || len(plan) != 1 || plan[0].Site != "gamma" {
-		u.tb.Errorf("want 95%% from one bid at gamma, got %+v", slot.Promise)
+	if plan := slot.Promise.Plan; *slot.Probability < 0.95 || !slices.ContainsFunc(plan, func(b client.PlannedBid) bool { return b.Site == "gamma" }) {
+		u.tb.Errorf("want 95%% from a bid at gamma, got %+v", slot.Promise)
 	}
 	// Each of these ends only once the other has started.
 	left := u.submit(timing("echo >"+u.dir+"/left; "+u.untilWritten("right"), "--slot", slot.ID, "--cores", "2")...)

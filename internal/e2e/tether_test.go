@@ -158,7 +158,7 @@ func TestATokenIsGoodForItsOwnBidWhileThatLasts(t *testing.T) {
 		answers(http.StatusUnauthorized, route+"/berth/x86_64", token)
 	}
 	answers(http.StatusOK, "/healthz", "")
-	answers(http.StatusNotFound, "/api/v1/jobs", first.token)
+	answers(http.StatusUnauthorized, "/api/v1/jobs", first.token)
 
 	record := filepath.Join(u.home, "tethers", "alpha", first.tag+".json")
 	kept, err := os.ReadFile(record)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/match"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -17,14 +18,15 @@ func setDemands(spec *model.Spec, in client.JobSpec) error {
 	if spec.OS = strings.ToLower(in.OS); spec.OS == "macos" {
 		spec.OS = "darwin"
 	}
+	if err := setCriteria(spec, in); err != nil {
+		return err
+	}
 	ofMoney := firstGiven(flag{"budget", in.Budget != ""}, flag{"prefer", in.Prefer != ""})
 	switch {
 	case in.Security < 0 || in.Security > model.MaxCount:
 		return model.Invalidf("--security %d: want a level from 0 to %d", in.Security, model.MaxCount)
 	case in.OS != "" && !systemName.MatchString(spec.OS):
 		return model.Invalidf("--os %q: want the name of a system, such as linux or macos", in.OS)
-	case in.Prefer != "" && !slices.Contains(model.Preferences, spec.Prefer):
-		return model.Invalidf("--prefer %q: want %s or %s", in.Prefer, model.Cheapest, model.Soonest)
 	case in.Slot != "" && ofMoney != "":
 		return model.Invalidf("--slot with %s: the slot's machines are chosen and paid for when it is booked; give %[1]s to berth book", ofMoney)
 	case in.Pool != "" && in.Budget != "":
@@ -40,6 +42,31 @@ func setDemands(spec *model.Spec, in client.JobSpec) error {
 	}
 	if !spec.Hold && spec.Limit() == 0 { // every slot has a length
 		return model.Invalidf("--budget needs a time limit, to know the most that the job can cost: add one such as --time 1h")
+	}
+	return nil
+}
+
+// maxProperties bounds the capabilities that one job may ask for.
+const maxProperties = 64
+
+// setCriteria sets what a request requires and prefers of a queue.
+func setCriteria(spec *model.Spec, in client.JobSpec) error {
+	spec.Require, spec.Properties = in.Require, model.Capabilities(slices.Concat(spec.Properties, in.Properties)...)
+	if !slices.Contains(model.Preferences, spec.Prefer) {
+		spec.Prefer, spec.Favour = "", in.Prefer
+	}
+	return checkCriteria(spec)
+}
+
+func checkCriteria(spec *model.Spec) error {
+	if len(spec.Properties)+len(spec.Wishes) > maxProperties {
+		return model.Invalidf("--property: want at most %d", maxProperties)
+	}
+	if _, err := match.Compile(spec.Require, true); spec.Require != "" && err != nil {
+		return model.Invalidf("--require %.200q: %v", spec.Require, err)
+	}
+	if _, err := match.Compile(spec.Favour, false); spec.Favour != "" && err != nil {
+		return model.Invalidf("--prefer %.200q: want %s, %s or an expression, and as that: %v", spec.Favour, model.Cheapest, model.Soonest, err)
 	}
 	return nil
 }

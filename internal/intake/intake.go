@@ -18,6 +18,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/allow"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/container"
 	"github.com/berth/berth/internal/format/batch"
@@ -34,7 +35,7 @@ const (
 )
 
 // Read returns the spec of a submission, and notices for its user. Errors are *model.InvalidError.
-func Read(in client.JobSpec, settings config.Config, now time.Time) (*model.Spec, []string, error) {
+func Read(in client.JobSpec, settings config.Config, now time.Time, policy allow.Policy) (*model.Spec, []string, error) {
 	offered, err := takeOffer(&in, false, settings, now)
 	switch {
 	case err != nil:
@@ -44,7 +45,7 @@ func Read(in client.JobSpec, settings config.Config, now time.Time) (*model.Spec
 	case in.Script == nil && (len(in.Command) == 0 || in.Command[0] == ""):
 		return nil, nil, model.Invalidf("nothing to run: give a script, or a command after --")
 	}
-	spec, notices, err := readSpec(in, false, settings, now)
+	spec, notices, err := readSpec(in, false, settings, now, policy)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -76,10 +77,17 @@ func Read(in client.JobSpec, settings config.Config, now time.Time) (*model.Spec
 }
 
 // readSpec reads what a job and the holder of a slot have in common.
-func readSpec(in client.JobSpec, hold bool, settings config.Config, now time.Time) (*model.Spec, []string, error) {
+func readSpec(in client.JobSpec, hold bool, settings config.Config, now time.Time, policy allow.Policy) (*model.Spec, []string, error) {
+	zone, err := Zone(in.Zone)
+	if err != nil {
+		return nil, nil, err
+	}
 	spec, notices, calls := &model.Spec{Command: in.Command}, []string{}, ""
 	if in.Script != nil {
-		file, err := jobfile.Read(in.Script.Name, in.Script.Content, batch.Options{Plugins: settings.Plugins(), Dir: in.SubmitDir, Confined: in.Upload != ""})
+		file, err := jobfile.Read(in.Script.Name, in.Script.Content, batch.Options{
+			Plugins: settings.Plugins(), Dir: in.SubmitDir, Confined: in.Upload != "", Zone: zone,
+			Stat: func(path string) (fs.FileInfo, error) { return policy.FS(path).Stat(".") },
+		})
 		if err != nil {
 			return nil, nil, err
 		}
@@ -88,20 +96,20 @@ func readSpec(in client.JobSpec, hold bool, settings config.Config, now time.Tim
 		}
 		spec, notices, calls = &file.Spec, append(notices, file.Notices...), file.Calls
 		spec.Command = slices.Concat([]string{in.Script.Name}, in.Command)
+		notices = append(notices, takeStated(&in, file, settings, now)...)
 		notices = append(notices, takeMail(spec, file.Portable, settings.SMTP)...)
 	}
 	if spec.Name = cmp.Or(in.Name, spec.Name); spec.Name == "" && len(spec.Command) > 0 {
 		spec.Name = filepath.Base(spec.Command[0])
 	}
 	spec.Hold, spec.Chdir = hold, cmp.Or(in.Chdir, spec.Chdir)
-	spec.Sites, spec.Needs, spec.Check = in.Sites, in.Needs, in.Check
+	spec.Sites, spec.Needs, spec.Check = in.Sites, in.Needs, cmp.Or(in.Check, spec.Check)
 	spec.Project, spec.Credential = in.Project, in.Credential
 	spec.Image = cmp.Or(in.Image, spec.Image)
 	spec.Env, spec.SubmitEnv, spec.SubmitDir = append(scriptEnv(spec.Env, in.SubmitEnv), in.Env...), in.SubmitEnv, filepath.Clean(in.SubmitDir)
 	spec.Inputs, spec.Outputs, spec.Retries = slices.Concat(spec.Inputs, in.Inputs), slices.Concat(spec.Outputs, in.Outputs), cmp.Or(in.Retries, spec.Retries)
 
-	zone, err := Zone(in.Zone)
-	if err := cmp.Or(err, contradiction(in), override(spec, in), validate(spec, in), setDemands(spec, in), setNotify(spec, in, settings.SMTP)); err != nil {
+	if err := cmp.Or(contradiction(in), override(spec, in), validate(spec, in), setDemands(spec, in), setNotify(spec, in, settings.SMTP)); err != nil {
 		return nil, nil, err
 	}
 	if !hold {

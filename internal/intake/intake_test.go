@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/allow"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/model"
 )
@@ -27,7 +28,7 @@ func read(directives string, in client.JobSpec) (*model.Spec, []string, error) {
 	if in.SubmitDir == "" {
 		in.SubmitDir = "/"
 	}
-	return Read(in, sites, now)
+	return Read(in, sites, now, allow.Anything)
 }
 
 func TestFlagsOverrideTheScript(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/berth/berth/client"
@@ -51,7 +50,7 @@ func takeOffer(in *client.JobSpec, hold bool, settings config.Config, now time.T
 	in.Cores, in.Nodes, in.GPUs = cmp.Or(in.Cores, o.Cores), cmp.Or(in.Nodes, o.Nodes), cmp.Or(in.GPUs, o.GPUs)
 	in.MemoryBytes, in.Exclusive = cmp.Or(in.MemoryBytes, o.Memory), in.Exclusive || o.Exclusive
 	in.Security, in.OS = cmp.Or(in.Security, o.Security), cmp.Or(in.OS, o.OS)
-	t.takeHosts(settings)
+	o.Notices = append(o.Notices, takeHosts(in, file, o.Hosts, settings)...)
 	if err := t.takeTimes(hold, now); err != nil {
 		return nil, err
 	}
@@ -67,27 +66,6 @@ type offerTaker struct {
 
 func (t *offerTaker) tell(format string, args ...any) {
 	t.Notices = append(t.Notices, t.file+": "+fmt.Sprintf(format, args...))
-}
-
-func (t *offerTaker) takeHosts(settings config.Config) {
-	if len(t.in.Sites) > 0 {
-		return
-	}
-	var unknown []string
-	for _, host := range t.Hosts {
-		if slices.ContainsFunc(settings.Sites, func(s config.Site) bool { return s.Called(host) }) {
-			t.in.Sites = append(t.in.Sites, host)
-		} else {
-			unknown = append(unknown, host)
-		}
-	}
-	switch names := strings.Join(unknown, ", "); {
-	case len(unknown) == 0:
-	case len(t.in.Sites) == 0:
-		t.tell("no site is called %.80q, so CandidateHosts is left out and any site may serve it", names)
-	default:
-		t.tell("no site is called %.80q, so only the other CandidateHosts may serve it", names)
-	}
 }
 
 func (t *offerTaker) takeTimes(hold bool, now time.Time) error {

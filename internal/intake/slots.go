@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/allow"
 	"github.com/berth/berth/internal/compose"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/format/vgdl"
@@ -56,7 +57,7 @@ func ReadBooking(in client.JobSpec, settings config.Config, now time.Time) (*Boo
 	if isVGDL(in) {
 		return b, b.readVGDL()
 	}
-	spec, notices, err := readSpec(in, true, settings, now)
+	spec, notices, err := readSpec(in, true, settings, now, allow.Policy{})
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +105,7 @@ func (b *Booking) readVGDL() (err error) {
 
 	// The terms are set for each part, once its window is known.
 	in.Script, in.Policy, in.EveryS, in.Confidence = nil, "", 0, 0
-	b.Base, _, err = readSpec(in, true, b.settings, b.now)
+	b.Base, _, err = readSpec(in, true, b.settings, b.now, allow.Policy{})
 	b.Notices = append([]string{}, b.document.Notices...)
 	return err
 }

@@ -18,10 +18,10 @@ var namedURL = regexp.MustCompile(`(?s)^(?:(.*?)=)??([A-Za-z][A-Za-z0-9+.-]*://.
 
 // takeTransfers moves the inputs and outputs that are URLs to the spec's transfers.
 func takeTransfers(spec *model.Spec) (err error) {
-	if spec.Inputs, spec.Downloads, err = splitURLs("in", spec.Inputs); err != nil {
+	if spec.Inputs, spec.Downloads, err = splitURLs("in", spec.Inputs, spec.Downloads); err != nil {
 		return err
 	}
-	if spec.Outputs, spec.Uploads, err = splitURLs("out", spec.Outputs); err != nil {
+	if spec.Outputs, spec.Uploads, err = splitURLs("out", spec.Outputs, spec.Uploads); err != nil {
 		return err
 	}
 	inS3 := func(t model.Transfer) bool { return strings.HasPrefix(strings.ToLower(t.URL), "s3:") }
@@ -31,7 +31,7 @@ func takeTransfers(spec *model.Spec) (err error) {
 	return validateTransfers(spec)
 }
 
-func splitURLs(flag string, args []string) (paths []string, transfers []model.Transfer, err error) {
+func splitURLs(flag string, args []string, transfers []model.Transfer) (paths []string, _ []model.Transfer, err error) {
 	for _, arg := range args {
 		m := namedURL.FindStringSubmatch(arg)
 		if m == nil {
@@ -62,30 +62,31 @@ func splitURLs(flag string, args []string) (paths []string, transfers []model.Tr
 }
 
 func validateTransfers(spec *model.Spec) error {
-	var names []string
+	names, targets := map[string]bool{}, map[string]bool{}
 	for _, input := range spec.Inputs {
 		_, name := stage.Locate(spec.SubmitDir, input)
-		names = append(names, name)
+		names[name] = true
 	}
 	for _, t := range spec.Downloads {
 		if !filepath.IsLocal(t.Path) || t.Path == "." && !t.Folder || strings.ContainsRune(t.Path, 0) {
 			return model.Invalidf("--in %s: %q is no name inside the job's folder; give one, as in --in NAME=URL", remote.Redact(t.URL), t.Path)
 		}
-		if t.Path != "." && slices.Contains(names, t.Path) {
+		if t.Path != "." && names[t.Path] {
 			return model.Invalidf("--in %s and another input would both be %s in the job's folder; rename it, as in --in NAME=URL", remote.Redact(t.URL), t.Path)
 		}
-		names = append(names, t.Path)
+		names[t.Path] = true
 	}
-	for i, t := range spec.Uploads {
+	for _, t := range spec.Uploads {
 		if err := validateGlob(t.Path); err != nil {
 			return err
 		}
-		if !t.Folder && spec.Array != nil {
+		if !t.Folder && !t.OfTask && spec.Array != nil {
 			return model.Invalidf("--out %s holds one file, and an array's tasks would overwrite it; end a folder's URL with /", remote.Redact(t.URL))
 		}
-		if !t.Folder && slices.ContainsFunc(spec.Uploads[:i], func(other model.Transfer) bool { return other.URL == t.URL }) {
+		if !t.Folder && targets[t.URL] {
 			return model.Invalidf("--out %s is given twice, and holds one file; end a folder's URL with /", remote.Redact(t.URL))
 		}
+		targets[t.URL] = true
 	}
 	return nil
 }

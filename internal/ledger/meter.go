@@ -46,6 +46,9 @@ func Charge(bid *model.Bid, holder bool, end time.Time) model.Charge {
 		used = bid.Served
 	}
 	idle := all.Minus(used)
+	if b := bid.Bill; b != nil { // so that the two ledgers agree
+		all, idle = model.Spending{Usage: b.Used.Plus(b.Idle), Cost: b.Cost}, b.Idle
+	}
 	if n := len(bid.Lives); n > 0 && !bid.Lives[n-1].LeftAt.IsZero() && bid.Lives[n-1].LeftAt.Before(end) {
 		end = bid.Lives[n-1].LeftAt // a broker that was away hears of it only later
 	}

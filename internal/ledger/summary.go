@@ -13,13 +13,14 @@ import (
 // Filter selects charges. A field that is zero lets all through.
 type Filter struct {
 	Owner, Project string
+	Slot           model.SlotID
 	Sites          []string
 	Since, Until   time.Time // from the one, and before the other
 }
 
 // Admits reports whether the filter lets a charge through.
 func (f Filter) Admits(c model.Charge) bool {
-	return (f.Owner == "" || c.Owner == f.Owner) && (f.Project == "" || c.Project == f.Project) &&
+	return (f.Owner == "" || c.Owner == f.Owner) && (f.Slot == 0 || c.Slot == f.Slot) && (f.Project == "" || c.Project == f.Project) &&
 		(len(f.Sites) == 0 || slices.Contains(f.Sites, c.Site)) &&
 		!c.At.Before(f.Since) && (f.Until.IsZero() || c.At.Before(f.Until))
 }

@@ -78,7 +78,16 @@ func Queues(dst []Match, spec *model.Spec, site *model.Site, desc *model.Descrip
 			names.Partitions = nil // what the user asks for overrides the script
 		}
 	}
-	if len(site.Queues) > 0 {
+	if why := cmp.Or(incapable(spec, site, desc), looping(spec, desc)); why != "" {
+		return append(dst, Match{Misfit: why})
+	}
+	if spec.Require != "" {
+		var err error
+		if f.require, err = Compile(spec.Require, true); err != nil {
+			return append(dst, Match{Misfit: "--require: " + err.Error()})
+		}
+	}
+	if f.site = site; len(site.Queues) > 0 {
 		return f.configured(dst, site.Queues)
 	}
 	return f.discovered(dst)
@@ -91,6 +100,8 @@ type fitting struct {
 	names       *model.Names
 	desc        *model.Description
 	reservation *model.Reservation // nil if it runs in none there
+	site        *model.Site
+	require     *Expression // nil for none
 	confined    bool
 	nodes       []string // the only ones that may serve it, if it is confined
 }
@@ -193,6 +204,10 @@ func (f *fitting) judge(q model.Queue) Match {
 			m.Misfit = "a slot there must fit on one node"
 			return m
 		}
+	}
+	if f.require != nil && f.require.Of(f.site, desc, q, Now{}) == 0 {
+		m.Misfit = "does not meet --require"
+		return m
 	}
 	if m.Misfit = misfit(&spec.Request, p); m.Misfit == "" && spec.Script != nil {
 		m.applyNames(spec.Script, p, desc)

@@ -123,6 +123,7 @@ type Bid struct {
 	// Meter is zero for a guest's bid, whose use is added to what its host has Served.
 	Meter   Meter `json:"meter,omitzero"`
 	Served  Usage `json:"served,omitzero"`
+	Bill    *Bill `json:"bill,omitzero"`    // a peer's, which goes before the meter
 	Charged bool  `json:"charged,omitzero"` // it is in the ledger
 
 	// SweepUntil is how long to look out for a submission that may yet turn up.

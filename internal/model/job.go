@@ -42,6 +42,9 @@ type Job struct {
 	// without its knowing. It gets no new grant.
 	Doubtful bool `json:"doubtful,omitzero"`
 
+	// Failures are its attempts that have failed, oldest first.
+	Failures []Failure `json:"failures,omitzero"`
+
 	// The rest describes the latest attempt.
 	Site     string   `json:"site,omitzero"`
 	Dir      string   `json:"dir,omitzero"`
@@ -132,6 +135,7 @@ type Records struct {
 	Batches []Batch
 	Charges []Charge
 	Letters []Letter
+	Trials  []Trials
 }
 
 // Empty reports whether there is nothing to store.
@@ -141,5 +145,5 @@ func (r *Records) Empty() bool {
 
 // Reset empties r and keeps its memory.
 func (r *Records) Reset() {
-	*r = Records{r.Jobs[:0], r.Slots[:0], r.Bids[:0], r.Grants[:0], r.Events[:0], r.Batches[:0], r.Charges[:0], nil}
+	*r = Records{r.Jobs[:0], r.Slots[:0], r.Bids[:0], r.Grants[:0], r.Events[:0], r.Batches[:0], r.Charges[:0], nil, r.Trials[:0]}
 }

@@ -50,6 +50,7 @@ type Record struct {
 	Files []string `json:"files,omitzero"` // started
 
 	Result *Result `json:"result,omitzero"` // ended
+	Bill   *Bill   `json:"bill,omitzero"`   // ended, at a peer
 	Cause  Cause   `json:"cause,omitzero"`  // ending, left
 	Detail string  `json:"detail,omitzero"` // left
 }

@@ -28,6 +28,8 @@ type Site struct {
 	// Attributes is what the settings say of its nodes, in their order.
 	Attributes []Declaration
 
+	Capabilities []string // that it declares
+
 	Security int
 	OS       string  // in lower case; empty to go by what the site describes
 	Speed    float64 // of its cores, beside those that time limits are stated for; 0 counts as 1
@@ -117,6 +119,9 @@ type Description struct {
 	OneNodeSlots bool
 	// MayReserve is set when the user is allowed to make reservations, and the settings do not forbid it.
 	MayReserve bool
+
+	// Peer is set for another broker.
+	Peer *Peer
 
 	// Lag is how long a file may take to show on another of the site's hosts.
 	Lag  time.Duration

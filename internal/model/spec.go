@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Spec is what the user wants run. It never changes once it is submitted.
 type Spec struct {
@@ -28,7 +31,13 @@ type Spec struct {
 	// Budget is the most that its slot may cost, with all bids and attempts. It needs a time limit.
 	Budget *Amount    `json:"budget,omitzero"`
 	Prefer Preference `json:"prefer,omitzero"`
-	Split  Split      `json:"split,omitzero"` // only for a holder whose tasks are its width
+	// Properties are capabilities that its site must have, and Wishes those that it should.
+	Properties []string `json:"properties,omitzero"`
+	Wishes     []string `json:"wishes,omitzero"`
+	// Require and Favour are expressions over a queue's facts: one that must hold, and one that should be high.
+	Require string `json:"require,omitzero"`
+	Favour  string `json:"favour,omitzero"`
+	Split   Split  `json:"split,omitzero"` // only for a holder whose tasks are its width
 
 	Env       []string `json:"env,omitzero"`        // K=V, set last
 	SubmitEnv []string `json:"submit_env,omitzero"` // the submitter's, for sites on this machine
@@ -42,6 +51,11 @@ type Spec struct {
 	Downloads []Transfer `json:"downloads,omitzero"`
 	Uploads   []Transfer `json:"uploads,omitzero"`
 	StoreEnv  []string   `json:"store_env,omitzero"` // the submitter's way into S3, which no site gets
+
+	// TES is the task that it was submitted as, if it was.
+	TES json.RawMessage `json:"tes,omitzero"`
+	// Origin is set for a job that a peer has handed over.
+	Origin *Origin `json:"origin,omitzero"`
 
 	Notify []Subscription `json:"notify,omitzero"`
 

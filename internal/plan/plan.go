@@ -91,6 +91,8 @@ type Option struct {
 	Queued      Backlog
 	Slowdown    float64 // the mean of its recent jobs
 	Distrust    float64 // the share of its contracts that it is expected to break
+	// Demerit is how far it falls short, from 0 to 1, in reliability and in what the job prefers.
+	Demerit float64
 	// Run is how long the job is expected to take at its speed.
 	Run time.Duration
 
@@ -129,6 +131,27 @@ func (p *Planner) Choose(policy model.Policy, options []Option, cores int) int {
 		return 0
 	case model.Random:
 		return p.Rand.IntN(len(options))
+	default:
+	}
+	if !slices.ContainsFunc(options, func(o Option) bool { return o.Demerit > 0 }) {
+		return p.best(policy, options, cores)
+	}
+	top := 1 - options[highest(options, func(o *Option) float64 { return -o.Demerit })].Demerit
+	var short []Option
+	var at []int
+	for i, o := range options {
+		if 1-o.Demerit >= shortlist*top {
+			short, at = append(short, o), append(at, i)
+		}
+	}
+	return at[p.best(policy, short, cores)]
+}
+
+// shortlist is the share of the highest merit that a queue needs for the policy to look at it.
+const shortlist = 0.8
+
+func (p *Planner) best(policy model.Policy, options []Option, cores int) int {
+	switch policy {
 	case model.LeastLoaded:
 		return highest(options, func(o *Option) float64 { return -o.load() })
 	case model.Rank:
@@ -165,7 +188,7 @@ func (p *Planner) ranking(options []Option, cores int) func(*Option) float64 {
 	}
 	return func(o *Option) float64 {
 		w := &p.Weights
-		return (1 - o.Distrust) * (w.Cores*float64(o.Cores)/float64(largest) +
+		return (1 - o.Distrust) * (1 - o.Demerit) * (w.Cores*float64(o.Cores)/float64(largest) +
 			w.FreeCores*min(float64(max(o.Free, 0))/float64(cores), 1) +
 			w.Backlog/(1+o.Queued.CoreHours/float64(max(o.Cores, 1))) +
 			w.Slowdown/max(o.Slowdown, 1))

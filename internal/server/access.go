@@ -33,15 +33,16 @@ type Whose struct {
 // roleKey marks, in the OpenAPI document, an operation that needs a role.
 const roleKey = "x-berth-role"
 
-// operatorOnly keeps an operation for operators.
-func operatorOnly(op huma.Operation) huma.Operation {
-	op.Extensions = map[string]any{roleKey: auth.Operator}
+// only keeps an operation for a role, and for operators.
+func only(role auth.Role, op huma.Operation) huma.Operation {
+	op.Extensions = map[string]any{roleKey: role}
 	return op
 }
 
 // admit stands before every operation, and before its input is read. It alone decides whose records are meant.
 func (s *server) admit(ctx huma.Context, next func(huma.Context)) {
 	p, op := auth.From(ctx.Context()), ctx.Operation()
+	role, _ := op.Extensions[roleKey].(auth.Role)
 	var whose string
 	for _, param := range op.Parameters {
 		if param.In == "query" && param.Name == "user" {
@@ -57,8 +58,8 @@ func (s *server) admit(ctx huma.Context, next func(huma.Context)) {
 	switch other := whose != "" && whose != p.User; {
 	case p.User == "":
 		auth.Problem(w, http.StatusUnauthorized, client.ProblemSignIn, "a bearer token is needed")
-	case p.Role != auth.Operator && (other || op.Extensions[roleKey] != nil):
-		auth.Problem(w, http.StatusForbidden, client.ProblemForbidden, "only an operator can do that")
+	case p.Role != auth.Operator && (other || role != "" && role != p.Role):
+		auth.Problem(w, http.StatusForbidden, client.ProblemForbidden, "that needs the role "+string(cmp.Or(role, auth.Operator)))
 	case op.MaxBodyBytes > 0 && size > op.MaxBodyBytes:
 		auth.Problem(w, http.StatusRequestEntityTooLarge, client.ProblemTooLarge, "the body is too large: want at most "+model.FormatSize(op.MaxBodyBytes))
 	case other:

@@ -92,7 +92,7 @@ func TestEveryRouteRefusesStrangersAndOtherUsers(t *testing.T) {
 	must(t, second(ann.Wait(ctx, array.ID)))
 	must(t, second(ann.AddCredential(ctx, client.NewCredential{Site: "far", Name: mark, Login: "ann"})))
 	anns := strings.NewReplacer("/jobs/{id}", "/jobs/"+array.ID, "/slots/{id}", "/slots/"+booking.Slots[0].ID, "/quotes/{id}", "/quotes/"+quote.ID,
-		"/agreements/{id}", "/agreements/"+*booking.Slots[0].Agreement, "{task}", "1", "{token}", ann.token.ID, "{site}/{name}", "far/"+mark, "/sites/{name}", "/sites/desk")
+		"/agreements/{id}", "/agreements/"+*booking.Slots[0].Agreement, "{task}", "1", "{tag}", "berth-j1-b1-0", "{token}", ann.token.ID, "{site}/{name}", "far/"+mark, "/sites/{name}", "/sites/desk")
 
 	var document struct {
 		Paths map[string]map[string]struct {
@@ -117,8 +117,8 @@ func TestEveryRouteRefusesStrangersAndOtherUsers(t *testing.T) {
 			named := slices.ContainsFunc(op.Parameters, func(p struct{ Name string }) bool { return p.Name == "user" })
 			for _, other := range []caller{bob, peer} {
 				status, text := other.do(t, method, path, strings.NewReader("{}"))
-				hers := path != pattern && !strings.HasPrefix(path, "/sites/")
-				if hers && status != 404 || op.Role != "" && status != 403 || !hers && strings.Contains(text, mark) {
+				hers := path != pattern && !strings.HasPrefix(path, "/sites/") && op.Role != "peer"
+				if hers && status != 404 || op.Role != "" && op.Role != other.token.Role && status != 403 || !hers && strings.Contains(text, mark) {
 					t.Errorf("%s %s as %s: %d %s", method, path, other.token.User, status, text)
 				}
 				for _, whose := range []string{"ann", "*"} {
@@ -127,7 +127,7 @@ func TestEveryRouteRefusesStrangersAndOtherUsers(t *testing.T) {
 					}
 				}
 			}
-			if method == "GET" && !strings.HasPrefix(pattern, "/slots/{id}/watch") { // so the refusals were for the right reason
+			if method == "GET" && op.Role == "" && !strings.HasPrefix(pattern, "/slots/{id}/watch") { // so the refusals were for the right reason
 				if status, text := ann.do(t, method, path, nil); status != 200 {
 					t.Errorf("%s as ann: %d %s", path, status, text)
 				}

@@ -8,6 +8,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/auth"
 )
 
 // HistoryInput is what the routes that teach a site have in common.
@@ -23,14 +24,14 @@ func (s *server) forecastRoutes(api huma.API) {
 		return s.daemon.Forecast(ctx, owner(ctx), in.Body)
 	})
 
-	route(api, operatorOnly(operation(http.MethodPost, "/sites/{name}/import", "importAccounting", "Learn a site's waits from its accounting")),
+	route(api, only(auth.Operator, operation(http.MethodPost, "/sites/{name}/import", "importAccounting", "Learn a site's waits from its accounting")),
 		func(ctx context.Context, in *HistoryInput) (client.Import, error) {
 			return s.daemon.Import(ctx, client.History{Site: in.Name, Force: in.Force})
 		})
 
 	upload := operation(http.MethodPut, "/sites/{name}/history", "importLog", "Learn a site's waits from a job log")
 	upload.MaxBodyBytes, upload.BodyReadTimeout = client.MaxLogBytes+1, time.Minute
-	route(api, operatorOnly(upload), func(ctx context.Context, in *struct {
+	route(api, only(auth.Operator, upload), func(ctx context.Context, in *struct {
 		HistoryInput
 		File    string `query:"file" default:"log" doc:"The log's name, for messages"`
 		RawBody []byte

@@ -55,15 +55,17 @@ func New(d *daemon.Daemon, version string) http.Handler {
 	s.streamRoutes(api)
 	s.siteRoutes(api)
 	s.forecastRoutes(api)
+	s.peerRoutes(api)
+	s.tesRoutes(mux)
 	route(api, operation(http.MethodGet, "/broker", "getBroker", "Describe the broker"),
 		func(context.Context, *struct{}) (client.Broker, error) { return s.broker(), nil })
-	route(api, operatorOnly(operation(http.MethodPost, "/broker/stop", "stopBroker", "Stop the broker, leaving jobs running")),
+	route(api, only(auth.Operator, operation(http.MethodPost, "/broker/stop", "stopBroker", "Stop the broker, leaving jobs running")),
 		func(ctx context.Context, _ *struct{}) (client.Stopped, error) {
 			slots, _ := d.Dependents(ctx, model.Anyone) // a store that fails is no reason to stay
 			d.Stop()
 			return client.Stopped{Broker: s.broker(), Slots: slots}, nil
 		})
-	route(api, operatorOnly(operation(http.MethodPost, "/broker/reload", "reloadBroker", "Take up config.yaml, or say what is wrong with it")),
+	route(api, only(auth.Operator, operation(http.MethodPost, "/broker/reload", "reloadBroker", "Take up config.yaml, or say what is wrong with it")),
 		func(ctx context.Context, _ *struct{}) (client.Broker, error) { return s.broker(), d.Reload(ctx) })
 	return mux
 }

@@ -54,6 +54,9 @@ type Input struct{ Source, Name string }
 // Check finds what is wrong with a job's URLs before it is taken, and returns the size of what they hold.
 // Errors are *model.InvalidError.
 func (d *Depot) Check(ctx context.Context, owner string, spec *model.Spec) (int64, error) {
+	if spec.TES != nil {
+		return 0, nil // its protocol has a task fail for that, and not its submission
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, checkPatience, fmt.Errorf("no answer in %v", checkPatience))
 	defer cancel()
 	var size atomic.Int64
@@ -171,6 +174,9 @@ func (d *Depot) Upload(ctx context.Context, f *Fetch, bid *model.Bid, env platfo
 		fetch := Fetch{Site: f.Site, From: f.From, To: dir, Job: f.Job, Progress: f.Progress, Most: f.Most, Harvest: model.Harvest{Globs: []string{t.Path}}}
 		fetch.Harvest.Since = time.Now().Add(time.Hour)
 		delivery, err := fetch.Run(ctx)
+		if t.OfTask && !delivery.Incomplete {
+			delivery.Notices = nil // it may be another runner's
+		}
 		if all.Add(delivery); err != nil {
 			return all, err
 		} else if delivery.Incomplete {

@@ -25,6 +25,7 @@ func (w *writer) charge(c model.Charge) {
 func (s *Store) Charges(ctx context.Context, f ledger.Filter, each func(model.Charge)) error {
 	c := conditions{terms: []string{"TRUE"}}
 	c.add(f.Owner != "", `owner = ?`, f.Owner)
+	c.add(f.Slot != 0, `slot = ?`, f.Slot)
 	c.add(f.Project != "", `project = ?`, f.Project)
 	c.add(!f.Since.IsZero(), `at >= ?`, f.Since.UnixMilli())
 	c.add(!f.Until.IsZero(), `at < ?`, f.Until.UnixMilli())

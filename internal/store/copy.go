@@ -12,7 +12,7 @@ import (
 // tables are those that a copy holds, each after those that it refers to.
 var tables = []string{
 	"broker", "jobs", "specs", "slots", "bids", "grants", "batches", "events", "sites", "forecasters",
-	"quotes", "charges", "tokens", "audit", "credentials", "outbox",
+	"quotes", "charges", "tokens", "audit", "credentials", "outbox", "trials", "handovers",
 }
 
 // numbered are those of them whose rows the database numbers.

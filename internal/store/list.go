@@ -20,6 +20,7 @@ type Filter struct {
 	Site         string // where it ran, or runs; or that site's pool of hosts
 	Slot         model.SlotID
 	Pool         string
+	TES          bool      // only the jobs that were submitted as tasks
 	Since, Until time.Time // when it was submitted
 	Before       int64     // an id
 	Limit        int
@@ -79,6 +80,7 @@ func (s *Store) Jobs(ctx context.Context, f Filter) (model.Records, error) {
 	c.add(f.Site != "", `site IN (SELECT value FROM json_each(?))`, set(append(sites, f.Site)))
 	c.add(f.Slot != 0, `id IN (SELECT id FROM jobs WHERE slot = ?)`, f.Slot)
 	c.add(f.Pool != "", `pool = ?`, f.Pool)
+	c.add(f.TES, `EXISTS (SELECT 1 FROM specs WHERE job = jobs.id AND instr(specs.record, ?) > 0)`, `"tes":{`)
 	c.add(!f.Since.IsZero(), `submitted_at >= ?`, f.Since.UnixMilli())
 	c.add(!f.Until.IsZero(), `submitted_at < ?`, f.Until.UnixMilli())
 	return s.page(ctx, "jobs", c, f, listed)

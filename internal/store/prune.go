@@ -137,6 +137,10 @@ func (s *Store) HeldFolders(ctx context.Context, owner string) ([]string, error)
 func (s *Store) Forget(ctx context.Context, ids []model.JobID, since time.Time) (gone []model.JobID, err error) {
 	err = s.erase(ctx, func(tx *sql.Tx) error {
 		gone, err = values[model.JobID](ctx, tx, `SELECT CAST(id AS TEXT) FROM jobs WHERE id IN (`+listed+`) AND settled AND submitted_at <= $2`, set(ids), since.UnixMilli())
+		if err == nil {
+			_, err = tx.ExecContext(ctx, `INSERT INTO handovers SELECT owner, idempotency_key, TRUE FROM jobs
+				WHERE id IN (`+listed+`) AND instr(idempotency_key, $2) = 1 ON CONFLICT DO NOTHING`, set(gone), model.HandoverKey)
+		}
 		for _, rows := range []string{"events WHERE job", "batches WHERE job", "grants WHERE job", "bids WHERE job", "specs WHERE job", "jobs WHERE id"} {
 			if err == nil {
 				_, err = tx.ExecContext(ctx, `DELETE FROM `+rows+` IN (`+listed+`)`, set(gone))

@@ -22,14 +22,15 @@ const (
 	updateJob = `UPDATE jobs SET state = $1, settled = $2, slot = $3, site = $4, submitted_at = $5, record = $6 WHERE id = $7`
 	insertJob = `INSERT INTO jobs (id, owner, idempotency_key, slot, holder, parent, state, settled, name, pool, site, submitted_at, record)
 		VALUES ($1, $2, NULLIF($3, ''), $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`
-	putSpec  = `INSERT INTO specs (job, record) VALUES ($1, $2)`
-	putSlot  = `INSERT INTO slots (id, owner, booked, timed, state, record) VALUES ($1, $2, $3, $4, $5, $6)` + orUpdate + `, state = excluded.state`
-	putBid   = `INSERT INTO bids (id, owner, job, record) VALUES ($1, $2, $3, $4)` + orUpdate
-	putGrant = `INSERT INTO grants (id, owner, job, record) VALUES ($1, $2, $3, $4)` + orUpdate
-	putEvent = `INSERT INTO events (owner, job, record) VALUES ($1, NULLIF(CAST($2 AS BIGINT), 0), $3)`
-	putBatch = `INSERT INTO batches (job, first_task, last_task, record) VALUES ($1, $2, $3, $4)`
-	putSite  = `INSERT INTO sites (name, epoch, record) VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET epoch = excluded.epoch, record = excluded.record`
-	orUpdate = ` ON CONFLICT (id) DO UPDATE SET record = excluded.record`
+	putSpec   = `INSERT INTO specs (job, record) VALUES ($1, $2)`
+	putSlot   = `INSERT INTO slots (id, owner, booked, timed, state, record) VALUES ($1, $2, $3, $4, $5, $6)` + orUpdate + `, state = excluded.state`
+	putBid    = `INSERT INTO bids (id, owner, job, record) VALUES ($1, $2, $3, $4)` + orUpdate
+	putGrant  = `INSERT INTO grants (id, owner, job, record) VALUES ($1, $2, $3, $4)` + orUpdate
+	putEvent  = `INSERT INTO events (owner, job, record) VALUES ($1, NULLIF(CAST($2 AS BIGINT), 0), $3)`
+	putBatch  = `INSERT INTO batches (job, first_task, last_task, record) VALUES ($1, $2, $3, $4)`
+	putSite   = `INSERT INTO sites (name, epoch, record) VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET epoch = excluded.epoch, record = excluded.record`
+	putTrials = `INSERT INTO trials (site, property, record) VALUES ($1, $2, $3) ON CONFLICT (site, property) DO UPDATE SET record = excluded.record`
+	orUpdate  = ` ON CONFLICT (id) DO UPDATE SET record = excluded.record`
 )
 
 var writes = []string{advance, updateJob, insertJob, putSpec, putSlot, putBid, putGrant, putEvent, putBatch, putCharge, putLetter, putAct, putSite, putForecaster, dropForecasters}
@@ -66,8 +67,14 @@ func (s *Store) Lead(ctx context.Context, settings config.Config) (broker.State,
 		if err := loadSpending(ctx, tx, settings, &state); err != nil {
 			return err
 		}
-		state.Records, err = load(ctx, tx, `SELECT id FROM jobs WHERE NOT settled`)
-		return err
+		if state.Records, err = load(ctx, tx, `SELECT id FROM jobs WHERE NOT settled`); err != nil {
+			return err
+		}
+		if trials, err := values[model.Trials](ctx, tx, `SELECT record FROM trials`); err != nil || len(trials) > 0 {
+			state.Trials = trials
+			return err
+		}
+		return nil
 	})
 	if err != nil {
 		return state, fmt.Errorf("load %s: %w", s.path, errors.Unwrap(err))
@@ -109,6 +116,9 @@ func (s *Store) Commit(ctx context.Context, changed *model.Records, last model.L
 			w.charge(c)
 		}
 		w.letters(changed.Letters)
+		for _, t := range changed.Trials {
+			w.queue(putTrials, t.Site, t.Property, encode(w, t))
+		}
 		return w.err
 	})
 	if err != nil {

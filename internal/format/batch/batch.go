@@ -7,11 +7,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/berth/berth/internal/format/text"
 	"github.com/berth/berth/internal/model"
@@ -26,6 +28,9 @@ type Options struct {
 	Dir     string   // where the file is submitted from
 	// Confined hides all that is outside Dir.
 	Confined bool
+	// Stat looks at a path that a file:// URL names, as far as its user may. It may be nil.
+	Stat func(path string) (fs.FileInfo, error)
+	Zone *time.Location // of the times that name none; nil for this machine's
 }
 
 // Path returns where a file that the job file names is.
@@ -70,7 +75,24 @@ type File struct {
 	// Program is set instead for a file that names what to run. Spec's script is made from it.
 	Program *Program
 
+	// Command is what it runs first, for people, where neither its name nor Program tells.
+	Command []string
+	// Parts are the jobs of a file that has several, which run as one array.
+	Parts []*File
+
 	Portable Portable
+	Stated   Stated
+}
+
+// Stated is what a file says that is otherwise said with flags, which go before it.
+type Stated struct {
+	Hosts                           []string
+	Project, Credential, Pool       string
+	Policy, Require, Prefer, Budget string
+	At, NotBefore                   time.Time
+	// Within is how soon after its earliest start it must have finished.
+	Within     time.Duration
+	Confidence float64
 }
 
 // Portable is what a file says that Berth does not act on, for a writer of another format.

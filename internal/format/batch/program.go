@@ -5,6 +5,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/internal/model"
@@ -28,6 +29,9 @@ type Run struct {
 	Count     int
 	Argv, Env []string
 	Dir       string
+	// Launcher is the command that starts the program. With Search, a bare name that is no file in Dir is on the PATH.
+	Launcher []string
+	Search   bool
 	// Links are the inputs that it expects in Dir, by their last names. Of one that ends in /, it expects the contents.
 	Links []string
 	// The streams are set where the spec's can't name them.
@@ -100,9 +104,17 @@ func (r Run) commands(first int, staged bool) string {
 		line("export %s", word(entry))
 	}
 	command := word(r.Argv[0])
-	if !path.IsAbs(r.Argv[0]) {
+	switch {
+	case path.IsAbs(r.Argv[0]):
+	case r.Search:
+		line(`berth_program=%s; [ -f "$berth_program" ] && berth_program=./$berth_program && { [ -x "$berth_program" ] || chmod +x "$berth_program"; }`, command)
+		command = `"$berth_program"`
+	default:
 		command = file(copied(r.Argv[0]))
 		line("[ -x %s ] || chmod +x %[1]s", command)
+	}
+	for _, arg := range slices.Backward(r.Launcher) {
+		command = word(arg) + " " + command
 	}
 	for _, arg := range r.Argv[1:] {
 		command += " " + word(arg)

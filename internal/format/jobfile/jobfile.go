@@ -9,9 +9,12 @@ import (
 	"github.com/berth/berth/internal/format/batch"
 	"github.com/berth/berth/internal/format/gridengine"
 	"github.com/berth/berth/internal/format/htcondor"
+	"github.com/berth/berth/internal/format/jsdl"
 	"github.com/berth/berth/internal/format/pbs"
 	"github.com/berth/berth/internal/format/sbatch"
+	"github.com/berth/berth/internal/format/tes"
 	"github.com/berth/berth/internal/format/text"
+	"github.com/berth/berth/internal/format/xmldoc"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -28,6 +31,22 @@ var formats = []format{
 	{"pbs", pbs.Is, pbs.Read, pbs.Write},
 	{"gridengine", gridengine.Is, gridengine.Read, gridengine.Write},
 	{"htcondor", htcondor.Is, htcondor.Read, htcondor.Write},
+	{"jsdl", never, jsdl.ReadFile, jsdl.Write},
+	{"tes", never, tes.ReadFile, tes.Write},
+}
+
+// never is for the formats that are told by more than their lines.
+func never([]batch.Line) bool { return false }
+
+// document returns the name of the format of a file that is XML or JSON, or "".
+func document(name string, data []byte) string {
+	switch {
+	case xmldoc.Is(name, data):
+		return "jsdl"
+	case tes.Is(name, data):
+		return "tes"
+	}
+	return ""
 }
 
 // Names returns those of the formats.
@@ -40,6 +59,13 @@ func Names() (names []string) {
 
 // Read reads a job file of any format. Its errors are *model.InvalidError, with name as their file.
 func Read(name string, data []byte, opts batch.Options) (*batch.File, error) {
+	if i := slices.Index(Names(), document(name, data)); i >= 0 {
+		file, err := formats[i].read(name, data, opts)
+		if err == nil {
+			file.Format = formats[i].name
+		}
+		return file, err
+	}
 	source, err := (&batch.Notes{File: name}).Decode(data)
 	if err != nil {
 		return nil, err
@@ -100,6 +126,11 @@ func Translate(name string, data []byte, to string, opts batch.Options) (Transla
 	for _, r := range file.Refusals {
 		t.Notices = append(t.Notices, (&model.InvalidError{File: name, Line: r.Line, Msg: "not translated: " + r.Msg}).Error())
 	}
-	t.Notices = slices.Concat(t.Notices, lost, leftovers(file, to))
+	if t.Notices = slices.Concat(t.Notices, lost); !slices.Contains([]string{"jsdl", "tes"}, to) {
+		t.Notices = append(t.Notices, leftovers(file, to)...)
+		if n := len(file.Spec.Downloads) + len(file.Spec.Uploads); n > 0 {
+			t.Notices = append(t.Notices, fmt.Sprintf("%s: not translated: the staging of %s", name, model.Count(n, "file")))
+		}
+	}
 	return t, nil
 }

@@ -1,4 +1,5 @@
-// Package jsdl reads and writes a JSDL job description: its resources, and its POSIX application.
+// Package jsdl reads and writes JSDL: a job description with its POSIX, HPC or SPMD application, its data staging,
+// its parameter sweeps and its MBSDL.
 package jsdl
 
 import (
@@ -13,6 +14,8 @@ import (
 	"github.com/berth/berth/internal/model"
 )
 
+const maxSeconds = int64(model.MaxDuration / time.Second)
+
 // Job is what a description asks for. Zero means not stated.
 type Job struct {
 	Name string
@@ -21,6 +24,7 @@ type Job struct {
 	Command     []string
 	Env         []string // K=V
 	Chdir       string
+	Streams     [3]string // the files of standard input, output and error; Read leaves them
 	Time        time.Duration
 
 	Hosts     []string
@@ -48,7 +52,7 @@ func Read(description *xmldoc.Node) (Job, error) {
 func (j *Job) readApplication(application *xmldoc.Node) error {
 	application.Skip("Description")
 	j.Application = application.Child("ApplicationName").Text()
-	posix := application.Child("POSIXApplication", "HPCProfileApplication")
+	posix := program(application)
 	if executable := posix.Child("Executable"); executable != nil {
 		if executable.Text() == "" {
 			return executable.Wants("the program to run")
@@ -69,9 +73,17 @@ func (j *Job) readApplication(application *xmldoc.Node) error {
 			return n.Errorf("%s: Berth knows no file system %.40q; write the whole path", n.Name, system)
 		}
 	}
-	seconds, err := Whole(posix.Child("WallTimeLimit"), "seconds", int64(model.MaxDuration/time.Second))
+	seconds, err := Whole(posix.Child("WallTimeLimit"), "seconds", maxSeconds)
 	j.Time = time.Duration(seconds) * time.Second
 	return err
+}
+
+// program returns the element that says what runs. In one dialect that is the application itself.
+func program(application *xmldoc.Node) *xmldoc.Node {
+	if application.Peek("Executable") != nil {
+		return application
+	}
+	return application.Child("POSIXApplication", "POSIXApplication_Type", "HPCProfileApplication", "SPMDApplication", "MPIApplication")
 }
 
 func (j *Job) readResources(r *xmldoc.Node) (err error) {
@@ -98,7 +110,8 @@ func (j *Job) readResources(r *xmldoc.Node) (err error) {
 	}
 	each := count("IndividualCPUCount", "cores")
 	memory, allMemory := amount("IndividualPhysicalMemory", "bytes", model.PiB), amount("TotalPhysicalMemory", "bytes", model.PiB)
-	if err != nil {
+	seconds := cmp.Or(amount("WallclockTime", "seconds", maxSeconds), amount("TotalWallTime", "seconds", maxSeconds))
+	if j.Time = cmp.Or(j.Time, time.Duration(seconds)*time.Second); err != nil {
 		return err
 	}
 

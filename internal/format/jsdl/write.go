@@ -2,6 +2,7 @@ package jsdl
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -20,12 +21,12 @@ const (
 var systems = map[string]string{"linux": "LINUX", "darwin": "MACOS", "freebsd": "FreeBSD"}
 
 // Definition returns the job as a JobDefinition, in the order that the schema demands.
-func (j Job) Definition() *xmldoc.Node {
-	return xmldoc.Element("jsdl:JobDefinition", xmldoc.Element("jsdl:JobDescription",
-		xmldoc.If(j.Name != "", xmldoc.Element("jsdl:JobIdentification", xmldoc.Leaf("jsdl:JobName", j.Name))),
-		j.application(),
-		j.resources(),
-	)).With("xmlns:jsdl", Namespace)
+func (j Job) Definition() *xmldoc.Node { return j.definition(nil, nil) }
+
+func (j Job) definition(staging []*xmldoc.Node, sweep *xmldoc.Node) *xmldoc.Node {
+	identity := xmldoc.If(j.Name != "", xmldoc.Element("jsdl:JobIdentification", xmldoc.Leaf("jsdl:JobName", j.Name)))
+	description := xmldoc.Element("jsdl:JobDescription", append([]*xmldoc.Node{identity, j.application(), j.resources()}, staging...)...)
+	return xmldoc.Element("jsdl:JobDefinition", description, sweep).With("xmlns:jsdl", Namespace)
 }
 
 func (j Job) application() *xmldoc.Node {
@@ -34,6 +35,10 @@ func (j Job) application() *xmldoc.Node {
 	for _, word := range j.Command {
 		posix, name = append(posix, verbatim(name, word)), "posix:Argument"
 	}
+	for i, name := range []string{"posix:Input", "posix:Output", "posix:Error"} {
+		posix = append(posix, xmldoc.If(j.Streams[i] != "", verbatim(name, j.Streams[i])))
+	}
+	posix = slices.DeleteFunc(posix, func(n *xmldoc.Node) bool { return n == nil })
 	if j.Chdir != "" {
 		posix = append(posix, verbatim("posix:WorkingDirectory", j.Chdir))
 	}

@@ -36,7 +36,7 @@ type Offer struct {
 }
 
 // Is reports whether a file is to be read as an offer. Any XML is, so that it is never run as a script.
-func Is(file string, data []byte) bool { return xmldoc.Is(file, data) }
+func Is(file string, data []byte) bool { return xmldoc.Is(file, data) && !jsdl.Is(file, data) }
 
 // Read reads an AgreementOffer, an Agreement or a filled Template. Times that name no zone are in the one
 // given. Errors are *model.InvalidError.

@@ -11,8 +11,9 @@ import (
 
 // Node is an element. A nil one is an element that is not there: it has no text and no children.
 type Node struct {
-	Name string // without its prefix, in a tree that was read
-	Line int
+	Name  string // without its prefix, in a tree that was read
+	Space string // its namespace, in such a tree
+	Line  int
 
 	file     string
 	attrs    []xml.Attr
@@ -120,4 +121,19 @@ func (n *Node) Wants(what string) error {
 		return n.Errorf("%s is still the template's blank %.40s; fill it in with %s", n.Name, s, what)
 	}
 	return n.Errorf("%s %.40q: want %s", n.Name, n.Text(), what)
+}
+
+// SetText replaces the element's own text.
+func (n *Node) SetText(text string) { n.text = []byte(text) }
+
+// Find returns the outermost elements under n that have one of the names, without taking them.
+func (n *Node) Find(names ...string) (found []*Node) {
+	for _, child := range n.Children() {
+		if child.Is(names...) {
+			found = append(found, child)
+		} else {
+			found = append(found, child.Find(names...)...)
+		}
+	}
+	return found
 }

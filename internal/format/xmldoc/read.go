@@ -69,7 +69,7 @@ func Read(file string, data []byte) (*Node, error) {
 			if parent == top && len(top.children) > 0 {
 				return nil, here.Errorf("<%s> follows the end of the document; keep one document in a file", t.Name.Local)
 			}
-			here.Name, here.attrs = t.Name.Local, t.Attr
+			here.Name, here.Space, here.attrs = t.Name.Local, t.Name.Space, t.Attr
 			parent.children, open = append(parent.children, here), append(open, here)
 		case xml.EndElement:
 			open = open[:len(open)-1]

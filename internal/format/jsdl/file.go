@@ -1,0 +1,256 @@
+package jsdl
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/internal/format/batch"
+	"github.com/berth/berth/internal/format/xmldoc"
+	"github.com/berth/berth/internal/model"
+)
+
+// agreementRoot begins a WS-Agreement document, which has JSDL inside it.
+var agreementRoot = regexp.MustCompile(`(?i)<([\w.-]+:)?(Agreement|AgreementOffer|Template)[\s>]`)
+
+// Is reports whether a file is meant as JSDL.
+func Is(file string, data []byte) bool {
+	text := bytes.ReplaceAll(data, []byte{0}, nil) // UTF-16 will do
+	job, agreement := bytes.Index(bytes.ToLower(text), []byte("jobdefinition")), agreementRoot.FindIndex(text)
+	return strings.EqualFold(path.Ext(file), ".jsdl") && agreement == nil || xmldoc.Is(file, data) && job >= 0 && (agreement == nil || job < agreement[0])
+}
+
+// task is one job of a file, or one point of its sweep.
+type task struct {
+	Job
+	request  model.Request
+	launcher []string
+	in, out  []model.Transfer
+	localIn  []string
+	localOut []string
+}
+
+type reader struct {
+	file   *batch.File
+	opts   batch.Options
+	tasks  []task
+	length time.Duration // as MBSDL states it
+}
+
+// ReadFile reads a JobDefinition, or an element that holds some. Several, or a sweep, make an array.
+func ReadFile(name string, data []byte, opts batch.Options) (*batch.File, error) {
+	root, err := xmldoc.Read(name, data)
+	if err != nil {
+		return nil, err
+	}
+	definitions := root.Find("JobDefinition")
+	if root.Is("JobDefinition") {
+		definitions = []*xmldoc.Node{root}
+	}
+	if len(definitions) == 0 {
+		return nil, root.Errorf("<%s> has no JobDefinition; want JSDL, or a WS-Agreement offer", root.Name)
+	}
+	all, err := read(name, definitions, opts)
+	for i := 0; len(definitions) > 1 && i < len(definitions) && err == nil; i++ {
+		var part *batch.File
+		part, err = read(name, definitions[i:i+1], opts)
+		all.Parts = append(all.Parts, part)
+	}
+	return all, err
+}
+
+func read(name string, definitions []*xmldoc.Node, opts batch.Options) (*batch.File, error) {
+	r := &reader{file: &batch.File{Name: name, Format: "jsdl"}, opts: opts}
+	for i, definition := range definitions {
+		description := definition.Child("JobDescription")
+		if description == nil {
+			return nil, definition.Errorf("this JobDefinition has no JobDescription; want one in the namespace %s", Namespace)
+		}
+		if i == 0 {
+			first, err := Read(description) // as it is written, before any sweep
+			if r.file.Command = append([]string{}, first.Command...); err != nil {
+				return nil, err
+			}
+			r.file.Stated.Project = description.Child("JobIdentification").Child("JobProject").Text()
+			if err := r.readScheduling(definition); err != nil {
+				return nil, err
+			}
+		}
+		if err := sweep(definition, maxTasks-len(r.tasks), func() error { return r.readTask(description) }); err != nil {
+			return nil, err
+		}
+		for _, n := range definition.Unread() {
+			if notice := n.Notef("%s is ignored: Berth does not act on it", n.Name); len(r.file.Notices) < maxNotices {
+				r.file.Notices = append(r.file.Notices, notice)
+			}
+		}
+	}
+	r.assemble(definitions[0])
+	if len(r.file.Refusals) > 0 {
+		r.file.Unrunnable = r.file.Refusals[0]
+	}
+	return r.file, nil
+}
+
+const maxNotices = 30
+
+// refuse notes why a file that reads well can't be run.
+func (r *reader) refuse(at *xmldoc.Node, format string, args ...any) {
+	refusal, _ := errors.AsType[*model.InvalidError](at.Errorf(format, args...))
+	if len(r.file.Refusals) < maxNotices && !slices.ContainsFunc(r.file.Refusals, func(e *model.InvalidError) bool { return e.Line == at.Line }) {
+		r.file.Refusals = append(r.file.Refusals, refusal)
+	}
+}
+
+func (r *reader) readTask(description *xmldoc.Node) (err error) {
+	var t task
+	if t.Job, err = Read(description); err != nil {
+		return err
+	}
+	t.Time = cmp.Or(t.Time, r.length)
+	posix := program(description.Child("Application"))
+	if len(t.Command) == 0 {
+		missing := "it has no Executable, so there is nothing to run; add one in a POSIXApplication"
+		if t.Application != "" {
+			missing = fmt.Sprintf("it names the application %.80q, and no Executable; add one in a POSIXApplication", t.Application)
+		}
+		r.refuse(cmp.Or(description.Peek("Application"), description), "%s", missing)
+		posix.Skip("Argument", "Environment", "WorkingDirectory")
+	}
+	for i, name := range []string{"Input", "Output", "Error"} {
+		t.Streams[i] = posix.Child(name).Text()
+	}
+	if err := cmp.Or(t.layOut(posix, description.Child("Resources")), r.readStaging(&t, description)); err != nil {
+		return err
+	}
+	if len(r.tasks) > 0 && (t.request != r.tasks[0].request || t.Chdir != r.tasks[0].Chdir) {
+		r.refuse(description, "its jobs differ in their resources or their WorkingDirectory, and an array's tasks can't; give each a file of its own")
+	}
+	r.tasks = append(r.tasks, t)
+	return nil
+}
+
+// layOut makes the request. The processes of an SPMD application go before the counts of cores.
+func (t *task) layOut(posix, resources *xmldoc.Node) (err error) {
+	count := func(names ...string) int {
+		n := posix.Child(names...)
+		if n.Text() == "" {
+			return 0
+		}
+		value, bad := Whole(n, "processes", model.MaxCount)
+		err = cmp.Or(err, bad)
+		return int(value)
+	}
+	processes, perHost, threads := count("NumberOfProcesses", "ProcessorCount"), count("ProcessesPerHost"), count("ThreadsPerProcess")
+	r := model.Request{Time: t.Time, Exclusive: t.Exclusive, Nodes: t.Nodes}
+	if t.Memory > 0 {
+		r.Memory = model.Memory{Bytes: t.Memory, Per: model.PerNode}
+	}
+	if t.GPUs > 0 {
+		r.GPUs = model.GPUs{Count: t.GPUs, Per: model.PerJob}
+	}
+	variation := strings.ToLower(posix.Child("SPMDVariation").Text())
+	switch parallel := posix.Is("SPMDApplication", "MPIApplication"); {
+	case parallel && !strings.Contains(variation, "openmp"):
+		r.CoresPerTask, r.TasksPerNode = threads, perHost
+		r.Tasks = cmp.Or(processes, t.Cores/max(threads, 1), perHost*max(t.Nodes, 1), max(t.Nodes, 1))
+		t.launcher = []string{"mpiexec", "-n", strconv.Itoa(r.Tasks)}
+	case t.Cores > 0 || threads > 0:
+		r.Nodes = max(t.Nodes, 1)
+		r.Tasks, r.CoresPerTask = r.Nodes, cmp.Or(t.Cores/r.Nodes, threads)
+	}
+	if t.request = r; threads > 0 {
+		t.Env = append([]string{"OMP_NUM_THREADS=" + strconv.Itoa(threads)}, t.Env...)
+	}
+	if bad := r.Validate(); bad != nil && err == nil {
+		return cmp.Or(resources, posix).Errorf("%v", bad)
+	}
+	return err
+}
+
+// assemble makes one spec of the tasks. Where they have files, each gets a folder of its own, named by its number.
+func (r *reader) assemble(at *xmldoc.Node) {
+	f, first := r.file, r.tasks[0]
+	spec := &f.Spec
+	spec.Name, spec.Request, spec.Chdir = cmp.Or(first.Name, first.Application), first.request, first.Chdir
+	spec.OS, spec.Security, f.Tasks = first.OS, first.Security, len(r.tasks)
+	f.Stated.Hosts = append(f.Stated.Hosts, first.Hosts...)
+	if first.launcher != nil {
+		spec.Properties = model.Capabilities(append(spec.Properties, model.JobType+"=mpi")...)
+	}
+	if f.Tasks > 1 {
+		spec.Array = &model.Array{IDs: []model.IDRange{{Last: f.Tasks - 1, Step: 1}}}
+	}
+	f.Interpreter, spec.Script = "#!/bin/sh", &model.Script{Dialect: model.DialectHTCondor, Streams: model.Streams{Apart: true}}
+	if slices.ContainsFunc(r.tasks, func(t task) bool { return len(t.Command) == 0 }) {
+		return
+	}
+	f.Program = &batch.Program{}
+	for i, t := range r.tasks {
+		run := batch.Run{Count: 1, Argv: t.Command, Env: t.Env, Launcher: t.launcher, Search: true}
+		if f.Tasks > 1 && (len(t.in)+len(t.out)+len(t.localIn)+len(t.localOut) > 0 || t.Streams != [3]string{}) {
+			run.Dir = strconv.Itoa(i)
+		}
+		r.placeFiles(&run, t)
+		f.Program.Runs = append(f.Program.Runs, run)
+	}
+	spec.Script.Text = []byte(f.Interpreter + "\n" + f.Program.ScriptFor(model.DialectHTCondor, spec.Array != nil, 0))
+	if int64(len(spec.Script.Text)) > batch.MaxSize || len(spec.Downloads)+len(spec.Uploads) > maxStaged {
+		r.refuse(at, "its jobs come to over %s of commands, or %d files to stage; sweep fewer in one file", model.FormatSize(batch.MaxSize), maxStaged)
+	}
+}
+
+// placeFiles adds a task's files to the spec. An input that all tasks have is fetched once, and linked to.
+func (r *reader) placeFiles(run *batch.Run, t task) {
+	spec := &r.file.Spec
+	inside := func(name string) string {
+		if name == "" || path.IsAbs(name) {
+			return name
+		}
+		return path.Join(run.Dir, name)
+	}
+	run.Stdin, run.Stdout, run.Stderr = inside(t.Streams[0]), inside(t.Streams[1]), inside(t.Streams[2])
+	link := func(name string) {
+		if top, _, _ := strings.Cut(name, "/"); run.Dir != "" && !slices.Contains(run.Links, top) {
+			run.Links = append(run.Links, top)
+		}
+	}
+	for _, name := range t.localIn {
+		if link(name); !slices.Contains(spec.Inputs, name) {
+			spec.Inputs = append(spec.Inputs, name)
+		}
+	}
+	for _, in := range t.in {
+		same := func(o model.Transfer) bool {
+			return o.Path == in.Path && o.URL == in.URL && bytes.Equal(o.Content, in.Content)
+		}
+		if shared := run.Dir != "" && !strings.Contains(in.Path, "/") && slices.ContainsFunc(r.tasks[0].in, same); !shared {
+			in.Path = inside(in.Path)
+		} else if link(in.Path); run.Dir != "0" {
+			continue
+		}
+		spec.Downloads = append(spec.Downloads, in)
+	}
+	for _, out := range t.out {
+		out.Path, out.OfTask = model.LiteralGlob(inside(out.Path)), run.Dir != ""
+		spec.Uploads = append(spec.Uploads, out)
+	}
+	for _, name := range slices.Concat(t.localOut, t.Streams[1:]) {
+		glob := model.LiteralGlob(name)
+		if run.Dir != "" {
+			glob = "[0-9]*/" + glob
+		}
+		staged := slices.ContainsFunc(t.out, func(out model.Transfer) bool { return out.Path == path.Clean(name) })
+		if filepath.IsLocal(name) && !staged && !slices.Contains(spec.Outputs, glob) {
+			spec.Outputs = append(spec.Outputs, glob)
+		}
+	}
+}

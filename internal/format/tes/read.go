@@ -1,0 +1,220 @@
+package tes
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"math"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/berth/berth/internal/container"
+	"github.com/berth/berth/internal/format/batch"
+	"github.com/berth/berth/internal/format/text"
+	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/remote"
+)
+
+// Parameters are the backend_parameters that Berth knows. Each means what the flag of that name does.
+var Parameters = []string{"time", "gpus", "site", "pool", "project", "credential", "retries", "require", "prefer", "policy", "budget"}
+
+var objectStart = regexp.MustCompile(`^\s*\{\s*["}]`)
+
+// Is reports whether a file is meant as a task.
+func Is(name string, data []byte) bool {
+	start, _ := text.Decode(name, data) // what is no text is no task
+	return objectStart.MatchString(start)
+}
+
+// ReadFile reads a task. Its job runs the executors in turn, with berth itself.
+func ReadFile(name string, data []byte, opts batch.Options) (*batch.File, error) {
+	source, err := text.Decode(name, data)
+	if err != nil {
+		return nil, err
+	}
+	var t Task
+	if err := json.Unmarshal([]byte(source), &t); err != nil {
+		return nil, malformed(name, source, err)
+	}
+	t.ID, t.State, t.Logs, t.CreatedAt = "", "", nil, ""
+	f := &batch.File{Name: name, Tasks: 1, Interpreter: "#!/bin/sh"}
+	if err := cmp.Or(t.check(), t.readResources(f), t.readInputs(f, opts), t.readOutputs(f)); err != nil {
+		return nil, &model.InvalidError{File: name, Msg: err.Error()}
+	}
+	spec := &f.Spec
+	f.Command, spec.Name = t.Executors[0].Command, strings.ToValidUTF8(fmt.Sprintf("%.50s", cmp.Or(t.Name, path.Base(t.Executors[0].Command[0]))), "")
+	run := `"$` + BinaryVariable + `" executors`
+	spec.Script, spec.Check = &model.Script{Text: []byte("#!/bin/sh\nexec " + run + "\n"), Streams: model.Streams{Apart: true}}, run+" --check"
+	spec.TES, _ = json.Marshal(t) // it has just been read
+
+	plan := Task{Executors: t.Executors, Volumes: t.Volumes, Resources: &Resources{}}
+	for _, in := range t.Inputs {
+		plan.Inputs = append(plan.Inputs, Input{Path: in.Path})
+	}
+	for _, out := range t.Outputs {
+		out.URL = remote.Redact(out.URL)
+		plan.Outputs = append(plan.Outputs, out)
+	}
+	planned, _ := json.Marshal(plan)
+	spec.Downloads, spec.Outputs = append(spec.Downloads, model.Transfer{Path: PlanFile, Content: planned}), []string{LogFile}
+	return f, nil
+}
+
+func malformed(name, source string, err error) error {
+	e, offset := &model.InvalidError{File: name, Msg: "this is no JSON: " + err.Error()}, int64(0)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		offset = syntax.Offset
+	} else if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		offset, e.Msg = wrong.Offset, fmt.Sprintf("%s: want %s, and not this %s", wrong.Field, wrong.Type.Kind(), wrong.Value)
+	}
+	e.Line = 1 + bytes.Count([]byte(source[:min(offset, int64(len(source)))]), []byte("\n"))
+	return e
+}
+
+// checkPath makes sure that a path in a container stays under Root.
+func checkPath(field, p string) error {
+	if !path.IsAbs(p) || path.Clean(p) == "/" || slices.Contains(strings.Split(p, "/"), "..") || strings.ContainsRune(p, 0) {
+		return fmt.Errorf("%s %.200q: want an absolute path below /, with no .. in it", field, p)
+	}
+	return nil
+}
+
+func (t *Task) check() (err error) {
+	if len(t.Executors) == 0 {
+		return errors.New("it has no executors, so there is nothing to run")
+	}
+	for i, e := range t.Executors {
+		field := fmt.Sprintf("executors[%d].", i)
+		if len(e.Command) == 0 || e.Command[0] == "" {
+			return errors.New(field + "command: want the program and its arguments")
+		}
+		if container.Validate(e.Image) != nil {
+			return fmt.Errorf("%simage %.200q: want an image, such as debian:12", field, e.Image)
+		}
+		for name, p := range map[string]string{"stdin": e.Stdin, "stdout": e.Stdout, "stderr": e.Stderr, "workdir": strings.TrimSuffix(e.Workdir, "/")} {
+			if p != "" {
+				err = cmp.Or(err, checkPath(field+name, p))
+			}
+		}
+	}
+	for i, volume := range t.Volumes {
+		err = cmp.Or(err, checkPath(fmt.Sprintf("volumes[%d]", i), volume))
+	}
+	return err
+}
+
+func (t *Task) readResources(f *batch.File) (err error) {
+	r, request, stated := cmp.Or(t.Resources, &Resources{}), &f.Spec.Request, &f.Stated
+	if r.Cores < 0 || r.Cores > model.MaxCount || r.RAMGB < 0 || r.RAMGB > 1e6 {
+		return errors.New("resources: want cpu_cores and ram_gb that a machine can have")
+	}
+	*request = model.Request{Nodes: 1, Tasks: 1, CoresPerTask: max(r.Cores, 1)}
+	if stated.Hosts = r.Zones; r.RAMGB > 0 {
+		request.Memory = model.Memory{Bytes: int64(math.Ceil(r.RAMGB * 1e9)), Per: model.PerNode}
+	}
+	texts := map[string]*string{
+		"pool": &stated.Pool, "project": &stated.Project, "credential": &stated.Credential, "require": &stated.Require,
+		"prefer": &stated.Prefer, "policy": &stated.Policy, "budget": &stated.Budget,
+	}
+	for _, key := range slices.Sorted(maps.Keys(r.Parameters)) {
+		switch name, value := strings.ToLower(key), r.Parameters[key]; {
+		case texts[name] != nil:
+			*texts[name] = value
+		case name == "site":
+			stated.Hosts = strings.Split(value, ",")
+		case name == "time":
+			request.Time, err = model.ParseDuration(value)
+		case name == "retries":
+			f.Spec.Retries, err = strconv.Atoi(value)
+		case name == "gpus":
+			request.GPUs.Per = model.PerJob
+			request.GPUs.Count, err = strconv.Atoi(value)
+		case r.Strict:
+			err = errors.New("want one of " + strings.Join(Parameters, ", "))
+		default:
+			f.Notices = append(f.Notices, fmt.Sprintf("%s: the backend parameter %.40q is ignored", f.Name, key))
+			delete(r.Parameters, key) // as the standard has it
+		}
+		if _, number := errors.AsType[*strconv.NumError](err); number {
+			err = errors.New("want a whole number")
+		}
+		if err != nil {
+			return fmt.Errorf("backend_parameters: %.40s: %w", key, err)
+		}
+	}
+	return nil
+}
+
+// address takes a bare path for one on the broker's machine.
+func address(field, raw string) (*url.URL, string, error) {
+	if path.IsAbs(raw) {
+		raw = (&url.URL{Scheme: "file", Path: raw}).String()
+	}
+	u, err := remote.Parse(raw)
+	if err != nil {
+		return nil, "", fmt.Errorf("%s.url: %w", field, err)
+	}
+	return u, raw, nil
+}
+
+func (t *Task) readInputs(f *batch.File, opts batch.Options) error {
+	for i, in := range t.Inputs {
+		field := fmt.Sprintf("inputs[%d]", i)
+		if err := checkPath(field+".path", in.Path); err != nil {
+			return err
+		}
+		transfer := model.Transfer{Path: path.Join(Root, in.Path), Content: []byte(in.Content)}
+		if in.Content == "" && in.URL != "" {
+			u, raw, err := address(field, in.URL)
+			if err != nil {
+				return err
+			}
+			transfer.URL, transfer.Folder = raw, in.Type == Directory
+			if in.Type == "" && u.Scheme == "file" && opts.Stat != nil {
+				info, err := opts.Stat(u.Path)
+				transfer.Folder = err == nil && info.Mode()&fs.ModeDir != 0
+			}
+			transfer.Folder = transfer.Folder || in.Type == "" && u.Scheme == "s3" && strings.HasSuffix(raw, "/")
+		}
+		// Engines list a file once for each use.
+		if !slices.ContainsFunc(f.Spec.Downloads, func(o model.Transfer) bool { return o.Path == transfer.Path && o.URL == transfer.URL }) {
+			f.Spec.Downloads = append(f.Spec.Downloads, transfer)
+		}
+	}
+	return nil
+}
+
+// Wild reports whether the output's path is a pattern.
+func (o Output) Wild() bool { return o.PathPrefix != "" && strings.ContainsAny(o.Path, "*?[") }
+
+func (t *Task) readOutputs(f *batch.File) error {
+	for i, out := range t.Outputs {
+		field := fmt.Sprintf("outputs[%d]", i)
+		_, raw, err := address(field, out.URL)
+		if err := cmp.Or(checkPath(field+".path", out.Path), err); err != nil {
+			return err
+		}
+		transfer := model.Transfer{URL: raw, Path: model.LiteralGlob(path.Join(Root, out.Path)), Folder: out.Type == Directory}
+		if out.Wild() {
+			base, _ := doublestar.SplitPattern(out.Path)
+			transfer = model.Transfer{URL: strings.TrimSuffix(raw, "/"), Path: path.Join(Root, out.Path), Folder: true}
+			if below, ok := strings.CutPrefix(base+"/", out.PathPrefix); ok {
+				transfer.URL += path.Join("/", below)
+			}
+		}
+		if !slices.ContainsFunc(f.Spec.Uploads, func(o model.Transfer) bool { return o.Path == transfer.Path && o.URL == transfer.URL }) {
+			f.Spec.Uploads = append(f.Spec.Uploads, transfer)
+		}
+	}
+	return nil
+}
