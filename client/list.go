@@ -65,3 +65,13 @@ func setTimes(query url.Values, since, until time.Time) {
 		}
 	}
 }
+
+// Counts is how many jobs are in each state. An array counts once.
+type Counts struct {
+	Jobs map[JobState]int `json:"jobs"`
+}
+
+// Counts counts the caller's jobs. An operator may name another user, or "*".
+func (c *Client) Counts(ctx context.Context, user string) (Counts, error) {
+	return get[Counts](ctx, c, "/counts", url.Values{"user": {user}})
+}

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -21,6 +22,8 @@ type Server struct {
 	Token func(context.Context) (string, error)
 	// TLS says whom to trust. With nil, it is the system's authorities.
 	TLS *tls.Config
+	// Transport, if it is set, makes the requests in place of the network.
+	Transport http.RoundTripper
 }
 
 // StaticToken is a [Server.Token] that never changes.
@@ -50,7 +53,7 @@ func Remote(s Server) (*Client, error) {
 		MaxIdleConnsPerHost: 64, IdleConnTimeout: 30 * time.Second,
 	}
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Client{http: &http.Client{Transport: transport, CheckRedirect: stay}, bases: bases, token: s.Token}, nil
+	return &Client{http: &http.Client{Transport: cmp.Or[http.RoundTripper](s.Transport, transport), CheckRedirect: stay}, bases: bases, token: s.Token}, nil
 }
 
 // sign adds the bearer token to a request.

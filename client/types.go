@@ -179,6 +179,11 @@ type Bid struct {
 	Notices     []string `json:"notices" doc:"What of the script is replaced at this site"`
 	Copy        *Copy    `json:"copy" doc:"Null unless files are being copied"`
 	Forecast    *Outlook `json:"forecast" doc:"Null unless it waits"`
+
+	CreatedAt time.Time  `json:"created_at"`
+	UpAt      *time.Time `json:"up_at" doc:"When it first had its machines"`
+	StartedAt *time.Time `json:"started_at" doc:"When it began to run the job, or to hold the slot; null unless it has won"`
+	EndedAt   *time.Time `json:"ended_at"`
 }
 
 // Copy is the progress of a copy to or from a site.

@@ -49,6 +49,9 @@ func Main() int {
 	return codeFor(err)
 }
 
+// Commands returns the tree of all commands, for writing their reference.
+func Commands() *cobra.Command { return (&app{stdout: io.Discard, stderr: io.Discard}).rootCommand() }
+
 // exitCode ends the command with a code, when all there is to say has been said.
 type exitCode int
 
@@ -76,7 +79,8 @@ func (a *app) rootCommand() *cobra.Command {
 		Short: "Run a job once, wherever it starts first",
 		Long: `Berth bids for a job at every cluster that can run it, runs it once where it starts first,
 and cancels the rest. With no sites configured, it runs jobs on this machine.`,
-		Example: `  berth run -- hostname
+		Example: `  berth demo
+  berth run -- hostname
   berth site add alpha --ssh alpha-login
   berth run train.sbatch`,
 		Version:       version(),
@@ -92,6 +96,7 @@ and cancels the rest. With no sites configured, it runs jobs on this machine.`,
 		title    string
 		commands []*cobra.Command
 	}{
+		{"To look around:", []*cobra.Command{a.demoCommand(), a.uiCommand()}},
 		{"Jobs:", []*cobra.Command{
 			a.runCommand(), a.submitCommand(), a.waitCommand(), a.listCommand(), a.showCommand(), a.statusCommand(),
 			a.logsCommand(), a.explainCommand(), a.eventsCommand(), a.cancelCommand(), a.retryCommand(), a.pruneCommand(), a.inspectCommand(), a.translateCommand(),

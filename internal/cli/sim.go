@@ -27,12 +27,13 @@ func (a *app) simCommand() *cobra.Command {
 		Long: `Runs the real broker with only the clock and the sites replaced. It needs no running broker and
 contacts no site. The same input and --seed give the same results.`,
 	})
-	cmd.AddCommand(a.simReplayCommand(), a.simRunCommand(), a.simSlotsCommand(), a.simNegotiateCommand(), a.simClusterCommand())
+	cmd.AddCommand(a.simReplayCommand(), a.simRunCommand(), a.simSlotsCommand(), a.simNegotiateCommand(), a.simClusterCommand(), a.simMatchCommand())
 	return cmd
 }
 
 // simFlags is the flags that the simulator's commands share. Those that are given override a scenario.
 type simFlags struct {
+	peers         bool
 	policies      []model.Policy
 	days          int
 	reaction      time.Duration
@@ -183,7 +184,11 @@ func (a *app) simulate(ctx context.Context, sc *scenario.Scenario, flags *simFla
 	}
 	for _, policy := range sc.Policies {
 		study.Strategy.Policy = policy
-		outcomes, err := sim.Run(ctx, study.Setup, bar.simulating(string(policy)))
+		run := sim.Run
+		if flags.peers {
+			run = sim.RunPeers
+		}
+		outcomes, err := run(ctx, study.Setup, bar.simulating(string(policy)))
 		if bar.clear(); err != nil {
 			return err
 		}

@@ -32,6 +32,7 @@ default policy, isolated, every job stays at home. Under the others every job go
 		Args: arguments(1, -1),
 	}
 	flags, r := newJobSimFlags(cmd), newReplay(cmd)
+	cmd.Flags().BoolVar(&flags.peers, "peers", false, "give each site a broker of its own, which forwards to the others")
 	cmd.RunE = func(cmd *cobra.Command, logs []string) error {
 		sc, err := r.scenario(logs)
 		if err != nil {

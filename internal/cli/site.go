@@ -212,17 +212,17 @@ func (a *app) loginAt(ctx context.Context, name string) error {
 	ssh, err := daemon.SSH(h, s)
 	if err != nil {
 		return err
-	} else if ssh == nil {
+	} else if ssh == nil && !s.Delegate() {
 		return model.Invalidf("%s is on this machine, and needs no login", name)
 	}
 
 	var site client.Site
-	if ssh.LoggedIn(ctx) {
+	if ssh == nil || ssh.LoggedIn(ctx) {
 		if site, err = ask(ctx, a, (*client.Client).Reconnect, name); err != nil {
 			return err
 		}
 	}
-	if site.State != client.SiteUp && site.State != string(model.SiteUnavailable) {
+	if ssh != nil && site.State != client.SiteUp && site.State != string(model.SiteUnavailable) {
 		ssh.Logout(ctx)
 		login := ssh.Login(ctx)
 		login.Stdout, login.Stderr = os.Stderr, os.Stderr // it asks on the terminal

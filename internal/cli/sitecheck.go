@@ -117,11 +117,15 @@ func (c *checker) check(ctx context.Context) error {
 	if err := os.WriteFile(filepath.Join(dir, "there"), []byte(token), 0o600); err != nil {
 		return err
 	}
-	sub, err := ask(ctx, c.app, (*client.Client).Submit, client.JobSpec{
+	spec := client.JobSpec{
 		Name: "berth-check", Command: []string{"cp", "there", "back"}, Sites: []string{c.site},
 		Cores: 1, MemoryBytes: 256 * model.MiB, TimeS: 60,
 		SubmitDir: dir, Inputs: []string{"there"}, Outputs: []string{"back"}, Key: token,
-	})
+	}
+	if err := c.sendFiles(ctx, &spec); err != nil {
+		return err
+	}
+	sub, err := ask(ctx, c.app, (*client.Client).Submit, spec)
 	if codeFor(err) == exitNoRun {
 		c.report("submit", false, "%v\nname a queue that takes small jobs under queues in config.yaml", err)
 		return nil

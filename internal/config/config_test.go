@@ -217,7 +217,7 @@ func TestMistakes(t *testing.T) {
 		{"sites:\n  - {name: .a, kind: local}", `2: name: ".a": want up to 64 letters`},
 		{"sites:\n  - {name: a/b, kind: local}", `2: name: "a/b": want up to 64 letters`},
 		{"sites:\n  - name: a", `2: kind: site a needs one`},
-		{"sites:\n  - name: a\n    kind: tes", `3: kind: this version does not support tes sites`},
+		{"sites:\n  - name: a\n    kind: tes", `2: url: a site of the kind tes needs its address`},
 		{"sites:\n  - name: a\n    kind: slrum", `3: kind: unknown kind "slrum"; did you mean "slurm"?`},
 		{"sites:\n  - name: a\n    kind: local\n    ssh: h", `4: ssh: a is a local site, and this is only for slurm, pbs,`},
 		{"sites:\n  - name: a\n    kind: local\n    cores: 0", `4: cores: "0": want a whole number from 1`},

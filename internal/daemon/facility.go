@@ -54,7 +54,7 @@ func quotaView(project string, q broker.QuotaStatus) client.Quota {
 func (d *Daemon) Census(ctx context.Context) (*metrics.Census, error) {
 	c := &metrics.Census{Sites: map[string]metrics.Site{}}
 	var errs [4]error
-	c.Jobs, errs[0] = d.store.CountJobs(ctx)
+	c.Jobs, errs[0] = d.store.CountJobs(ctx, model.Anyone)
 	c.Agreements, errs[1] = d.store.CountAgreements(ctx)
 	c.Letters, errs[2] = d.store.CountLetters(ctx)
 	errs[3] = d.do(ctx, func(t *term, _ time.Time) error {

@@ -146,3 +146,13 @@ func (d *Daemon) follow(ctx context.Context, of subject, look func() (done bool,
 		}
 	}
 }
+
+// Counts counts an owner's jobs.
+func (d *Daemon) Counts(ctx context.Context, owner string) (client.Counts, error) {
+	found, err := d.store.CountJobs(ctx, owner)
+	counts := client.Counts{Jobs: map[client.JobState]int{}}
+	for state, n := range found {
+		counts.Jobs[client.JobState(state)] = n
+	}
+	return counts, err
+}

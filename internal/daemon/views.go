@@ -124,6 +124,12 @@ func bidView(b *model.Bid) client.Bid {
 		IdleS: b.Idle(cmp.Or(b.EndedAt, time.Now())).Round(time.Millisecond).Seconds(),
 		Nodes: list(b.Nodes), Folder: stated(b.Place.Folder), Notices: list(b.Notices),
 	}
+	view.CreatedAt, view.EndedAt = b.CreatedAt.Truncate(time.Millisecond).Local(), instant(b.EndedAt)
+	if n := len(b.Lives); n > 0 {
+		if view.UpAt = instant(b.Lives[0].UpAt); b.Won {
+			view.StartedAt = instant(b.Lives[n-1].IdleUntil)
+		}
+	}
 	if signed(b) {
 		view.SignedCores = b.Terms.Cores
 	}

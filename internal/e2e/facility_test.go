@@ -36,7 +36,13 @@ func (u *user) serve(address string, args ...string) *server {
 			u.tb.Logf("the log of %s ends:\n%s", address, said[max(len(said)-6000, 0):])
 		}
 	})
-	testbed.Eventually(u.tb, address+" to listen", func() bool { return strings.Contains(s.process.stderr.String(), `"msg":"listening"`) })
+	testbed.Eventually(u.tb, address+" to listen", func() bool {
+		said := s.process.stderr.String()
+		if strings.HasPrefix(said, "berth: ") {
+			u.tb.Fatal(said)
+		}
+		return strings.Contains(said, `"msg":"listening"`)
+	})
 	return s
 }
 

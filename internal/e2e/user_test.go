@@ -71,28 +71,33 @@ type link struct {
 
 // settings is a site's entry in config.yaml.
 type settings struct {
-	Name        string              `json:"name"`
-	Kind        string              `json:"kind"`
-	SSH         string              `json:"ssh,omitempty"`
-	SSHOptions  []string            `json:"ssh_options,omitempty"`
-	OpenTo      []string            `json:"open_to,omitempty"`
-	Workdir     string              `json:"workdir,omitempty"`
-	Shared      *bool               `json:"shared,omitempty"`
-	NodeWorkdir string              `json:"node_workdir,omitempty"`
-	Env         map[string]string   `json:"env,omitempty"`
-	Setup       string              `json:"setup,omitempty"`
-	Paths       map[string]string   `json:"paths,omitempty"`
-	Poll        string              `json:"poll,omitempty"`
-	Container   string              `json:"container,omitempty"`
-	MaxIdle     string              `json:"max_idle,omitempty"`
-	MaxBids     int                 `json:"max_bids,omitempty"`
-	Queues      []string            `json:"queues,omitempty"`
-	Cores       int                 `json:"cores,omitempty"`
-	Machines    []map[string]string `json:"hosts,omitempty"`
-	Drop        []string            `json:"drop_options,omitempty"`
-	Add         []string            `json:"add_options,omitempty"`
-	Reserve     *bool               `json:"reserve,omitempty"`
-	Attributes  map[string]string   `json:"attributes,omitempty"`
+	Name         string              `json:"name"`
+	Kind         string              `json:"kind"`
+	SSH          string              `json:"ssh,omitempty"`
+	SSHOptions   []string            `json:"ssh_options,omitempty"`
+	OpenTo       []string            `json:"open_to,omitempty"`
+	Workdir      string              `json:"workdir,omitempty"`
+	Shared       *bool               `json:"shared,omitempty"`
+	NodeWorkdir  string              `json:"node_workdir,omitempty"`
+	Env          map[string]string   `json:"env,omitempty"`
+	Setup        string              `json:"setup,omitempty"`
+	Paths        map[string]string   `json:"paths,omitempty"`
+	Poll         string              `json:"poll,omitempty"`
+	Container    string              `json:"container,omitempty"`
+	MaxIdle      string              `json:"max_idle,omitempty"`
+	MaxBids      int                 `json:"max_bids,omitempty"`
+	Queues       []string            `json:"queues,omitempty"`
+	Cores        int                 `json:"cores,omitempty"`
+	URL          string              `json:"url,omitempty"`
+	TokenFile    string              `json:"token_file,omitempty"`
+	Storage      string              `json:"storage,omitempty"`
+	Price        string              `json:"price,omitempty"`
+	Capabilities []string            `json:"capabilities,omitempty"`
+	Machines     []map[string]string `json:"hosts,omitempty"`
+	Drop         []string            `json:"drop_options,omitempty"`
+	Add          []string            `json:"add_options,omitempty"`
+	Reserve      *bool               `json:"reserve,omitempty"`
+	Attributes   map[string]string   `json:"attributes,omitempty"`
 }
 
 // over returns the settings of a Slurm site behind a login node, with a quick poll.

@@ -16,6 +16,7 @@ import (
 	"github.com/berth/berth/internal/server"
 	"github.com/berth/berth/internal/store"
 	"github.com/berth/berth/internal/tether"
+	"github.com/berth/berth/internal/web"
 )
 
 // service is what only the leader serves.
@@ -28,7 +29,11 @@ func (p *process) service(d *daemon.Daemon, tenure *failover.Tenure, tethers *te
 	}
 	gate := &auth.Gate{Tokens: auth.Tokens{Store: d.Store()}, Settings: p.settings.Current}
 	mux := http.NewServeMux()
-	mux.Handle("/", trail.Record(gate.Guard(api)))
+	guarded := trail.Record(gate.Guard(api))
+	for _, prefix := range []string{"/api/", "/ga4gh/", "/v1/"} {
+		mux.Handle(prefix, guarded)
+	}
+	mux.Handle("/", web.Shared(guarded, gate))
 	mux.Handle(tether.Route, tethers.Handler()) // pilots have tokens of their own
 	mux.HandleFunc("GET /api/v1/sign-in", func(w http.ResponseWriter, r *http.Request) { answer(w, gate.SignIn(r.Context())) })
 	s.Socket, s.Network = trail.Record(s.Socket), mux

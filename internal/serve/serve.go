@@ -32,6 +32,8 @@ type Options struct {
 	Listen  config.Listen // goes before the settings
 	Version string
 	Log     *slog.Logger
+	// Embedded leaves the signals to the program that it is a part of.
+	Embedded bool
 }
 
 // process is one server.
@@ -69,9 +71,11 @@ func Run(ctx context.Context, o Options) error {
 	}
 	ctx, p.stop = context.WithCancelCause(ctx)
 	defer p.stop(nil)
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	go p.obey(ctx, signals)
+	if !o.Embedded {
+		signals := make(chan os.Signal, 1)
+		signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+		go p.obey(ctx, signals)
+	}
 
 	if p.database == "" {
 		err = p.lead(ctx, nil)

@@ -32,6 +32,8 @@ func onJob[Out any](method func(context.Context, string, model.JobID) (Out, erro
 func (s *server) jobRoutes(api huma.API) {
 	order(api, operation(http.MethodPost, "/jobs", "submitJob", "Submit a job"), s.daemon.Submit)
 	route(api, operation(http.MethodGet, "/jobs", "listJobs", "List jobs, newest first"), s.listJobs)
+	route(api, operation(http.MethodGet, "/counts", "countJobs", "Count jobs by their states"),
+		func(ctx context.Context, _ *Whose) (client.Counts, error) { return s.daemon.Counts(ctx, owner(ctx)) })
 	route(api, operation(http.MethodGet, "/jobs/{id}", "getJob", "Show a job"), onJob(s.daemon.Job))
 	route(api, operation(http.MethodGet, "/jobs/{id}/explanation", "explainJob", "Show a job with its history"), onJob(s.daemon.Explain))
 	route(api, operation(http.MethodPost, "/jobs/{id}/cancel", "cancelJob", "Cancel a job"), onJob(s.daemon.Cancel))

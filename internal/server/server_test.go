@@ -73,6 +73,7 @@ func brokerWith(t *testing.T, settings string) *broker {
 	api := &httptest.Server{Listener: listener, Config: &http.Server{Handler: b.handler}}
 	api.Start()
 	t.Cleanup(func() {
+		b.quiesce(t)
 		d.Stop()
 		api.Close()
 		network.Close()
@@ -80,6 +81,19 @@ func brokerWith(t *testing.T, settings string) *broker {
 		must(t, errors.Join(d.Close(), os.Remove(filepath.Dir(socket))))
 	})
 	return b
+}
+
+// quiesce ends all jobs, so that no pilot writes while the test's folder is being removed.
+func (b *broker) quiesce(t *testing.T) {
+	t.Helper()
+	ctx, live := context.Background(), client.ListOptions{Filter: client.Filter{User: "*"}, States: []client.JobState{client.Pending, client.Running, client.Cancelling}}
+	testbed.Eventually(t, "the jobs to end", func() bool {
+		list, _ := b.Jobs(ctx, live) // a test may have stopped the broker
+		for _, job := range list.Jobs {
+			_, _ = b.Cancel(ctx, job.ID)
+		}
+		return len(list.Jobs) == 0
+	})
 }
 
 // shell returns a job that runs a piece of shell, in which await waits for the file go.

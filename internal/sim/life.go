@@ -116,8 +116,14 @@ func (l *life) startJob() {
 		slot.Acquired = int64(l.upAt / time.Second)
 	}
 	l.record(model.Record{Kind: model.RecordStarted, Grant: l.grant.ID, Run: l.run})
+	fails := l.cluster.fails(l.outcome)
+	if fails {
+		w.failures, run = append(w.failures, l.outcome), w.rand.Int64N(run+1)
+	}
 	w.after(seconds(run), func() {
-		if !l.over() {
+		if !l.over() && fails {
+			l.stop(model.CauseRevoked)
+		} else if !l.over() {
 			l.endJob(pilot.Ending{FateKnown: true})
 		}
 	})

@@ -36,6 +36,8 @@ type Site struct {
 	MaxBids    int  // 0 for no limit
 	Private    bool // it shows a user only their own jobs, and the free cores
 	Faults     scenario.Faults
+	// Capabilities are what it declares. It fails half of the jobs that need one that is Unreliable.
+	Capabilities, Unreliable []string
 }
 
 // Workload is the jobs of one site's users.
@@ -67,10 +69,19 @@ func Run(ctx context.Context, setup Setup, progress Progress) ([]report.Outcome,
 	return w.outcomes, nil
 }
 
+var errEndless = errors.New("the jobs would take centuries; check the logs' times, and the sites' sizes")
+
+func (s *Setup) jobs() (total int) {
+	for _, load := range s.Workloads {
+		total += len(load.Jobs)
+	}
+	return total
+}
+
 func (w *world) run(ctx context.Context, progress Progress) error {
 	for n := 0; w.step(); n++ {
 		if w.now > 2*longest {
-			return errors.New("the jobs would take centuries; check the logs' times, and the sites' sizes")
+			return errEndless
 		}
 		if n%(1<<16) == 0 {
 			if err := ctx.Err(); err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/berth/berth/internal/broker"
@@ -21,6 +22,7 @@ type world struct {
 	clock
 	sites  []*cluster
 	byName map[string]*cluster
+	peers  []*peer
 
 	// Who is brokered is drawn apart from all else, so that every policy gets the same jobs.
 	pick, rand *rand.Rand
@@ -37,6 +39,7 @@ type world struct {
 	outcomes  []report.Outcome
 	slots     map[int]*report.Slot // by outcome
 	started   int
+	failures  []int   // the outcome of each attempt that an unreliable site has failed
 	submitted []int32 // the index of each brokered job's outcome, by its id
 }
 
@@ -50,11 +53,7 @@ func newWorld(setup Setup, store engine.Store) *world {
 		w.sites = append(w.sites, newCluster(w, i, s))
 		w.byName[s.Name] = w.sites[i]
 	}
-	total := 0
-	for _, load := range setup.Workloads {
-		total += len(load.Jobs)
-	}
-	w.outcomes = make([]report.Outcome, 0, total)
+	w.outcomes = make([]report.Outcome, 0, setup.jobs())
 	w.findArrival()
 	w.startBroker(broker.State{})
 	return w
@@ -63,7 +62,10 @@ func newWorld(setup Setup, store engine.Store) *world {
 func (w *world) startBroker(state broker.State) {
 	settings := broker.Settings{Strategy: w.Strategy}
 	for _, s := range w.Sites {
-		settings.Sites = append(settings.Sites, model.Site{Name: s.Name, Poll: s.Poll, MaxBids: cmp.Or(s.MaxBids, math.MaxInt)})
+		settings.Sites = append(settings.Sites, model.Site{Name: s.Name, Capabilities: s.Capabilities, Poll: s.Poll, MaxBids: cmp.Or(s.MaxBids, math.MaxInt)})
+	}
+	for _, p := range w.peers {
+		settings.Sites = append(settings.Sites, model.Site{Name: p.name(), Delegate: true, Poll: DefaultPoll, MaxBids: math.MaxInt})
 	}
 	w.engine = engine.New(broker.New(w.time(), state, settings, w.rand), w.store, w)
 	w.flush()
@@ -156,11 +158,21 @@ func (w *world) flush() {
 }
 
 // Site implements [engine.Runtime].
-func (w *world) Site(name string) site.Site { return w.byName[name].asSite }
+func (w *world) Site(name string) site.Site {
+	if c := w.byName[name]; c != nil {
+		return c.asSite
+	}
+	p := w.peers[slices.IndexFunc(w.peers, func(p *peer) bool { return p.name() == name })]
+	return site.Site{Driver: p, Courier: p}
+}
 
 // Go implements [engine.Runtime]. A call outlives a broker that dies, but its answer does not.
 func (w *world) Go(name string, call engine.Call) (abort func()) {
 	c, caller := w.byName[name], w.engine
+	if c == nil {
+		w.after(peerLatency, func() { w.answer(caller, call(context.Background(), w.Site(name))) })
+		return func() {}
+	}
 	w.after(c.latency(), func() {
 		answer := call(context.Background(), c.asSite)
 		if c.Faults.Delay > 0 {

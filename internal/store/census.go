@@ -6,9 +6,10 @@ import (
 	"github.com/berth/berth/internal/model"
 )
 
-// CountJobs counts all owners' jobs. An array counts once.
-func (s *Store) CountJobs(ctx context.Context) (map[model.JobState]int, error) {
-	rows, err := s.reader.QueryContext(ctx, `SELECT state, count(*) FROM jobs WHERE NOT holder AND parent = 0 GROUP BY state`)
+// CountJobs counts an owner's jobs, or with [model.Anyone] everybody's. An array counts once.
+func (s *Store) CountJobs(ctx context.Context, owner string) (map[model.JobState]int, error) {
+	c := owned(owner, `NOT holder AND parent = 0`)
+	rows, err := s.reader.QueryContext(ctx, `SELECT state, count(*) FROM jobs WHERE `+c.String()+` GROUP BY state`, c.args...)
 	if err != nil {
 		return nil, err
 	}

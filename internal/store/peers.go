@@ -13,10 +13,10 @@ import (
 // Name returns the name by which peers know the broker. It is made when it is first asked for.
 func (s *Store) Name(ctx context.Context) (name string, err error) {
 	for {
-		if err := s.reader.QueryRowContext(ctx, `SELECT name FROM broker`).Scan(&name); err != nil || name != "" {
+		if err := s.reader.QueryRowContext(ctx, `SELECT known_as FROM broker`).Scan(&name); err != nil || name != "" {
 			return name, err
 		}
-		if err := s.apply(ctx, `UPDATE broker SET name = $1 WHERE name = ''`, strings.ToLower(rand.Text()[:12])); err != nil {
+		if err := s.apply(ctx, `UPDATE broker SET known_as = $1 WHERE known_as = ''`, strings.ToLower(rand.Text()[:12])); err != nil {
 			return "", err
 		}
 	}

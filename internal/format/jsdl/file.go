@@ -75,7 +75,7 @@ func read(name string, definitions []*xmldoc.Node, opts batch.Options) (*batch.F
 			return nil, definition.Errorf("this JobDefinition has no JobDescription; want one in the namespace %s", Namespace)
 		}
 		if i == 0 {
-			first, err := Read(description) // as it is written, before any sweep
+			first, err := readJob(description) // as it is written, before any sweep
 			if r.file.Command = append([]string{}, first.Command...); err != nil {
 				return nil, err
 			}
@@ -104,15 +104,19 @@ const maxNotices = 30
 
 // refuse notes why a file that reads well can't be run.
 func (r *reader) refuse(at *xmldoc.Node, format string, args ...any) {
-	refusal, _ := errors.AsType[*model.InvalidError](at.Errorf(format, args...))
-	if len(r.file.Refusals) < maxNotices && !slices.ContainsFunc(r.file.Refusals, func(e *model.InvalidError) bool { return e.Line == at.Line }) {
+	r.refuseWith(at.Errorf(format, args...))
+}
+
+func (r *reader) refuseWith(err error) {
+	refusal, ok := errors.AsType[*model.InvalidError](err)
+	if ok && len(r.file.Refusals) < maxNotices && !slices.ContainsFunc(r.file.Refusals, func(e *model.InvalidError) bool { return e.Line == refusal.Line }) {
 		r.file.Refusals = append(r.file.Refusals, refusal)
 	}
 }
 
 func (r *reader) readTask(description *xmldoc.Node) (err error) {
 	var t task
-	if t.Job, err = Read(description); err != nil {
+	if t.Job, err = readJob(description); err != nil {
 		return err
 	}
 	t.Time = cmp.Or(t.Time, r.length)
@@ -125,6 +129,7 @@ func (r *reader) readTask(description *xmldoc.Node) (err error) {
 		r.refuse(cmp.Or(description.Peek("Application"), description), "%s", missing)
 		posix.Skip("Argument", "Environment", "WorkingDirectory")
 	}
+	r.refuseWith(unmounted(posix))
 	for i, name := range []string{"Input", "Output", "Error"} {
 		t.Streams[i] = posix.Child(name).Text()
 	}

@@ -42,10 +42,29 @@ type Job struct {
 // Read takes what it knows of a JobDescription. The rest stays unread in the tree, for the caller to
 // tell of. Errors are *model.InvalidError.
 func Read(description *xmldoc.Node) (Job, error) {
+	j, err := readJob(description)
+	return j, cmp.Or(err, unmounted(program(description.Child("Application"))))
+}
+
+// unmounted refuses a path on a named file system, without which it would be another.
+func unmounted(posix *xmldoc.Node) error {
+	for _, n := range posix.Children() {
+		if system := n.Attr("filesystemName"); system != "" {
+			return n.Errorf("%s: Berth knows no file system %.40q; write the whole path", n.Name, system)
+		}
+	}
+	return nil
+}
+
+func readJob(description *xmldoc.Node) (Job, error) {
 	identity := description.Child("JobIdentification")
 	identity.Skip("Description", "JobAnnotation")
 	j := Job{Name: identity.Child("JobName").Text()}
-	err := cmp.Or(j.readApplication(description.Child("Application")), j.readResources(description.Child("Resources")))
+	application, resources := description.Child("Application"), description.Child("Resources")
+	if application.Peek("TotalCPUCount", "TotalPhysicalMemory") != nil { // as one real client has them
+		resources = application
+	}
+	err := cmp.Or(j.readApplication(application), j.readResources(resources))
 	return j, err
 }
 
@@ -67,11 +86,6 @@ func (j *Job) readApplication(application *xmldoc.Node) error {
 			j.Env = append(j.Env, variable.Attr("name")+"="+variable.Text())
 		}
 		j.Chdir = posix.Child("WorkingDirectory").Text()
-	}
-	for _, n := range posix.Children() {
-		if system := n.Attr("filesystemName"); system != "" { // without it, the path would be another
-			return n.Errorf("%s: Berth knows no file system %.40q; write the whole path", n.Name, system)
-		}
 	}
 	seconds, err := Whole(posix.Child("WallTimeLimit"), "seconds", maxSeconds)
 	j.Time = time.Duration(seconds) * time.Second

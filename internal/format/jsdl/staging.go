@@ -21,7 +21,8 @@ func (r *reader) readStaging(t *task, description *xmldoc.Node) error {
 		name := path.Clean(file.Text())
 		switch system := staging.Child("FilesystemName"); {
 		case file.Text() == "":
-			return staging.Errorf("this DataStaging has no FileName")
+			r.refuse(staging, "this DataStaging has no FileName")
+			continue
 		case slices.Contains(strings.Split(name, "/"), ".."):
 			return file.Errorf("FileName %.200q leads out of the job's folder; want a name inside it", file.Text())
 		case !filepath.IsLocal(name):

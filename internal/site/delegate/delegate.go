@@ -136,7 +136,7 @@ func (c *carrier) follow(ctx context.Context, bid *model.Bid) {
 			}()
 		}
 		if s.ID != "" {
-			c.Observer.Reported(model.Report{Bid: bid.ID, Records: records(bid, s), Beat: beat})
+			c.Observer.Reported(model.Report{Bid: bid.ID, Records: Records(bid, s), Beat: beat})
 		}
 		if !s.EndedAt.IsZero() {
 			return
@@ -152,8 +152,8 @@ func Pause(ctx context.Context, d time.Duration) {
 	}
 }
 
-// records tells of a job as of one life. The same news always has the same number.
-func records(bid *model.Bid, s Status) (all []model.Record) {
+// Records tells of a job as of one life. The same news always has the same number.
+func Records(bid *model.Bid, s Status) (all []model.Record) {
 	add := func(r model.Record) {
 		r.Life, r.Seq = "delegate", len(all)+1
 		all = append(all, r)
@@ -180,7 +180,7 @@ func records(bid *model.Bid, s Status) (all []model.Record) {
 // Look takes a job that the service once had, and has no more, for one whose folder has vanished.
 func (c *carrier) Look(ctx context.Context, bid *model.Bid) (model.Report, error) {
 	s, err := c.service.Status(ctx, bid, nil)
-	return model.Report{Bid: bid.ID, Records: records(bid, s), Vanished: err == nil && s.ID == "" && bid.Handle.ID != "", Log: s.Reason}, err
+	return model.Report{Bid: bid.ID, Records: Records(bid, s), Vanished: err == nil && s.ID == "" && bid.Handle.ID != "", Log: s.Reason}, err
 }
 
 func (c *carrier) Withdraw(ctx context.Context, bid *model.Bid, _ model.GrantID) (bool, error) {

@@ -1,5 +1,5 @@
 -- +goose Up
-ALTER TABLE broker ADD COLUMN name TEXT NOT NULL DEFAULT ''; -- random; by it peers know this broker
+ALTER TABLE broker ADD COLUMN known_as TEXT NOT NULL DEFAULT ''; -- random; by it peers know this broker
 
 -- How the jobs with a property have fared at a site, once one has failed.
 CREATE TABLE trials (
