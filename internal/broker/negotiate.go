@@ -101,7 +101,7 @@ func (b *Broker) best(j *job, p *panel) (i int, way plan.Way, ok bool) {
 	}
 	s := p.queues[i].site
 	start, ok := s.free.Earliest(p.providers[i].Terms)
-	return i, plan.Way{Chance: s.standing.Chance(b.now), Cost: p.providers[i].Cost, Finish: start.Add(j.Spec.Run(s.Speed))}, ok
+	return i, plan.Way{Chance: s.standing.Chance(b.now), Cost: p.providers[i].Cost, Finish: start.Add(j.Spec.Run(s.Speed)), Secondhand: s.Delegate}, ok
 }
 
 // negotiate asks the next signing site, if a contract would be better than what the queues offer. It

@@ -138,6 +138,11 @@ func (c *checker) check(ctx context.Context) error {
 	}
 	c.judge(job)
 	if job.State == client.Succeeded {
+		if job.ResultsHeld {
+			if _, err := c.fetch(ctx, job, dir); err != nil {
+				return err
+			}
+		}
 		back, _ := os.ReadFile(filepath.Join(dir, "back"))
 		if string(back) == token {
 			c.report("files", true, "a file went there and came back")

@@ -26,9 +26,9 @@ type server struct {
 }
 
 // serve starts the user's broker on the network, and waits until it listens.
-func (u *user) serve(address string, args ...string) *server {
+func (u *user) serve(address string) *server {
 	u.tb.Helper()
-	s := &server{u, u.startFor(time.Hour, append([]string{"serve", "--listen", address, "--log-format", "json"}, args...)...), address}
+	s := &server{u, u.startFor(time.Hour, "serve", "--listen", address, "--log-format", "json"), address}
 	u.tb.Cleanup(func() {
 		_ = s.process.Process.Signal(syscall.SIGCONT)
 		_ = s.process.Process.Signal(syscall.SIGTERM)
@@ -151,7 +151,7 @@ func TestAServerReloadsAndCounts(t *testing.T) {
 	ann, token := s.visitor("ann"), s.token("prometheus")
 	events := ann.start("events", "-f", "--json")
 
-	must(t, os.WriteFile(operator.paths().ConfigFile, []byte("sites: [{nmae: a}]"), 0o600))
+	must(t, os.WriteFile(operator.paths().ConfigFile, []byte("sites: [{title: a}]"), 0o600))
 	contains(t, operator.exits(2, "reload").stderr, "config.yaml:1")
 	ann.ok("run", "--", "true")
 	_, metrics := s.get("/metrics", token)

@@ -32,6 +32,7 @@ type pair struct {
 }
 
 func newPair(tb testing.TB) *pair {
+	tb.Helper()
 	p := &pair{tb: tb, db: testbed.NewPostgres(tb), marks: tb.TempDir(), acked: map[string]string{}}
 	site, files := settings{Name: "desk", Kind: "local", Cores: 4, OpenTo: []string{"ann"}, Workdir: tb.TempDir()}, tb.TempDir()
 	start := func() *server {
@@ -194,6 +195,7 @@ func BenchmarkFailover(b *testing.B) {
 func BenchmarkSubmissions(b *testing.B) {
 	const clients = 64
 	hammer := func(b *testing.B, total int, submit func(n int) error) {
+		b.Helper()
 		var next atomic.Int64
 		var group sync.WaitGroup
 		took := make([]time.Duration, total)

@@ -73,6 +73,28 @@ func refusal(t *testing.T, err error, status int, detail string) {
 	}
 }
 
+// operation is what the OpenAPI document says of a route.
+type operation struct {
+	Role       string `json:"x-berth-role"`
+	Parameters []struct{ Name string }
+}
+
+// keptOut checks that a route gives the caller nothing of ann's, all of which bears the mark.
+func (c caller) keptOut(t *testing.T, op operation, method, path string, hasID bool, mark string) {
+	t.Helper()
+	status, text := c.do(t, method, path, strings.NewReader("{}"))
+	hers := hasID && !strings.HasPrefix(path, "/sites/") && op.Role != "peer"
+	if hers && status != 404 || op.Role != "" && op.Role != c.token.Role && status != 403 || !hers && strings.Contains(text, mark) {
+		t.Errorf("%s %s as %s: %d %s", method, path, c.token.User, status, text)
+	}
+	named := slices.ContainsFunc(op.Parameters, func(p struct{ Name string }) bool { return p.Name == "user" })
+	for _, whose := range []string{"ann", "*"} {
+		if status, _ := c.do(t, method, path+"?user="+whose, strings.NewReader("{}")); named && status != 403 {
+			t.Errorf("%s %s?user=%s as %s: %d", method, path, whose, c.token.User, status)
+		}
+	}
+}
+
 func TestEveryRouteRefusesStrangersAndOtherUsers(t *testing.T) {
 	b, ctx := brokerWith(t, openDesk), t.Context()
 	ann, bob, peer := b.as(t, "ann", ""), b.as(t, "bob", ""), b.as(t, "next-door", "peer")
@@ -95,10 +117,7 @@ func TestEveryRouteRefusesStrangersAndOtherUsers(t *testing.T) {
 		"/agreements/{id}", "/agreements/"+*booking.Slots[0].Agreement, "{task}", "1", "{tag}", "berth-j1-b1-0", "{token}", ann.token.ID, "{site}/{name}", "far/"+mark, "/sites/{name}", "/sites/desk")
 
 	var document struct {
-		Paths map[string]map[string]struct {
-			Role       string `json:"x-berth-role"`
-			Parameters []struct{ Name string }
-		}
+		Paths map[string]map[string]operation
 	}
 	_, text := ann.do(t, "GET", "/openapi.json", nil)
 	must(t, json.Unmarshal([]byte(text), &document))
@@ -114,18 +133,8 @@ func TestEveryRouteRefusesStrangersAndOtherUsers(t *testing.T) {
 					t.Errorf("%s %s with the token %q: %d", method, path, stranger.token.ID, status)
 				}
 			}
-			named := slices.ContainsFunc(op.Parameters, func(p struct{ Name string }) bool { return p.Name == "user" })
 			for _, other := range []caller{bob, peer} {
-				status, text := other.do(t, method, path, strings.NewReader("{}"))
-				hers := path != pattern && !strings.HasPrefix(path, "/sites/") && op.Role != "peer"
-				if hers && status != 404 || op.Role != "" && op.Role != other.token.Role && status != 403 || !hers && strings.Contains(text, mark) {
-					t.Errorf("%s %s as %s: %d %s", method, path, other.token.User, status, text)
-				}
-				for _, whose := range []string{"ann", "*"} {
-					if status, _ := other.do(t, method, path+"?user="+whose, strings.NewReader("{}")); named && status != 403 {
-						t.Errorf("%s %s?user=%s as %s: %d", method, path, whose, other.token.User, status)
-					}
-				}
+				other.keptOut(t, op, method, path, path != pattern, mark)
 			}
 			if method == "GET" && op.Role == "" && !strings.HasPrefix(pattern, "/slots/{id}/watch") { // so the refusals were for the right reason
 				if status, text := ann.do(t, method, path, nil); status != 200 {
