@@ -94,14 +94,11 @@ func (v *visit) Clock(t time.Time) string {
 }
 
 // Between writes how long something took, or has taken so far.
-func (v *visit) Between(from, to *time.Time) string {
-	if from == nil {
-		return ""
-	}
+func (v *visit) Between(from time.Time, to *time.Time) string {
 	if to == nil {
 		to = &v.Now
 	}
-	return span(max(to.Sub(*from).Seconds(), 0))
+	return span(max(to.Sub(from).Seconds(), 0))
 }
 
 // Path returns the path of the page, with its query.

@@ -19,7 +19,7 @@ import (
 	"github.com/berth/berth/internal/model"
 )
 
-//go:embed pages static
+//go:embed pages/*.html static
 var files embed.FS
 
 // templates has each page, by name. They are parsed when a page is first shown, since most processes show none.
