@@ -131,11 +131,11 @@ func (h *holder) revoked() (model.Result, model.Cause) {
 	if h.box.Closed() {
 		return model.Result{Cause: model.CauseDismissed}, model.CauseDismissed
 	}
-	switch fate, _ := h.fate(); {
+	switch fate, known := h.fate(); {
+	case (fate == model.CauseTimeLimit || !known) && h.left() <= lateness(h.bid.Time):
+		return model.Result{Cause: model.CauseExit}, model.CauseTimeLimit
 	case fate != model.CauseTimeLimit:
 		return model.Result{Cause: cmp.Or(fate, model.CauseRevoked)}, model.CauseRevoked
-	case h.left() <= lateness(h.bid.Time):
-		return model.Result{Cause: model.CauseExit}, fate
 	default:
 		return model.Result{Cause: fate}, fate
 	}

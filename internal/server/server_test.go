@@ -88,9 +88,11 @@ func (b *broker) quiesce(t *testing.T) {
 	t.Helper()
 	ctx, live := context.Background(), client.ListOptions{Filter: client.Filter{User: "*"}, States: []client.JobState{client.Pending, client.Running, client.Cancelling}}
 	testbed.Eventually(t, "the jobs to end", func() bool {
-		list, _ := b.Jobs(ctx, live) // a test may have stopped the broker
+		list, _ := b.Jobs(ctx, live)
 		for _, job := range list.Jobs {
-			_, _ = b.Cancel(ctx, job.ID)
+			if _, err := b.Cancel(ctx, job.ID); errors.Is(err, client.ErrStopped) || errors.Is(err, client.ErrUnavailable) {
+				return true // the test has stopped the broker
+			}
 		}
 		return len(list.Jobs) == 0
 	})

@@ -132,14 +132,13 @@ func TestNotices(t *testing.T) {
 		script(`-n2 "" -c2`):                       `job:2: what follows "" on this line is ignored`,
 		script("-n1\n-N2"):                         "job:3: 1 task cannot use 2 nodes, so the job asks for 1",
 		script("--mem-per-gpu=1G"):                 "job:2: --mem-per-gpu needs GPUs",
-		script("--mail-type=END"):                  "job:2: --mail-type: a cluster may also mail you about a bid that lost",
 		script("--cluster=a"):                      "job:2: --clusters is ignored",
 		script("-vv"):                              "job:2: --verbose is ignored",
 
 		sh + "##SBATCH -n2\n# SBATCH -n2\n#sbatch this file\n": "",
 		sh + "sbatch <<'END'\n#SBATCH -n2\n#PBS -N a\nEND\n":   "",
 		sh + "#SBATCH --ignore-pbs\n#PBS -N a\n":               "",
-		script("--mail-type=none"):                             "",
+		script("--mail-type=END"):                              "",
 	} {
 		f := mustRead(t, source)
 		got := strings.Join(f.Notices, "\n")
