@@ -209,7 +209,8 @@ func (s step) take(t *testing.T, c caller, kept map[string]string) (reply any, q
 		if _, wanted := s.Response[strconv.Itoa(status)]; !wanted || json.Unmarshal(text, &reply) != nil {
 			t.Fatalf("%s: %d %s", s.Name, status, text)
 		}
-		return s.Polling == nil || tes.State(pick(reply, "$.state").(string)).Final()
+		ofTheRun := len(s.Filter) > 0 && strings.Contains(s.Filter[0].Path, ".logs[") // one case asks for that without waiting
+		return s.Polling == nil && !ofTheRun || tes.State(pick(reply, "$.state").(string)).Final()
 	})
 	if s.Env["check_cancel"] && pick(reply, "$.state") != "CANCELED" && pick(reply, "$.state") != "COMPLETE" { // an echo may be over first
 		t.Errorf("it ended as %v", reply)
