@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/format/text"
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
 )
@@ -176,19 +177,10 @@ func writeUsageCSV(w io.Writer, u client.Usage) error {
 	for _, r := range u.Rows {
 		cells := keyCells(u.By, r)
 		for i, cell := range cells {
-			cells[i] = inert(cell)
+			cells[i] = text.Inert(oneLine(cell))
 		}
 		rows = append(rows, append(cells, number(r.CoreHours), number(r.IdleCoreHours), number(r.GPUHours), number(r.IdleGPUHours),
 			r.Cost, strconv.FormatBool(r.Live), r.LiveCost, strconv.Itoa(r.SiteViolations), r.SitePenalties, strconv.Itoa(r.BerthViolations), r.BerthPenalties))
 	}
 	return csv.NewWriter(w).WriteAll(rows)
-}
-
-// inert keeps a spreadsheet from taking a name for a formula.
-func inert(cell string) string {
-	cell = oneLine(cell)
-	if strings.IndexAny(strings.TrimSpace(cell), "=+-@") == 0 {
-		return "'" + cell
-	}
-	return cell
 }

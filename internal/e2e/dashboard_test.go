@@ -99,11 +99,12 @@ func TestASharedBrokersDashboardIsBehindItsSignIn(t *testing.T) {
 	b.sees("#stdout pre", "annsown")
 }
 
-// BenchmarkPages times each page with 100,000 jobs stored, which wait behind one that fills the site.
+// BenchmarkPages times each page with 100,000 jobs stored, which wait for a full cluster.
 func BenchmarkPages(b *testing.B) {
-	u := newUser(b)
-	u.configure(settings{Name: "desk", Kind: "local", Cores: 1, MaxBids: 4})
-	defer u.ok("cancel", u.submit("--", "sleep", "3600"))
+	u, cluster := newUser(b), testbed.NewCluster(b, testbed.Options{Name: "full", Nodes: 1})
+	cluster.Fill(b)
+	u.configure(settings{Name: "full", Kind: "slurm", Env: map[string]string{"SLURM_CONF": cluster.Conf}})
+	u.ok("site", "list") // starts the broker
 	var group sync.WaitGroup
 	for range 50 {
 		c := u.client()

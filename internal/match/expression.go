@@ -114,7 +114,7 @@ func compile(text string, hard bool) (*Expression, error) {
 		return nil, v.err
 	}
 	e := &Expression{uses: v.uses}
-	if e.program, err = expr.Compile(text, expr.Env(&Facts{})); err != nil {
+	if e.program, err = expr.Compile(text, expr.Env(Facts{})); err != nil {
 		return nil, err
 	}
 	switch kind := e.program.Node().Type().Kind(); {

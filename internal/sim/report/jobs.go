@@ -5,6 +5,8 @@ import (
 	"io"
 	"strconv"
 	"strings"
+
+	"github.com/berth/berth/internal/format/text"
 )
 
 // WriteJobs writes a row of CSV for each outcome. Sites are given by number, and id names the job.
@@ -38,9 +40,7 @@ func WriteJobs(w io.Writer, outcomes []Outcome, id func(*Outcome) string) error 
 
 // textCell returns s as one cell, which no spreadsheet takes for a formula.
 func textCell(s string) string {
-	if start := strings.TrimLeft(s, " \t\r\n"); start != "" && strings.IndexByte("=+-@", start[0]) >= 0 {
-		s = "'" + s
-	}
+	s = text.Inert(s)
 	// In some locales a spreadsheet splits at semicolons and tabs.
 	if strings.ContainsAny(s, "\",;\t\r\n") {
 		s = `"` + strings.ReplaceAll(s, `"`, `""`) + `"`
