@@ -22,7 +22,7 @@ const resultGrace = 5 * time.Second
 // holder is a pilot that holds a slot, and is the scheduler of its guests.
 type holder struct {
 	*pilot
-	end      time.Time // by the broker's clock; zero for none
+	end      time.Time // by this machine's clock, so that no jump of the broker's cuts a job short; zero for none
 	used     time.Time // when the slot began, or last had a guest running
 	stirred  time.Time // when it began, or a guest last came or went
 	onServer bool      // its folder is on a network filesystem
@@ -72,6 +72,9 @@ func (p *pilot) hold(g *wire.Grant, run int) model.Result {
 	h := &holder{
 		pilot: p, end: SlotEnd(p.bid.Window, g.Time, p.now()), used: time.Now(), stirred: time.Now(),
 		known: map[model.BidID]bool{}, exits: make(chan *lodger), onServer: platform.NetworkFilesystem(string(p.box)) != "",
+	}
+	if !h.end.IsZero() {
+		h.end = h.end.Add(p.skew)
 	}
 	_ = p.record(model.Record{Kind: model.RecordStarted, Grant: g.ID, Run: run}) // as for a job
 	result, why := h.serve()
@@ -145,7 +148,7 @@ func (h *holder) left() time.Duration {
 	if h.end.IsZero() {
 		return pack.Forever
 	}
-	return h.end.Sub(h.now())
+	return time.Until(h.end)
 }
 
 // receive takes in new guests, turns away those that can't run, and starts those that have room.
@@ -195,12 +198,9 @@ func (h *holder) receive() {
 // admit starts a guest's pilot, unless that has been decided before.
 func (h *holder) admit(l *lodger, share pack.Share) {
 	l.share, l.began = share, time.Now()
-	given := wire.Share{Host: string(h.box), ID: h.alloc.ID() + "-" + l.Bid.String(), Request: l.Request, Nodes: share}
+	given := wire.Share{Host: string(h.box), ID: h.alloc.ID() + "-" + l.Bid.String(), Request: l.Request, Nodes: share, End: h.end}
 	if l.Lanes > 0 {
 		given.Nodes, given.Lanes = share[:1], share
-	}
-	if !h.end.IsZero() {
-		given.End = h.end.Add(h.skew)
 	}
 	admitted, err := l.box().Admit(given)
 	if admitted && err == nil {

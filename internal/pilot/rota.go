@@ -14,8 +14,8 @@ const (
 	maxAhead = 4096
 )
 
-// rota is a runner's account of its range: which task is next, and how far to claim. It is pure.
-type rota struct {
+// Rota is a runner's account of its range: which task is next, and how far to claim. It is pure.
+type Rota struct {
 	positions []int // of the tasks that it has not handed back
 	end       int   // the position after those
 	limited   bool  // it has handed back all from end on
@@ -30,39 +30,40 @@ type rota struct {
 	urgent  bool // the broker waits to hear of a limit
 }
 
-func newRota(tasks model.Tasks) *rota {
+// NewRota returns the account of a range that has not been begun.
+func NewRota(tasks model.Tasks) *Rota {
 	positions := slices.AppendSeq(make([]int, 0, tasks.Len()), tasks.All())
-	return &rota{positions: positions, end: tasks.Nth(len(positions))}
+	return &Rota{positions: positions, end: tasks.Nth(len(positions))}
 }
 
 // position returns that of the task that so many come before.
-func (r *rota) position(n int) int {
+func (r *Rota) position(n int) int {
 	if n < len(r.positions) {
 		return r.positions[n]
 	}
 	return r.end
 }
 
-// exhausted reports whether no task is left to start.
-func (r *rota) exhausted() bool { return r.started == len(r.positions) }
+// Exhausted reports whether no task is left to start.
+func (r *Rota) Exhausted() bool { return r.started == len(r.positions) }
 
-// take returns the position of the next task, if it may be started now.
-func (r *rota) take() (position int, ok bool) {
-	if r.exhausted() || r.started >= r.allowed {
+// Take returns the position of the next task, if it may be started now.
+func (r *Rota) Take() (position int, ok bool) {
+	if r.Exhausted() || r.started >= r.allowed {
 		return 0, false
 	}
 	r.started++
 	return r.positions[r.started-1], true
 }
 
-// finish notes the result of a task that kept its lane for so long.
-func (r *rota) finish(result model.TaskResult, took time.Duration) {
+// Finish notes the result of a task that kept its lane for so long.
+func (r *Rota) Finish(result model.TaskResult, took time.Duration) {
 	r.finished, r.done = r.finished+1, append(r.done, result)
 	r.spent, r.longest = r.spent+took, max(r.longest, took)
 }
 
-// handBack gives up the tasks from a position on that have not been started.
-func (r *rota) handBack(from int) {
+// HandBack gives up the tasks from a position on that have not been started.
+func (r *Rota) HandBack(from int) {
 	limit := max(from, r.position(r.started))
 	if r.limited {
 		limit = min(limit, r.end)
@@ -73,14 +74,14 @@ func (r *rota) handBack(from int) {
 
 // patience returns how long after the last record a lane may be kept waiting for the next, so that tasks
 // that end together share one. It costs them a hundredth of their time at most.
-func (r *rota) patience() time.Duration {
+func (r *Rota) patience() time.Duration {
 	return min(r.spent/time.Duration(100*max(len(r.done), 1)), recordInterval)
 }
 
-// report returns the next record, or nil if it would say nothing new. It claims a task for each of the
+// Report returns the next record, or nil if it would say nothing new. It claims a task for each of the
 // lanes that is idle, and those that they will start within the horizon if they keep their pace. They
-// may be started once the record is durable, and allow has been called with claimed.
-func (r *rota) report(lanes int, horizon time.Duration) (p *model.Progress, claimed int) {
+// may be started once the record is durable, and Allow has been called with claimed.
+func (r *Rota) Report(lanes int, horizon time.Duration) (p *model.Progress, claimed int) {
 	ahead := max(lanes-(r.started-r.finished), 0)
 	if len(r.done) > 0 {
 		ahead += int(min(float64(lanes*len(r.done))*float64(horizon)/float64(max(r.spent, 1)), maxAhead))
@@ -98,11 +99,12 @@ func (r *rota) report(lanes int, horizon time.Duration) (p *model.Progress, clai
 	return p, claimed
 }
 
-func (r *rota) allow(claimed int) { r.allowed = claimed }
+// Allow lets the tasks that a durable record claims be started.
+func (r *Rota) Allow(claimed int) { r.allowed = claimed }
 
-// last returns the last record, once every task that was started has finished.
-func (r *rota) last() *model.Progress {
+// Last returns the last record, once every task that was started has finished.
+func (r *Rota) Last() *model.Progress {
 	r.urgent = true
-	p, _ := r.report(0, 0)
+	p, _ := r.Report(0, 0)
 	return p
 }

@@ -47,7 +47,7 @@ type runner struct {
 
 	mu      sync.Mutex
 	claimed sync.Cond
-	rota    *rota
+	rota    *Rota
 	stopped model.Cause
 	detail  string
 }
@@ -55,7 +55,7 @@ type runner struct {
 // runRange runs the tasks of a grant that the pilot has claimed.
 func (p *pilot) runRange(g *wire.Grant, run int) model.Result {
 	r := &runner{
-		pilot: p, grant: g, tasks: p.openArray(g), names: p.patternValues(g), reaper: newReaper(), rota: newRota(g.Array.Tasks),
+		pilot: p, grant: g, tasks: p.openArray(g), names: p.patternValues(g), reaper: newReaper(), rota: NewRota(g.Array.Tasks),
 		hungry: make(chan struct{}, 1), halted: make(chan struct{}), kept: len(p.lodging.share.Lanes),
 	}
 	r.claimed.L = &r.mu
@@ -67,7 +67,7 @@ func (p *pilot) runRange(g *wire.Grant, run int) model.Result {
 		r.dispatch()
 	}
 	r.syncLogs()
-	p.journal.Add(time.Now(), r.progress(r.rota.last()))
+	p.journal.Add(time.Now(), r.progress(r.rota.Last()))
 	return model.Result{Cause: cmp.Or(r.stopped, model.CauseExit), Detail: r.detail}
 }
 
@@ -144,7 +144,7 @@ func (r *runner) heed() {
 	}
 	if len(recalls) > r.recalls {
 		r.recalls = len(recalls)
-		r.rota.handBack(recalls[0])
+		r.rota.HandBack(recalls[0])
 		r.claimed.Broadcast()
 	}
 }
@@ -160,7 +160,7 @@ func (r *runner) report() {
 	if r.stopped != "" {
 		lanes = 0
 	}
-	progress, claimed := r.rota.report(lanes, recordInterval*5/4+2*r.writing)
+	progress, claimed := r.rota.Report(lanes, recordInterval*5/4+2*r.writing)
 	r.mu.Unlock()
 	if progress == nil {
 		return
@@ -177,7 +177,7 @@ func (r *runner) report() {
 		r.stop(model.CauseBroken, false)
 		return
 	}
-	r.rota.allow(claimed)
+	r.rota.Allow(claimed)
 	r.claimed.Broadcast()
 }
 
@@ -210,14 +210,14 @@ func (r *runner) spare() {
 func (l *lane) next() *running {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for l.stopped == "" && !l.rota.exhausted() {
+	for l.stopped == "" && !l.rota.Exhausted() {
 		if why := TaskOverstays(l.grant.Time, l.rota.longest, l.lodging.left()); why != "" {
 			l.detail = why
-			l.rota.handBack(0)
+			l.rota.HandBack(0)
 			l.claimed.Broadcast()
 			break
 		}
-		if position, ok := l.rota.take(); ok {
+		if position, ok := l.rota.Take(); ok {
 			l.current = &running{task: l.tasks.task(position), began: time.Now()}
 			_, l.current.warnAt = l.lodging.warning(l.grant)
 			return l.current
@@ -237,5 +237,5 @@ func (l *lane) finish(t *running, result model.TaskResult) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.current = nil
-	l.rota.finish(result, time.Since(t.began))
+	l.rota.Finish(result, time.Since(t.began))
 }

@@ -189,7 +189,6 @@ func (c *cluster) Submit(_ context.Context, bid *model.Bid, _ *model.Spec) (mode
 	q := c.enqueue(f.outcome, f)
 	q.handle = strconv.Itoa(c.accepted)
 	f.queued, c.handles[q.handle] = q, q
-	f.submissions++
 	if slot := c.world.slots[f.outcome]; slot != nil {
 		slot.Chances = append(slot.Chances, bid.Chance)
 	}

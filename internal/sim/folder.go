@@ -25,13 +25,11 @@ type folder struct {
 	withdrawn []model.GrantID
 	records   []model.Record
 	closed    bool
-	vanished  bool
 
-	queued      *queued // while the scheduler has the bid
-	submissions int
-	life        *life // while a pilot runs
-	lives       int
-	beats       int // of the lives that are over
+	queued *queued // while the scheduler has the bid
+	life   *life   // while a pilot runs
+	lives  int
+	beats  int // of the lives that are over
 
 	followed bool
 	reported int // how many records the broker has been sent
@@ -42,7 +40,7 @@ func (c *cluster) open(bid *model.Bid) (*folder, error) {
 	switch f := c.folders[bid.ID]; {
 	case c.linkCuts > 0:
 		return nil, errLinkDown
-	case f == nil || f.vanished:
+	case f == nil:
 		return nil, errVanished
 	default:
 		return f, nil
@@ -66,7 +64,7 @@ func (c *cluster) Stage(_ context.Context, bid *model.Bid, spec *model.Spec) (mo
 // Follow implements [site.Courier].
 func (c *cluster) Follow(bid *model.Bid) {
 	if f := c.folders[bid.ID]; f != nil {
-		if f.followed, f.reported = true, 0; len(f.records) > 0 || f.vanished {
+		if f.followed, f.reported = true, 0; len(f.records) > 0 {
 			f.report()
 		}
 	}
@@ -75,12 +73,6 @@ func (c *cluster) Follow(bid *model.Bid) {
 // Unfollow implements [site.Courier].
 func (c *cluster) Unfollow(bid *model.Bid) {
 	if f := c.folders[bid.ID]; f != nil {
-		f.followed = false
-	}
-}
-
-func (c *cluster) unfollowAll() {
-	for _, f := range c.folders {
 		f.followed = false
 	}
 }
@@ -99,18 +91,15 @@ func (c *cluster) reportAll() {
 func (f *folder) report() {
 	w, written := f.cluster.world, len(f.records)
 	w.after(w.Reaction+f.cluster.latency(), func() {
-		if f.followed && f.cluster.linkCuts == 0 && (written > f.reported || f.vanished) {
-			r := f.read(f.reported, max(written, f.reported))
-			f.reported = max(written, f.reported)
+		if f.followed && f.cluster.linkCuts == 0 && written > f.reported {
+			r := f.read(f.reported, written)
+			f.reported = written
 			w.tell(broker.Reported{Report: r})
 		}
 	})
 }
 
 func (f *folder) read(from, to int) model.Report {
-	if f.vanished {
-		return model.Report{Bid: f.bid, Vanished: true}
-	}
 	return model.Report{Bid: f.bid, Records: f.records[from:to:to], Beat: f.beats + f.life.beats()}
 }
 
@@ -132,7 +121,7 @@ func (c *cluster) Grant(_ context.Context, bid *model.Bid, id model.GrantID, spe
 		return err
 	}
 	if f.offer(id) < 0 && !slices.Contains(f.withdrawn, id) {
-		g := wire.Grant{ID: id, Time: spec.Request.Time, Restartable: spec.Script != nil && spec.Script.Restartable}
+		g := wire.Grant{ID: id, Time: spec.Request.Time}
 		f.offers = append(f.offers, mailbox.Offer{Grant: g})
 		f.life.notice()
 	}

@@ -22,8 +22,7 @@ type life struct {
 	upAt time.Duration
 
 	grant   *wire.Grant // once it runs the job
-	run     int
-	waiting bool // its next look is planned
+	waiting bool        // its next look is planned
 }
 
 // launch starts the pilot of a bid that the scheduler has started.
@@ -34,8 +33,8 @@ func (f *folder) launch(q *queued) {
 	f.lives++
 	l := &life{folder: f, name: strconv.Itoa(f.lives), upAt: f.cluster.world.now}
 	f.life = l
-	if f.closed || f.vanished {
-		l.exit(false)
+	if f.closed {
+		l.exit()
 		return
 	}
 	if slot := f.cluster.world.slots[f.outcome]; slot != nil {
@@ -77,22 +76,18 @@ func (l *life) notice() {
 
 func (l *life) decide() {
 	w := l.cluster.world
-	if l.vanished {
-		l.exit(false)
-		return
-	}
 	move := pilot.Next(pilot.View{
 		Bid: l.purpose, Limit: l.purpose.Length, Idle: w.now - l.upAt, Now: w.time(),
 		Closed: l.closed, Offers: l.offers, Records: l.records,
 	})
 	switch {
 	case move.Claim != nil:
-		l.grant, l.run = new(move.Claim.Grant), move.Claim.Claims
+		l.grant = new(move.Claim.Grant)
 		move.Claim.Claims++
 		l.startJob()
 	case move.Leave != "":
 		l.record(model.Record{Kind: model.RecordLeft, Cause: move.Leave, Detail: move.Detail})
-		l.exit(false)
+		l.exit()
 	case !l.waiting:
 		l.waiting = true
 		w.after(cmp.Or(move.Early, idleLook), func() {
@@ -115,7 +110,7 @@ func (l *life) startJob() {
 	if slot := w.slots[l.outcome]; slot != nil {
 		slot.Acquired = int64(l.upAt / time.Second)
 	}
-	l.record(model.Record{Kind: model.RecordStarted, Grant: l.grant.ID, Run: l.run})
+	l.record(model.Record{Kind: model.RecordStarted, Grant: l.grant.ID})
 	fails := l.cluster.fails(l.outcome)
 	if fails {
 		w.failures, run = append(w.failures, l.outcome), w.rand.Int64N(run+1)
@@ -133,7 +128,7 @@ func (l *life) startJob() {
 func (l *life) stop(fate model.Cause) {
 	if l.grant == nil {
 		l.record(model.Record{Kind: model.RecordLeft, Cause: fate})
-		l.exit(fate == model.CauseRequeued)
+		l.exit()
 		l.report()
 		return
 	}
@@ -144,24 +139,19 @@ func (l *life) stop(fate model.Cause) {
 
 func (l *life) endJob(e pilot.Ending) {
 	result := pilot.Judge(l.grant, e)
-	l.record(model.Record{Kind: model.RecordEnded, Grant: l.grant.ID, Run: l.run, Result: &result})
+	l.record(model.Record{Kind: model.RecordEnded, Grant: l.grant.ID, Result: &result})
 	l.record(model.Record{Kind: model.RecordLeft, Cause: result.Cause})
 	l.report()
-	l.exit(result.Cause == model.CauseRequeued)
+	l.exit()
 }
 
-// exit gives the cores back. A bid that is requeued waits for them again.
-func (l *life) exit(requeue bool) {
+// exit gives the cores back.
+func (l *life) exit() {
 	c, q := l.cluster, l.queued
 	if l.grant == nil {
 		c.world.outcomes[l.outcome].Idle += int64((c.world.now - l.upAt) / time.Second)
 	}
 	l.folder.beats += l.beats()
 	l.life = nil
-	if requeue {
-		c.machine.Remove(c.world.second(), &q.Job)
-		c.machine.Submit(c.world.second(), &q.Job)
-	} else {
-		c.dequeue(q)
-	}
+	c.dequeue(q)
 }

@@ -39,7 +39,7 @@ func RunPeers(ctx context.Context, setup Setup, progress Progress) ([]report.Out
 				m.peers = append(m.peers, &peer{from: m, to: other, handed: map[model.BidID]*guest{}})
 			}
 		}
-		m.startBroker(broker.State{})
+		m.startBroker()
 	}
 
 	due := func(m *member) time.Duration { return min(m.next(), m.wake, m.arrivesAt) }

@@ -90,10 +90,10 @@ func (w *world) run(ctx context.Context, progress Progress) error {
 			progress(w.started, cap(w.outcomes))
 		}
 	}
-	return w.err
+	return nil
 }
 
-// discard is a store for a broker that never crashes.
+// discard is a store that keeps nothing.
 type discard struct{}
 
 func (discard) Commit(context.Context, *model.Records, model.LastIDs) error { return nil }

@@ -28,9 +28,8 @@ type world struct {
 	pick, rand *rand.Rand
 
 	store  engine.Store
-	engine *engine.Engine // nil while there is no broker
+	engine *engine.Engine
 	wake   time.Duration
-	err    error
 
 	specify   func(*joblog.Job) *model.Spec
 	cursors   []int // the next job of each workload
@@ -55,11 +54,11 @@ func newWorld(setup Setup, store engine.Store) *world {
 	}
 	w.outcomes = make([]report.Outcome, 0, setup.jobs())
 	w.findArrival()
-	w.startBroker(broker.State{})
+	w.startBroker()
 	return w
 }
 
-func (w *world) startBroker(state broker.State) {
+func (w *world) startBroker() {
 	settings := broker.Settings{Strategy: w.Strategy}
 	for _, s := range w.Sites {
 		settings.Sites = append(settings.Sites, model.Site{Name: s.Name, Capabilities: s.Capabilities, Poll: s.Poll, MaxBids: cmp.Or(s.MaxBids, math.MaxInt)})
@@ -67,7 +66,7 @@ func (w *world) startBroker(state broker.State) {
 	for _, p := range w.peers {
 		settings.Sites = append(settings.Sites, model.Site{Name: p.name(), Delegate: true, Poll: DefaultPoll, MaxBids: math.MaxInt})
 	}
-	w.engine = engine.New(broker.New(w.time(), state, settings, w.rand), w.store, w)
+	w.engine = engine.New(broker.New(w.time(), broker.State{}, settings, w.rand), w.store, w)
 	w.flush()
 }
 
@@ -126,12 +125,8 @@ func specify(job *joblog.Job) *model.Spec {
 	return &model.Spec{Request: model.Request{Tasks: job.Cores, Time: seconds(job.Limit)}}
 }
 
-// submit hands a job to the broker, as soon as there is one.
+// submit hands a job to the broker.
 func (w *world) submit(outcome int, spec *model.Spec) {
-	if w.engine == nil {
-		w.after(time.Second, func() { w.submit(outcome, spec) })
-		return
-	}
 	id, err := w.engine.Submit(w.time(), broker.Submission{Spec: spec, Insist: true})
 	if err == nil { // otherwise no site is large enough, and it never starts
 		w.submitted = append(w.submitted[:id-1], int32(outcome))
@@ -139,22 +134,13 @@ func (w *world) submit(outcome int, spec *model.Spec) {
 	w.flush()
 }
 
-// tell gives the broker an event, if there is a broker.
 func (w *world) tell(ev broker.Event) {
-	if w.engine != nil {
-		w.engine.Step(w.time(), ev)
-		w.flush()
-	}
+	w.engine.Step(w.time(), ev)
+	w.flush()
 }
 
-// flush commits and acts. A commit that fails is the end of that broker.
 func (w *world) flush() {
-	if w.err = w.engine.Flush(context.Background()); w.err != nil {
-		w.engine, w.wake = nil, never
-		for _, c := range w.sites {
-			c.unfollowAll()
-		}
-	}
+	_ = w.engine.Flush(context.Background()) // no store here fails; package faults has those that do
 }
 
 // Site implements [engine.Runtime].
@@ -166,28 +152,22 @@ func (w *world) Site(name string) site.Site {
 	return site.Site{Driver: p, Courier: p}
 }
 
-// Go implements [engine.Runtime]. A call outlives a broker that dies, but its answer does not.
+// Go implements [engine.Runtime].
 func (w *world) Go(name string, call engine.Call) (abort func()) {
-	c, caller := w.byName[name], w.engine
+	c := w.byName[name]
 	if c == nil {
-		w.after(peerLatency, func() { w.answer(caller, call(context.Background(), w.Site(name))) })
+		w.after(peerLatency, func() { w.tell(call(context.Background(), w.Site(name))) })
 		return func() {}
 	}
 	w.after(c.latency(), func() {
 		answer := call(context.Background(), c.asSite)
 		if c.Faults.Delay > 0 {
-			w.after(c.latency(), func() { w.answer(caller, answer) })
+			w.after(c.latency(), func() { w.tell(answer) })
 		} else {
-			w.answer(caller, answer)
+			w.tell(answer)
 		}
 	})
 	return func() {}
-}
-
-func (w *world) answer(caller *engine.Engine, ev broker.Event) {
-	if caller == w.engine {
-		w.tell(ev)
-	}
 }
 
 // WakeAt implements [engine.Runtime].

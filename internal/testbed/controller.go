@@ -33,6 +33,12 @@ func (c *Cluster) StopController(tb testing.TB) {
 	Eventually(tb, "the controller to stop", func() bool { return !c.controller.running() })
 }
 
+// KillController ends the controller with no time to save its queue.
+func (c *Cluster) KillController(tb testing.TB) {
+	tb.Helper()
+	c.controller.kill()
+}
+
 // StartController starts a stopped controller, and waits until it answers.
 func (c *Cluster) StartController(tb testing.TB) {
 	tb.Helper()

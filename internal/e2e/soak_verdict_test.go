@@ -1,0 +1,177 @@
+package e2e
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/testbed"
+)
+
+// judgeWork compares what the broker says of each task with the marks that it has left.
+func (s *soak) judgeWork() {
+	states, c := map[client.JobState]int{}, s.client()
+	for _, o := range s.orders {
+		if o.id != "" {
+			s.startFor(20*time.Minute, "wait", o.id).wait()
+		}
+	}
+	for _, o := range s.orders {
+		marks := map[string]int{}
+		for mark := range strings.Lines(s.read(filepath.Join("marks", o.name))) {
+			marks[mark]++
+		}
+		for task := 1; task <= o.tasks; task++ {
+			count := func(mark string) int { return marks[fmt.Sprintln(mark, task)] }
+			if starts := count("start"); starts > 1+o.retries {
+				s.tb.Errorf("once: task %d of %s has started %d times", task, cmp.Or(o.id, o.name), starts)
+			}
+			if o.id == "" {
+				continue
+			}
+			job, err := c.Job(s.tb.Context(), o.id)
+			must(s.tb, err)
+			state := job.State
+			if o.tasks > 1 {
+				told, err := c.Task(s.tb.Context(), o.id, task)
+				must(s.tb, err)
+				state = told.State
+			}
+			switch states[state]++; {
+			case !state.Final():
+				s.tb.Errorf("nothing lost: task %d of %s is stuck, %s:\n%s", task, o.id, state, s.ok("explain", o.id))
+			case state == client.Succeeded && count("end") == 0:
+				s.tb.Errorf("nothing lost: task %d of %s is said to have succeeded, and has not ended", task, o.id)
+			case state != client.Succeeded && !o.cancelled && job.Reason == nil:
+				s.tb.Errorf("nothing lost: task %d of %s is %s, and no reason is given", task, o.id, state)
+			}
+			if state != client.Succeeded && task == o.tasks && job.Reason != nil {
+				s.tb.Logf("%s is %s: %s", o.id, job.State, *job.Reason)
+			}
+		}
+	}
+	s.tb.Logf("%d submissions; their tasks: %v", len(s.orders), states)
+	if states[client.Succeeded] == 0 {
+		s.tb.Error("nothing has succeeded")
+	}
+}
+
+// judgeSites goes by each scheduler's own record of the bids.
+func (s *soak) judgeSites() {
+	for _, slot := range decode[client.SlotList](s.user, "slot", "list").Slots {
+		s.run("cancel", slot.ID)
+	}
+	for _, o := range s.sites {
+		o.awaitEmptyQueue()
+		testbed.Eventually(s.tb, "the last pilot at "+o.Name+" to leave", func() bool { return len(o.pilots()) == 0 })
+
+		type change struct{ at, bids int }
+		var changes []change
+		tags := map[string]bool{}
+		for line := range strings.Lines(o.cluster.Run(s.tb, "env", "SLURM_TIME_FORMAT=%s", "squeue", "--noheader", "--states=all", "--format=%V %e %k")) {
+			var submitted, ended int
+			var tag string
+			if _, err := fmt.Sscan(line, &submitted, &ended, &tag); err != nil || tags[tag] {
+				s.tb.Errorf("once: %s has this twice, or can't be read: %s", o.Name, line)
+			}
+			tags[tag], changes = true, append(changes, change{submitted, +1}, change{ended, -1})
+		}
+		slices.SortFunc(changes, func(x, y change) int { return cmp.Or(x.at-y.at, x.bids-y.bids) })
+		live, most := 0, 0
+		for _, c := range changes {
+			live += c.bids
+			most = max(most, live)
+		}
+		closest := o.closestListings()
+		s.tb.Logf("%s: %d bids, at most %d at once; listings at least %s apart", o.Name, len(tags), most, closest)
+		if most > soakMaxBids || closest < soakPoll {
+			s.tb.Errorf("good guest: %s allows %d bids and a listing in %s", o.Name, soakMaxBids, soakPoll)
+		}
+	}
+}
+
+// closestListings returns the least time between two listings by one relay. A new one does not know of the last.
+func (o *outpost) closestListings() time.Duration {
+	log, err := os.ReadFile(o.path("listings"))
+	must(o.tb, err)
+	closest, last := time.Hour, map[int]float64{}
+	for line := range strings.Lines(string(log)) {
+		var at float64
+		var relay int
+		_, err := fmt.Sscan(line, &at, &relay)
+		must(o.tb, err)
+		closest, last[relay] = min(closest, time.Duration(min(at-last[relay], 3600)*float64(time.Second))), at
+	}
+	return closest.Round(time.Millisecond)
+}
+
+// vitals are the broker's goroutines, descriptors and megabytes of resident memory.
+type vitals [3]float64
+
+// watchVitals spares the broker from half time on, and returns what it measures from then until ctx ends.
+func (s *soak) watchVitals(ctx context.Context) (samples []vitals) {
+	socket, err := s.paths().Socket()
+	must(s.tb, err)
+	c := http.Client{Timeout: time.Second, Transport: &http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "unix", socket)
+	}}}
+	half, every := time.After(*soakFor/2), time.Tick(*soakFor/200)
+	for {
+		select {
+		case <-ctx.Done():
+			return samples
+		case <-half:
+			s.mu.Lock()
+			s.spared, half = true, nil
+			s.mu.Unlock()
+		case <-every:
+			if half != nil {
+				continue
+			}
+			if reply, err := c.Get("http://berth/metrics"); err == nil { // or it is frozen
+				page, _ := io.ReadAll(reply.Body)
+				reply.Body.Close()
+				samples = append(samples, vitals{gauge(page, "go_goroutines"), gauge(page, "process_open_fds"), gauge(page, "process_resident_memory_bytes") / megabyte})
+			}
+		}
+	}
+}
+
+func gauge(page []byte, name string) float64 {
+	_, rest, _ := strings.Cut(string(page), "\n"+name+" ")
+	line, _, _ := strings.Cut(rest, "\n")
+	value, _ := strconv.ParseFloat(line, 64)
+	return value
+}
+
+// judgeVitals compares the medians of the last two thirds of the samples. In the first the broker warms up. A short
+// soak has too few jobs for a leak to stand out from the load, so its margin is wide.
+func (s *soak) judgeVitals(samples []vitals) {
+	third, margin := len(samples)/3, 1.25
+	if *soakFor < 10*time.Minute {
+		margin = 3
+	}
+	if third == 0 {
+		s.tb.Logf("the broker answered only %d times", len(samples))
+		return
+	}
+	for i, name := range []string{"goroutines", "descriptors", "megabytes"} {
+		median := func(of []vitals) float64 {
+			return slices.SortedFunc(slices.Values(of), func(x, y vitals) int { return cmp.Compare(x[i], y[i]) })[len(of)/2][i]
+		}
+		before, after := median(samples[third:2*third]), median(samples[2*third:])
+		if s.tb.Logf("%s: %.0f, then %.0f", name, before, after); after > before*margin || after == 0 {
+			s.tb.Errorf("the broker's %s have grown", name)
+		}
+	}
+}
