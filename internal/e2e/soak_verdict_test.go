@@ -66,11 +66,8 @@ func (s *soak) judgeWork() {
 	}
 }
 
-// judgeSites goes by each scheduler's own record of the bids.
+// judgeSites goes by each scheduler's own record of the bids. Nothing is cancelled first: slots and pools must end by themselves.
 func (s *soak) judgeSites() {
-	for _, slot := range decode[client.SlotList](s.user, "slot", "list").Slots {
-		s.run("cancel", slot.ID)
-	}
 	for _, o := range s.sites {
 		o.awaitEmptyQueue()
 		testbed.Eventually(s.tb, "the last pilot at "+o.Name+" to leave", func() bool { return len(o.pilots()) == 0 })
