@@ -22,8 +22,12 @@ import (
 func (s *soak) judgeWork() {
 	states, c := map[client.JobState]int{}, s.client()
 	for _, o := range s.orders {
-		if o.id != "" {
-			s.startFor(20*time.Minute, "wait", o.id).wait()
+		if o.id == "" {
+			continue
+		}
+		began := time.Now()
+		if s.startFor(20*time.Minute, "wait", o.id).wait(); time.Since(began) > time.Minute {
+			s.tb.Logf("%s took long to end:\n%s", o.id, s.ok("explain", o.id))
 		}
 	}
 	for _, o := range s.orders {
