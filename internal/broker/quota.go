@@ -3,7 +3,6 @@ package broker
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -233,28 +232,6 @@ func (p *party) advance(b *Broker) {
 func (b *Broker) waitsFor(j *job, p *party) bool {
 	cores := j.Spec.Request.TotalCores()
 	return j.State == model.JobPending && p.open[j] == 0 && p.lacks(j, cores, b.now, b.now, cmp.Or(j.Spec.Limit(), model.MaxDuration)) != ""
-}
-
-const (
-	// halfLife is how fast past use is forgotten, and pledge how much use a core that is in use counts as.
-	halfLife = model.Day
-	pledge   = 5 * time.Minute
-)
-
-func (p *party) used(now time.Time) float64 {
-	if p.use == 0 {
-		return 0
-	}
-	return p.use * math.Exp2(-float64(now.Sub(p.useAt))/float64(halfLife))
-}
-
-func (p *party) addUse(now time.Time, u model.Usage) {
-	p.use, p.useAt = p.used(now)+float64(u.CoreMS)/1000, now
-}
-
-// standing is the lower, the sooner it is a user's turn.
-func (p *party) standing(now time.Time) float64 {
-	return (p.used(now) + float64(p.cores)*pledge.Seconds()) / cmp.Or(p.Share, 1)
 }
 
 // QuotaStatus is a user's or a project's quota, and what is taken of it now.

@@ -99,55 +99,6 @@ type queue struct {
 	machine *machine
 }
 
-// job is a job that waits or runs.
-type job struct {
-	jobFacts
-	groups     [levels]*group
-	machine    *machine
-	prev, next *job   // in the machine's line
-	listing    uint32 // the latest that showed it
-	followed   bool   // by the caller, rather than through listings
-}
-
-// jobFacts is the part of a job that is saved.
-type jobFacts struct {
-	Key           Key
-	Submit, Start int64
-	Cores, Limit  int64
-	Likely        int64 // run time
-	Lesson        int64 // the number of the lesson that it teaches, or 0
-	Queue, Owner  uint16
-	Phase         phase
-}
-
-// since returns when a job took its cores, or claimed them.
-func (f *jobFacts) since() int64 { return max(f.Start, f.Submit) }
-
-// likelyRun guesses how long a job will run, from how much of their time the likes of it have used.
-func (j *job) likelyRun() int64 {
-	share := cmp.Or(j.groups[ofHabit].Share, j.groups[ofOwner].Share, j.groups[ofMachine].Share, 1)
-	return int64(share * float32(j.Limit))
-}
-
-func (j *job) noteClaim(honoured bool) {
-	for _, g := range j.groups {
-		g.noteClaim(honoured)
-	}
-}
-
-type phase uint8
-
-const (
-	waiting phase = iota
-	// A claiming job has just been submitted and fits, so its cores are as good as taken.
-	claiming
-	running
-	gone
-)
-
-// claimFor is how long a job may claim cores without starting.
-const claimFor = 2 * minute
-
 // NewSite returns a site of which nothing is known yet.
 func NewSite(o Options) *Site {
 	s := &Site{shared: o.Shared, byName: map[string]*queue{}, jobs: map[Key]*job{}}
@@ -371,17 +322,3 @@ func slot(parts ...uint64) uint16 {
 	}
 	return uint16(h % slots)
 }
-
-// random is a SplitMix64 generator, whose whole state is one number that is easy to save.
-type random uint64
-
-func (r *random) next() uint64 {
-	*r += 0x9e3779b97f4a7c15
-	z := uint64(*r)
-	z = (z ^ z>>30) * 0xbf58476d1ce4e5b9
-	z = (z ^ z>>27) * 0x94d049bb133111eb
-	return z ^ z>>31
-}
-
-// float returns a number in [0, 1).
-func (r *random) float() float64 { return float64(r.next()>>11) / (1 << 53) }

@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"runtime"
 	"syscall"
 	"time"
@@ -20,73 +19,8 @@ import (
 	"github.com/berth/berth/internal/mailbox"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/pack"
-	"github.com/berth/berth/internal/platform"
 	"github.com/berth/berth/internal/wire"
 )
-
-// Allocation is the machines that a pilot finds itself on. Each kind of site has its own.
-type Allocation interface {
-	// ID returns the scheduler's name for the allocation.
-	ID() string
-	// Nodes returns its nodes, the pilot's own first, and the cores held on each.
-	Nodes() (names []string, cores []int)
-	// Limit returns how long the scheduler lets an allocation last that was asked for so long, or 0
-	// if it sets no end.
-	Limit(asked time.Duration) time.Duration
-	// Env returns the variables that a command needs here, besides those that it is given.
-	Env(given []string, g *wire.Grant) []string
-	// Fate asks the scheduler whether it is ending the allocation, and why. It returns "" if not.
-	Fate(ctx context.Context) (model.Cause, error)
-	// Shorten has the scheduler end the allocation so long from now, which is sooner than it would.
-	Shorten(ctx context.Context, left time.Duration) error
-
-	Host
-}
-
-// Host is what an allocation does for a holder and its guests.
-type Host interface {
-	// Inventory returns what is held of each node, the pilot's own first.
-	Inventory(ctx context.Context) []pack.Node
-	// Launch returns the command that runs argv for a guest on one of the nodes, and its environment.
-	Launch(g *wire.Guest, node string, argv []string) ([]string, platform.Env)
-	// Confine turns the environment of a guest's pilot into that of a job that has only the share. It
-	// may write files in the guest's folder. g is nil for the check.
-	Confine(env platform.Env, box mailbox.Box, share *wire.Share, g *wire.Grant) (platform.Env, error)
-}
-
-// Interpreter is an allocation whose scheduler gives signals meanings of its own.
-type Interpreter interface {
-	// Interpret returns the signal that one stands for, or nil if it is to be ignored.
-	Interpret(os.Signal) os.Signal
-}
-
-// listen has the signals sent to the pilot, until stop is called.
-func (p *pilot) listen() (stop func()) {
-	interpreter, ok := p.alloc.(Interpreter)
-	if !ok {
-		signal.Notify(p.signals, Forwarded...)
-		return func() { signal.Stop(p.signals) }
-	}
-	raw := make(chan os.Signal, cap(p.signals))
-	signal.Notify(raw, Forwarded...)
-	go func() {
-		for sig := range raw {
-			if sig = interpreter.Interpret(sig); sig != nil {
-				p.signals <- sig
-			}
-		}
-	}()
-	return func() {
-		signal.Stop(raw)
-		close(raw)
-	}
-}
-
-// Forwarded are the signals that a job may ask its scheduler for.
-var Forwarded = []os.Signal{
-	syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGABRT, syscall.SIGUSR1, syscall.SIGUSR2,
-	syscall.SIGALRM, syscall.SIGTERM, syscall.SIGXCPU, syscall.SIGTSTP, syscall.SIGWINCH,
-}
 
 type pilot struct {
 	box     mailbox.Box
@@ -262,71 +196,9 @@ func (p *pilot) dismissal() model.Cause {
 	return ""
 }
 
-// terminated returns the move of a pilot that got SIGTERM before it had a job.
-func (p *pilot) terminated() Move {
-	if why := p.dismissal(); why != "" {
-		return Move{Leave: why}
-	}
-	if fate, _ := p.fate(); fate == model.CauseRequeued {
-		return Move{Leave: fate}
-	}
-	return Move{Leave: model.CauseRevoked}
-}
-
-// fateTimeout bounds the wait for a scheduler that the node may have no route to.
-const fateTimeout = 3 * time.Second
-
-func (p *pilot) fate() (cause model.Cause, known bool) {
-	ctx, cancel := context.WithTimeout(context.Background(), fateTimeout)
-	defer cancel()
-	cause, err := p.alloc.Fate(ctx)
-	return cause, err == nil
-}
-
 // complain puts an error that stops nothing in the pilot's log.
 func complain(err error) {
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "berth pilot:", err)
 	}
-}
-
-func left(cause model.Cause, detail string) model.Record {
-	return model.Record{Kind: model.RecordLeft, Cause: cause, Detail: detail}
-}
-
-func (p *pilot) record(records ...model.Record) error {
-	if err := p.journal.Append(time.Now(), records...); err != nil {
-		return fmt.Errorf("write the journal: %w", err)
-	}
-	return nil
-}
-
-// insist writes results, and keeps trying for as long as it may idle: a disk that the job
-// filled may be freed.
-func (p *pilot) insist(records ...model.Record) error {
-	err := p.record(records...)
-	for deadline := time.Now().Add(p.bid.MaxIdle); err != nil && time.Now().Before(deadline); err = p.record() {
-		time.Sleep(time.Second)
-	}
-	return err
-}
-
-func (p *pilot) startHeartbeat() (stop func()) {
-	done := make(chan struct{})
-	go func() {
-		ticker := time.NewTicker(model.HeartbeatInterval)
-		defer ticker.Stop()
-		for count := 1; ; count++ {
-			select {
-			case <-done:
-				return
-			case now := <-ticker.C:
-				_ = p.box.Beat(count) // a beat that is missed only makes the broker look closer
-				if count%int(time.Hour/model.HeartbeatInterval) == 0 {
-					p.box.Freshen(now)
-				}
-			}
-		}
-	}()
-	return func() { close(done) }
 }
