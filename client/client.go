@@ -14,62 +14,15 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
 	"os"
-	"strconv"
 	"sync/atomic"
 
 	"github.com/berth/berth/internal/home"
 )
-
-// Errors about the broker itself.
-var (
-	// ErrUnavailable means that no broker answered, or that it went away in the middle of a call.
-	ErrUnavailable = errors.New("the broker is not running")
-	// ErrStopped means that the broker was told to stop during a watch. Jobs carry on without it.
-	ErrStopped = errors.New("the broker was stopped")
-)
-
-// The types of problem that callers may want to tell apart.
-const (
-	ProblemInvalid   = "urn:berth:invalid"
-	ProblemNoQueue   = "urn:berth:no-queue"
-	ProblemOdds      = "urn:berth:short-odds"
-	ProblemNotFound  = "urn:berth:not-found"
-	ProblemSignIn    = "urn:berth:sign-in"
-	ProblemForbidden = "urn:berth:forbidden"
-	ProblemTooLarge  = "urn:berth:too-large"
-	ProblemStopping  = "urn:berth:stopping"
-	ProblemTooFast   = "urn:berth:too-fast"
-)
-
-// Error is a request that the broker turned down, as an RFC 9457 problem.
-type Error struct {
-	Type   string `json:"type"`
-	Status int    `json:"status"`
-	Detail string `json:"detail"`
-
-	// With short odds, Probability is what they are, and Offers what can be had instead.
-	Probability *float64 `json:"probability,omitempty"`
-	Offers      []Offer  `json:"offers,omitzero"`
-}
-
-func (e *Error) Error() string { return e.Detail }
-
-// classify tells a broker that is away from one that has said no.
-func (e *Error) classify() error {
-	switch {
-	case e.Type == ProblemStopping:
-		return ErrStopped
-	case e.Status > http.StatusInternalServerError:
-		return fmt.Errorf("%w: %s", ErrUnavailable, e.Detail)
-	}
-	return e
-}
 
 // Client calls a broker. It is safe for concurrent use.
 type Client struct {
@@ -99,57 +52,6 @@ func Local() (*Client, error) {
 
 // Close releases the client's idle connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
-
-// Broker describes the running broker.
-func (c *Client) Broker(ctx context.Context) (Broker, error) {
-	return call[Broker](ctx, c, http.MethodGet, "/broker", nil)
-}
-
-// Stop asks the broker to stop. Jobs carry on without it.
-func (c *Client) Stop(ctx context.Context) (Stopped, error) {
-	return call[Stopped](ctx, c, http.MethodPost, "/broker/stop", nil)
-}
-
-// Reload has the broker take up its settings, and returns what is wrong with them.
-func (c *Client) Reload(ctx context.Context) (Broker, error) {
-	return call[Broker](ctx, c, http.MethodPost, "/broker/reload", nil)
-}
-
-// Submit submits a job. Once it has returned, the job survives any crash.
-func (c *Client) Submit(ctx context.Context, spec JobSpec) (Submission, error) {
-	return post[Submission](ctx, c, "/jobs", spec)
-}
-
-// Job returns a job.
-func (c *Client) Job(ctx context.Context, id string) (Job, error) {
-	return call[Job](ctx, c, http.MethodGet, jobPath(id), nil)
-}
-
-// Explain returns a job with its history.
-func (c *Client) Explain(ctx context.Context, id string) (Explanation, error) {
-	return call[Explanation](ctx, c, http.MethodGet, jobPath(id)+"/explanation", nil)
-}
-
-// Cancel asks for a job to be ended, and returns it as it then is. A job that has ended stays as it is.
-// If it repeats, its later occurrences are cancelled too: [Client.Skip] leaves those.
-func (c *Client) Cancel(ctx context.Context, id string) (Job, error) {
-	return call[Job](ctx, c, http.MethodPost, jobPath(id)+"/cancel", nil)
-}
-
-// Sites returns the sites. With survey it first gives those that have not been seen lately a few
-// seconds to answer.
-func (c *Client) Sites(ctx context.Context, survey bool) (SiteList, error) {
-	return call[SiteList](ctx, c, http.MethodGet, "/sites?survey="+strconv.FormatBool(survey), nil)
-}
-
-// Reconnect contacts a site now, whatever has failed before, and returns it once it has answered or failed.
-func (c *Client) Reconnect(ctx context.Context, name string) (Site, error) {
-	return call[Site](ctx, c, http.MethodPost, sitePath(name)+"/reconnect", nil)
-}
-
-func jobPath(id string) string { return "/jobs/" + url.PathEscape(id) }
-
-func sitePath(name string) string { return "/sites/" + url.PathEscape(name) }
 
 // body is what a request carries.
 type body struct {
@@ -227,11 +129,4 @@ func (b replyBody) Read(p []byte) (int, error) {
 		err = unavailable(b.ctx, err)
 	}
 	return n, err
-}
-
-func unavailable(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return fmt.Errorf("%w: %w", ErrUnavailable, err)
 }

@@ -1,10 +1,7 @@
 package client
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"net/http"
 	"net/url"
 )
 
@@ -34,9 +31,5 @@ type Kept struct {
 
 // Prune removes jobs and slots that have ended, with their logs and their folders at the sites.
 func (c *Client) Prune(ctx context.Context, opts PruneOptions) (Pruned, error) {
-	data, err := json.Marshal(opts)
-	if err != nil {
-		return Pruned{}, err
-	}
-	return call[Pruned](ctx, c, http.MethodPost, "/prune?user="+url.QueryEscape(opts.User), &body{"application/json", bytes.NewReader(data)})
+	return post[Pruned](ctx, c, "/prune?user="+url.QueryEscape(opts.User), opts)
 }

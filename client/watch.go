@@ -100,3 +100,6 @@ func (c *Client) Logs(ctx context.Context, id string, w io.Writer, opts LogOptio
 	defer output.Close()
 	return io.Copy(w, output)
 }
+
+// Stopping is the last event of a watch when the broker has been told to stop.
+type Stopping struct{}
