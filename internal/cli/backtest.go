@@ -173,9 +173,7 @@ func (a *app) readHistory(path string) (log *backtest.Log, err error) {
 		log, notices, err = backtest.Load(path, r, time.Local)
 		return err
 	})
-	for _, notice := range notices {
-		a.notef("%s", notice)
-	}
+	a.tell(notices)
 	if err == nil && !slices.ContainsFunc(log.Jobs, func(p forecast.Past) bool { return p.Start != forecast.NotYet }) {
 		err = backtest.NoWaits(path)
 	}

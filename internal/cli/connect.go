@@ -5,19 +5,14 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
+	"iter"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/berth/berth/client"
-	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/home"
-	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/tether"
 )
 
@@ -28,8 +23,6 @@ const (
 	failoverTimeout = 15 * time.Second
 	// maxRestarts is how often one call starts a broker that dies under it.
 	maxRestarts = 5
-	// maxLogSize is the size at which the broker's log is set aside, at its next start.
-	maxLogSize = 8 << 20
 )
 
 // connection is the way to the user's broker.
@@ -136,77 +129,39 @@ func (c *connection) running(ctx context.Context) bool {
 	return err == nil || refused
 }
 
-// start starts a broker in the background, unless one is running, and waits until one answers.
-func (c *connection) start(ctx context.Context) error {
-	c.starting.Lock()
-	defer c.starting.Unlock()
-	if c.server != "" {
-		return c.awaitServer(ctx)
-	}
-	var exited <-chan error
-	for deadline := time.Now().Add(startTimeout); !c.running(ctx); {
-		if exited == nil {
-			// The broker would say the same, but into its log.
-			_, err := config.Load(c.home.ConfigFile)
+// watch calls seen with each state of a job or a slot until it returns true or that has ended, and returns
+// the last. It starts a broker that has died, but waits for one that was stopped on purpose.
+func watch[T any](ctx context.Context, a *app, states func(*client.Client, context.Context, string) iter.Seq2[T, error], id string, seen func(T) (enough bool)) (last T, err error) {
+	c, err := a.connect()
+	for failures, began := 0, false; err == nil; failures++ {
+		var now T
+		for now, err = range states(c.Client, ctx, id) {
 			if err == nil {
-				exited, err = c.spawn()
-			}
-			if err != nil {
-				return err
+				if last, failures, began = now, 0, true; seen(last) {
+					break
+				}
 			}
 		}
-		select {
-		case err := <-exited:
-			if exited = nil; err != nil {
-				return err
-			}
-			time.Sleep(100 * time.Millisecond) // another broker is starting, or stopping
-		case <-time.After(2 * time.Millisecond):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("the broker has not answered in %s; see %s", model.FormatDuration(startTimeout), c.home.LogFile())
+		switch {
+		case gone(err) && c.server != "" && began:
+			err = c.awaitRunning(ctx, 250*time.Millisecond)
+		case errors.Is(err, client.ErrStopped) && c.server == "":
+			a.notef("the broker was stopped; %s carries on, and this resumes when a berth command starts it again", id)
+			err = c.awaitRunning(ctx, time.Second)
+		case gone(err) && failures < maxRestarts:
+			err = c.start(ctx)
+		default:
+			return last, err
 		}
 	}
-	return nil
+	return last, err
 }
 
-// spawn starts "berth serve". The channel tells when it has exited: with nil if trying again may help.
-func (c *connection) spawn() (<-chan error, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
-	path := c.home.LogFile()
-	if info, err := os.Stat(path); err == nil && info.Size() > maxLogSize {
-		_ = os.Rename(path, path+".1") // at worst it grows on
-	}
-	log, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	from, _ := log.Seek(0, io.SeekEnd)
-
-	cmd := exec.Command(self, "serve", "--unless-running")
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = "/", os.Environ(), log, log
-	if os.Getenv("BERTH_HOME") != "" {
-		cmd.Env = append(cmd.Env, "BERTH_HOME="+filepath.Dir(c.home.ConfigFile))
-	}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if err := cmd.Start(); err != nil {
-		log.Close()
-		return nil, fmt.Errorf("start the broker: %w", err)
-	}
-	exited := make(chan error, 1)
-	go func() {
-		defer log.Close()
-		if err := cmd.Wait(); err == nil || !cmd.ProcessState.Exited() {
-			exited <- nil
-			return
+// awaitRunning waits until somebody has started the broker.
+func (c *connection) awaitRunning(ctx context.Context, interval time.Duration) error {
+	for {
+		if err := sleep(ctx, interval); err != nil || c.running(ctx) {
+			return err
 		}
-		said, _ := io.ReadAll(io.NewSectionReader(log, from, 4096))
-		exited <- fmt.Errorf("the broker did not start: %s", strings.TrimPrefix(strings.TrimSpace(string(said)), "berth: "))
-	}()
-	return exited, nil
+	}
 }

@@ -7,7 +7,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 
+	"github.com/berth/berth/internal/format/text"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -98,4 +100,19 @@ func cause(err error) error {
 		return pathErr.Err
 	}
 	return err
+}
+
+// maxSecret is read of a key or a token at most.
+const maxSecret = 64 << 10
+
+func readSecret(name, want string) (string, error) {
+	data, err := readInput(name, maxSecret, want)
+	if err != nil {
+		return "", err
+	}
+	secret, err := text.Decode(name, data)
+	if err == nil && strings.TrimSpace(secret) == "" {
+		err = &model.InvalidError{File: name, Msg: "it is empty; want " + want}
+	}
+	return secret, err
 }

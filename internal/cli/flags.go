@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -103,4 +105,96 @@ func flagError(cmd *cobra.Command, err error) error {
 		return model.Invalidf("unknown flag %s; to pass it to %s, write %s %s", flag, first, cmd.CommandPath(), example)
 	}
 	return usageError(cmd, "unknown flag "+flag, suggestion)
+}
+
+// textValue is a flag that can't be empty, as it would be from a variable that is not set.
+func textValue(kind string, text *string) value {
+	return value{kind, func(s string) error {
+		if *text = s; strings.TrimSpace(s) == "" {
+			return errors.New("it is empty; give a value, or leave the flag out")
+		}
+		return nil
+	}}
+}
+
+// listValue reads values with commas between them, and keeps each once.
+func listValue[T comparable](kind string, list *[]T, parse func(string) (T, error)) value {
+	return value{kind, func(text string) error {
+		for item := range strings.SplitSeq(text, ",") {
+			v, err := parse(strings.TrimSpace(item))
+			if err != nil {
+				return err
+			}
+			if !slices.Contains(*list, v) {
+				*list = append(*list, v)
+			}
+		}
+		return nil
+	}}
+}
+
+// countsValue reads whole numbers with commas between them.
+func countsValue(list *[]int, most int) value {
+	return listValue("N", list, func(text string) (int, error) {
+		n, err := strconv.Atoi(text)
+		if err != nil || n < 1 || n > most {
+			return 0, fmt.Errorf("want a whole number from 1 to %d", most)
+		}
+		return n, nil
+	})
+}
+
+// namesFlag adds a flag that takes some of a list of names.
+func namesFlag[T ~string](cmd *cobra.Command, flag string, list *[]T, among []T, usual T) {
+	names := model.PolicyNames(among)
+	cmd.Flags().Var(listValue("NAME", list, func(name string) (T, error) { return model.ParsePolicy(name, among) }),
+		flag, fmt.Sprintf("one of %s (default %s)", strings.Join(names, ", "), usual))
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// rangeValue reads LEAST-MOST, or one value for both.
+func rangeValue[T cmp.Ordered](kind string, least, most *T, parse func(string) (T, error)) value {
+	return value{kind, func(text string) (err error) {
+		from, to, isRange := strings.Cut(text, "-")
+		if *least, err = parse(from); err != nil || !isRange {
+			*most = *least
+			return err
+		}
+		if *most, err = parse(to); err == nil && *most < *least {
+			return errors.New("the range is empty: put the smaller end first")
+		}
+		return err
+	}}
+}
+
+func agoValue(t *time.Time) value {
+	return value{"DURATION", func(s string) error {
+		age, err := model.ParseDuration(s)
+		*t = time.Now().Add(-age)
+		return err
+	}}
+}
+
+func userFlag(cmd *cobra.Command, user *string) {
+	cmd.Flags().Var(textValue("NAME", user), "user", "for an operator: this user's instead of your own, or with '*' everybody's")
+}
+
+// stateFlag adds --state, which takes any of the known ones.
+func stateFlag(cmd *cobra.Command, states *[]string, known []string, usage string) {
+	cmd.Flags().Var(value{"STATE,...", func(text string) error {
+		*states = append(*states, strings.Split(text, ",")...)
+		if len(those[string](*states, known)) < len(*states) {
+			return errors.New("want one of " + strings.Join(known, ", "))
+		}
+		return nil
+	}}, "state", usage)
+	_ = cmd.RegisterFlagCompletionFunc("state", cobra.FixedCompletions(known, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func texts[T ~string](values []T) []string {
+	all := make([]string, len(values))
+	for i, v := range values {
+		all[i] = string(v)
+	}
+	return all
 }

@@ -3,18 +3,16 @@ package cli
 import (
 	"fmt"
 	"io"
-	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/format/batch"
 	"github.com/berth/berth/internal/format/bpdl"
 	"github.com/berth/berth/internal/format/jobfile"
 	"github.com/berth/berth/internal/format/vgdl"
 	"github.com/berth/berth/internal/format/wsag"
-	"github.com/berth/berth/internal/home"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -82,15 +80,6 @@ func (a *app) inspectCommand() *cobra.Command {
 func readerOptions() batch.Options {
 	_, settings, _ := loadSettings() // only its plugin options matter here
 	return batch.Options{Plugins: settings.Plugins(), Dir: "."}
-}
-
-func loadSettings() (home.Home, config.Config, error) {
-	h, err := home.Find(os.Getenv)
-	if err != nil {
-		return h, config.Config{}, err
-	}
-	settings, err := config.Load(h.ConfigFile)
-	return h, settings, err
 }
 
 func inspect(name string, file *batch.File) inspection {
@@ -175,4 +164,25 @@ func (x inspection) sizeFields(t *table, gpuType string) {
 	if x.MemoryBytes != nil {
 		t.field("Memory", model.FormatSize(*x.MemoryBytes))
 	}
+}
+
+func (a *app) inspectDescription(file string, content []byte) error {
+	d, err := bpdl.Read(file, content)
+	if err != nil {
+		return err
+	}
+	type inspected struct {
+		Format string `json:"format"`
+		bpdl.Description
+	}
+	return present(a, inspected{"bpdl", d}, func(w io.Writer, _ inspected) {
+		t := newTable(w)
+		t.field("site", d.ID)
+		t.field("kind", d.Kind)
+		t.field("capabilities", strings.Join(d.Capabilities, "\n"))
+		for _, f := range slices.Concat(d.Measured, d.Predicted) {
+			t.row(strings.TrimSpace(f.Name+" "+f.Of), fmt.Sprint(f.Value))
+		}
+		t.flush()
+	})
 }

@@ -70,7 +70,7 @@ func printSlotsInspection(w io.Writer, all slotsInspection) {
 			t.field("Time", "as --at and --time say")
 		} else {
 			t.field("Start", clock(x.Start))
-			t.field("Time", model.FormatDuration(time.Duration(*x.TimeS*float64(time.Second))))
+			t.field("Time", lengthText(x.TimeS))
 		}
 		t.field("Cores", countRange(x.Cores, x.MaxCores))
 		var parts []string

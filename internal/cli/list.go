@@ -18,8 +18,6 @@ import (
 	"github.com/berth/berth/internal/model"
 )
 
-func oneLine(s string) string { return strings.ReplaceAll(printable(s), "\n", " ") }
-
 // maxPage is the most jobs, or slots, that the API gives at a time.
 const maxPage = 1000
 
@@ -83,30 +81,6 @@ func (a *app) listCommand() *cobra.Command {
 
 func (a *app) tellOlder(next string) {
 	a.notef("there are older ones; --before %s lists the next page, and --all lists them too", next)
-}
-
-// stateFlag adds --state, which takes any of the known ones.
-func userFlag(cmd *cobra.Command, user *string) {
-	cmd.Flags().Var(textValue("NAME", user), "user", "for an operator: this user's instead of your own, or with '*' everybody's")
-}
-
-func stateFlag(cmd *cobra.Command, states *[]string, known []string, usage string) {
-	cmd.Flags().Var(value{"STATE,...", func(text string) error {
-		*states = append(*states, strings.Split(text, ",")...)
-		if len(those[string](*states, known)) < len(*states) {
-			return errors.New("want one of " + strings.Join(known, ", "))
-		}
-		return nil
-	}}, "state", usage)
-	_ = cmd.RegisterFlagCompletionFunc("state", cobra.FixedCompletions(known, cobra.ShellCompDirectiveNoFileComp))
-}
-
-func agoValue(t *time.Time) value {
-	return value{"DURATION", func(s string) error {
-		age, err := model.ParseDuration(s)
-		*t = time.Now().Add(-age)
-		return err
-	}}
 }
 
 func (s *search) setBefore(ids string) error {

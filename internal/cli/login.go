@@ -6,11 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/coreos/go-oidc/v3/oidc"
@@ -18,7 +16,6 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/berth/berth/client"
-	"github.com/berth/berth/internal/format/text"
 	"github.com/berth/berth/internal/home"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/tether"
@@ -117,21 +114,6 @@ Give the URLs of servers that stand in for each other with commas between.`,
 	return cmd
 }
 
-// maxSecret is read of a key or a token at most.
-const maxSecret = 64 << 10
-
-func readSecret(name, want string) (string, error) {
-	data, err := readInput(name, maxSecret, want)
-	if err != nil {
-		return "", err
-	}
-	secret, err := text.Decode(name, data)
-	if err == nil && strings.TrimSpace(secret) == "" {
-		err = &model.InvalidError{File: name, Msg: "it is empty; want " + want}
-	}
-	return secret, err
-}
-
 func (a *app) login(ctx context.Context, l login) (err error) {
 	use := func() {
 		if err == nil {
@@ -214,48 +196,4 @@ func (a *app) logoutCommand() *cobra.Command {
 			return present(a, struct{}{}, silently)
 		},
 	}
-}
-
-func (a *app) whoamiCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "whoami",
-		Short: "Show who the broker takes you for, with your quotas and projects",
-		Args:  arguments(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			caller, err := get(cmd.Context(), a, (*client.Client).Caller)
-			if err != nil {
-				return err
-			}
-			return present(a, caller, func(w io.Writer, c client.Caller) {
-				t := newTable(w)
-				t.field("user", c.User)
-				t.field("role", c.Role)
-				t.field("server", a.broker.server)
-				t.field("until", clock(c.ExpiresAt))
-				t.flush()
-				fmt.Fprintln(w)
-				printQuotas(w, c.Quotas)
-			})
-		},
-	}
-}
-
-func printQuotas(w io.Writer, quotas []client.Quota) {
-	count := func(used int, most *int) string {
-		if most == nil {
-			return strconv.Itoa(used)
-		}
-		return fmt.Sprintf("%d of %d", used, *most)
-	}
-	spent := func(l *client.Limit) string {
-		if l == nil {
-			return "no limit"
-		}
-		return l.Spent + " of " + l.Limit
-	}
-	t := newTable(w, "QUOTA", "CORES", "JOBS", "COST", "CORE-HOURS", "GPU-HOURS")
-	for _, q := range quotas {
-		t.row(cmp.Or(orZero(q.Project), "(your own)"), count(q.CoresInUse, q.Cores), count(q.JobsInUse, q.Jobs), spent(q.Cost), spent(q.CoreHours), spent(q.GPUHours))
-	}
-	t.flush()
 }

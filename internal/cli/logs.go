@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"iter"
 	"strconv"
 	"strings"
 	"time"
@@ -16,48 +15,6 @@ import (
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/model"
 )
-
-// watch calls seen with each state of a job or a slot until it returns true or that has ended, and returns
-// the last. It starts a broker that has died, but waits for one that was stopped on purpose.
-func watch[T any](ctx context.Context, a *app, states func(*client.Client, context.Context, string) iter.Seq2[T, error], id string, seen func(T) (enough bool)) (last T, err error) {
-	c, err := a.connect()
-	for failures, began := 0, false; err == nil; failures++ {
-		var now T
-		for now, err = range states(c.Client, ctx, id) {
-			if err == nil {
-				if last, failures, began = now, 0, true; seen(last) {
-					break
-				}
-			}
-		}
-		switch {
-		case gone(err) && c.server != "" && began:
-			err = c.awaitRunning(ctx, 250*time.Millisecond)
-		case errors.Is(err, client.ErrStopped) && c.server == "":
-			a.notef("the broker was stopped; %s carries on, and this resumes when a berth command starts it again", id)
-			err = c.awaitRunning(ctx, time.Second)
-		case gone(err) && failures < maxRestarts:
-			err = c.start(ctx)
-		default:
-			return last, err
-		}
-	}
-	return last, err
-}
-
-// awaitRunning waits until somebody has started the broker.
-func (c *connection) awaitRunning(ctx context.Context, interval time.Duration) error {
-	for {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(interval):
-			if c.running(ctx) {
-				return nil
-			}
-		}
-	}
-}
 
 // copyLogs copies a job's two streams to ours. With follow it outlasts the broker, and must run
 // beside a watch, which decides whether to start another.

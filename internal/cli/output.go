@@ -66,7 +66,7 @@ func newTable(out io.Writer, header ...string) *table {
 func (t *table) row(cells ...string) {
 	last := len(cells) - 1
 	for i, cell := range cells[:last] {
-		cells[i] = strings.ReplaceAll(printable(cell), "\n", " ")
+		cells[i] = oneLine(cell)
 	}
 	cells[last] = strings.ReplaceAll(printable(cells[last]), "\n", "\n"+strings.Repeat("\t", last))
 	fmt.Fprintln(t.w, strings.Join(cells, "\t"))
@@ -101,4 +101,14 @@ func clock(t *time.Time) string {
 		return ""
 	}
 	return t.Local().Format(time.DateTime)
+}
+
+func oneLine(s string) string { return strings.ReplaceAll(printable(s), "\n", " ") }
+
+// stated returns nil for a zero value, which JSON shows as null.
+func stated[T comparable](v T) *T {
+	if v == *new(T) {
+		return nil
+	}
+	return &v
 }

@@ -98,12 +98,16 @@ func (r *request) addEnv(entry string) error {
 	return nil
 }
 
-// spec returns the job that the flags and the arguments describe.
+// spec returns the job that the flags and the arguments describe, once the broker has its lines.
 func (r *request) spec(cmd *cobra.Command, args []string) (client.JobSpec, error) {
 	if len(args) == 0 {
 		return client.JobSpec{}, model.Invalidf("nothing to run: give a batch script, or a command after --, as in %s -- hostname", cmd.CommandPath())
 	}
-	return r.read(cmd, args)
+	spec, err := r.read(cmd, args)
+	if err == nil {
+		err = r.app.sendLines(cmd.Context(), r.eachLine, &spec)
+	}
+	return spec, err
 }
 
 // read is spec for a job that need have nothing to run.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/home"
 )
 
@@ -21,4 +22,13 @@ func homeWith(flag string) (home.Home, error) {
 	h.Database = cmp.Or(flag, os.Getenv(databaseVariable))
 	os.Unsetenv(databaseVariable) // or the programs that the broker starts would get its password
 	return h, err
+}
+
+func loadSettings() (home.Home, config.Config, error) {
+	h, err := home.Find(os.Getenv)
+	if err != nil {
+		return h, config.Config{}, err
+	}
+	settings, err := config.Load(h.ConfigFile)
+	return h, settings, err
 }

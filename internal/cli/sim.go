@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -60,22 +59,6 @@ func newJobSimFlags(cmd *cobra.Command) *simFlags {
 	s := newSimFlags(cmd, model.Policies)
 	cmd.Flags().StringVar(&s.html, "html", "", "write a report with charts to this `FILE`")
 	return s
-}
-
-// listValue reads values with commas between them, and keeps each once.
-func listValue[T comparable](kind string, list *[]T, parse func(string) (T, error)) value {
-	return value{kind, func(text string) error {
-		for item := range strings.SplitSeq(text, ",") {
-			v, err := parse(strings.TrimSpace(item))
-			if err != nil {
-				return err
-			}
-			if !slices.Contains(*list, v) {
-				*list = append(*list, v)
-			}
-		}
-		return nil
-	}}
 }
 
 func (s *simFlags) setReaction(text string) (err error) {
@@ -179,9 +162,7 @@ func (a *app) simulate(ctx context.Context, sc *scenario.Scenario, flags *simFla
 	if err != nil {
 		return err
 	}
-	for _, notice := range study.Notices {
-		a.notef("%s", notice)
-	}
+	a.tell(study.Notices)
 	for _, policy := range sc.Policies {
 		study.Strategy.Policy = policy
 		run := sim.Run

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -51,25 +50,6 @@ row, and a file of its own.`,
 	f.StringVar(&s.html, "html", "", "write a report with charts to this `FILE`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.simulateNegotiation(cmd.Context(), s) }
 	return cmd
-}
-
-// countsValue reads whole numbers with commas between them.
-func countsValue(list *[]int, most int) value {
-	return listValue("N", list, func(text string) (int, error) {
-		n, err := strconv.Atoi(text)
-		if err != nil || n < 1 || n > most {
-			return 0, fmt.Errorf("want a whole number from 1 to %d", most)
-		}
-		return n, nil
-	})
-}
-
-// namesFlag adds a flag that takes some of a list of names.
-func namesFlag[T ~string](cmd *cobra.Command, flag string, list *[]T, among []T, usual T) {
-	names := model.PolicyNames(among)
-	cmd.Flags().Var(listValue("NAME", list, func(name string) (T, error) { return model.ParsePolicy(name, among) }),
-		flag, fmt.Sprintf("one of %s (default %s)", strings.Join(names, ", "), usual))
-	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp))
 }
 
 // orElse returns a list, or the usual one if it is empty.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -84,21 +83,6 @@ func parseLength(text string) (time.Duration, error) {
 		err = errors.New("want a second or more")
 	}
 	return d, err
-}
-
-// rangeValue reads LEAST-MOST, or one value for both.
-func rangeValue[T cmp.Ordered](kind string, least, most *T, parse func(string) (T, error)) value {
-	return value{kind, func(text string) (err error) {
-		from, to, isRange := strings.Cut(text, "-")
-		if *least, err = parse(from); err != nil || !isRange {
-			*most = *least
-			return err
-		}
-		if *most, err = parse(to); err == nil && *most < *least {
-			return errors.New("the range is empty: put the smaller end first")
-		}
-		return err
-	}}
 }
 
 // variant is one combination of the settings, and what tells it from the others.
@@ -192,9 +176,7 @@ func (a *app) simulateSlots(ctx context.Context, sc *scenario.Scenario, s *slotS
 	if err != nil {
 		return err
 	}
-	for _, notice := range study.Notices {
-		a.notef("%s", notice)
-	}
+	a.tell(study.Notices)
 	bar := a.newProgress(time.Second)
 	r := report.SlotReport{Seed: sc.Seed, Reaction: sc.Reaction.Seconds(), Sites: study.Report.Sites, Inputs: study.Report.Inputs}
 	for _, v := range variants {

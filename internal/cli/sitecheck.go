@@ -104,9 +104,7 @@ func (c *checker) check(ctx context.Context) error {
 		return nil
 	}
 	c.report("connect", true, "%s, %s", orZero(site.Scheduler), model.Count(len(site.Partitions), "partition"))
-	for _, notice := range site.Notices {
-		c.notef("%s", notice)
-	}
+	c.tell(site.Notices)
 
 	dir, err := os.MkdirTemp("", "berth-check-")
 	if err != nil {

@@ -3,15 +3,12 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/berth/berth/client"
-	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/format/bpdl"
 	"github.com/berth/berth/internal/model"
 )
@@ -61,39 +58,4 @@ func (a *app) describe(ctx context.Context, name string) (d bpdl.Description, er
 		}
 	}
 	return d, nil
-}
-
-// declare gives a site what a file of BPDL says of it, if there is one.
-func declare(s *config.Site, file string) error {
-	if file == "" {
-		return nil
-	}
-	content, err := readInput(file, maxScript, "a file of BPDL")
-	if err != nil {
-		return err
-	}
-	d, err := bpdl.Read(file, content)
-	s.Capabilities, s.Security = append(s.Capabilities, d.Capabilities...), d.Security
-	return err
-}
-
-func (a *app) inspectDescription(file string, content []byte) error {
-	d, err := bpdl.Read(file, content)
-	if err != nil {
-		return err
-	}
-	type inspected struct {
-		Format string `json:"format"`
-		bpdl.Description
-	}
-	return present(a, inspected{"bpdl", d}, func(w io.Writer, _ inspected) {
-		t := newTable(w)
-		t.field("site", d.ID)
-		t.field("kind", d.Kind)
-		t.field("capabilities", strings.Join(d.Capabilities, "\n"))
-		for _, f := range slices.Concat(d.Measured, d.Predicted) {
-			t.row(strings.TrimSpace(f.Name+" "+f.Of), fmt.Sprint(f.Value))
-		}
-		t.flush()
-	})
 }

@@ -70,9 +70,7 @@ func (a *app) importHistory(ctx context.Context, h client.History) (client.Impor
 	if slow.Stop(); err != nil {
 		return result, err
 	}
-	for _, notice := range result.Notices {
-		a.notef("%s", notice)
-	}
+	a.tell(result.Notices)
 	a.notef("%s", importSummary(result))
 	return result, nil
 }

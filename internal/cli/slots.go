@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"io"
 	"strconv"
@@ -105,57 +103,6 @@ func printSlots(w io.Writer, slots []client.Slot) {
 			strconv.Itoa(s.Cores), strconv.Itoa(len(s.Jobs)), oneLine(orZero(s.Name)))
 	}
 	t.flush()
-}
-
-func printSlotExplanation(w io.Writer, x client.SlotExplanation) {
-	headline := named(x.ID, x.Name) + ": " + string(x.State)
-	if x.Site != nil {
-		headline += " at " + *x.Site
-	}
-	if x.State == client.SlotBound && x.Probability != nil {
-		headline += ", with a chance of " + percent(x.Probability)
-	}
-	fmt.Fprintln(w, printable(strings.TrimSpace(headline+"\n"+orZero(cmp.Or(x.Reason, x.Warning)))))
-	for i, part := range x.Parts {
-		var bids []client.Bid
-		for _, b := range x.Bids {
-			if b.Part == i+1 {
-				bids = append(bids, b)
-			}
-		}
-		if fmt.Fprintln(w); len(x.Parts) > 1 {
-			fmt.Fprintf(w, "Part %s\n", named(strconv.Itoa(i+1), &part.Name))
-		}
-		printVerdicts(w, part.Queues, bids)
-	}
-	printEvents(w, x.Events)
-}
-
-// awaitSlot tells of a slot until it is acquired, or is over.
-func (a *app) awaitSlot(ctx context.Context, id string) (client.Slot, error) {
-	n := a.newNarrator()
-	return watch(ctx, a, (*client.Client).WatchSlot, id, func(slot client.Slot) bool {
-		if n.tellNews(id, slot.News); slot.State == client.SlotBound {
-			n.say(id, id+" is waiting for its machines, which are wanted "+windowText(slot.Window, slot.TimeS))
-			n.tellWarning(id, slot.Warning)
-			var queues []client.Verdict
-			if len(slot.Parts) == 1 { // several may have different things to say of one queue
-				queues = slot.Parts[0].Queues
-			}
-			n.tellBids(slot.Bids, queues)
-		} else if slot.State.Acquired() && n.told[id] != "" {
-			n.say(id, id+" is acquired at "+sitesOf(slot))
-		}
-		return slot.State.Acquired()
-	})
-}
-
-func sitesOf(slot client.Slot) string {
-	sites := make([]string, len(slot.Parts))
-	for i, part := range slot.Parts {
-		sites[i] = orZero(part.Site)
-	}
-	return strings.Join(sites, ", ")
 }
 
 // outcomeText says where a job or a slot stands, and why.

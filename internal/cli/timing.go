@@ -44,16 +44,6 @@ func (a *app) timedFlags(cmd *cobra.Command) *request {
 	return r
 }
 
-// textValue is a flag that can't be empty, as it would be from a variable that is not set.
-func textValue(kind string, text *string) value {
-	return value{kind, func(s string) error {
-		if *text = s; strings.TrimSpace(s) == "" {
-			return errors.New("it is empty; give a value, or leave the flag out")
-		}
-		return nil
-	}}
-}
-
 func (r *request) setConfidence(s string) (err error) {
 	if r.Confidence, err = model.ParseChance(s); err == nil && r.Confidence == 0 {
 		return errors.New("want more than no chance; --best-effort goes ahead whatever the odds")

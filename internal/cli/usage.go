@@ -71,14 +71,6 @@ A charge counts in the period in which it ended. What live bids have held so far
 	return cmd
 }
 
-func texts[T ~string](values []T) []string {
-	all := make([]string, len(values))
-	for i, v := range values {
-		all[i] = string(v)
-	}
-	return all
-}
-
 // setBound reads one end of a period: a date, a date and a time, or how long ago.
 func setBound(t *time.Time, flag, text string, now time.Time) (err error) {
 	dated := strings.Count(text, "-") >= 2

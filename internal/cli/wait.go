@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/berth/berth/client"
 )
 
 func (a *app) waitCommand() *cobra.Command {
@@ -64,4 +67,31 @@ func (a *app) wait(ctx context.Context, ids []string) error {
 		return err
 	}
 	return errors.Join(a.presentFound(all), cmp.Or(codes...))
+}
+
+// awaitSlot tells of a slot until it is acquired, or is over.
+func (a *app) awaitSlot(ctx context.Context, id string) (client.Slot, error) {
+	n := a.newNarrator()
+	return watch(ctx, a, (*client.Client).WatchSlot, id, func(slot client.Slot) bool {
+		if n.tellNews(id, slot.News); slot.State == client.SlotBound {
+			n.say(id, id+" is waiting for its machines, which are wanted "+windowText(slot.Window, slot.TimeS))
+			n.tellWarning(id, slot.Warning)
+			var queues []client.Verdict
+			if len(slot.Parts) == 1 { // several may have different things to say of one queue
+				queues = slot.Parts[0].Queues
+			}
+			n.tellBids(slot.Bids, queues)
+		} else if slot.State.Acquired() && n.told[id] != "" {
+			n.say(id, id+" is acquired at "+sitesOf(slot))
+		}
+		return slot.State.Acquired()
+	})
+}
+
+func sitesOf(slot client.Slot) string {
+	sites := make([]string, len(slot.Parts))
+	for i, part := range slot.Parts {
+		sites[i] = orZero(part.Site)
+	}
+	return strings.Join(sites, ", ")
 }
