@@ -18,7 +18,6 @@ import (
 
 	"github.com/berth/berth/internal/archive"
 	"github.com/berth/berth/internal/config"
-	"github.com/berth/berth/internal/daemon"
 	"github.com/berth/berth/internal/home"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/platform"
@@ -50,7 +49,7 @@ type broker struct {
 
 func open(ctx context.Context, h home.Home) (b broker, err error) {
 	settings, err := config.Load(h.ConfigFile)
-	b.files, b.url = daemon.Files(h, &settings), cmp.Or(h.Database, settings.Database)
+	b.files, b.url = h.Files(settings.Files), cmp.Or(h.Database, settings.Database)
 	if err := cmp.Or(err, os.MkdirAll(h.State, 0o700), os.MkdirAll(b.files, 0o700)); err != nil {
 		return b, err
 	}

@@ -8,16 +8,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"path/filepath"
-	"runtime/debug"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/berth/berth/internal/broker"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/failover"
 	"github.com/berth/berth/internal/held"
@@ -35,17 +31,6 @@ import (
 
 // ErrStopping is returned once the daemon has begun to stop.
 var ErrStopping = errors.New("the broker is stopping")
-
-const (
-	// maxBatch bounds the inputs of one commit.
-	maxBatch = 256
-	// recoverAfter is the pause before the store is loaded again after a failure.
-	recoverAfter = time.Second
-	// restAfter is how long nothing must have happened for the broker to count as idle.
-	restAfter = time.Second
-	// drainTimeout is how long calls that are under way may delay a stop.
-	drainTimeout = 10 * time.Second
-)
 
 // Options are what a daemon is started with.
 type Options struct {
@@ -82,7 +67,7 @@ type Daemon struct {
 	applied atomic.Pointer[config.Config] // the settings that the loop has
 	failing atomic.Pointer[error]         // failure, for other goroutines
 
-	inbox    chan task
+	inbox    chan errand
 	stopping chan struct{}
 	stopped  chan struct{}
 	stopOnce sync.Once
@@ -97,13 +82,6 @@ type Daemon struct {
 	forgotten map[string]string // why a site's forecasts have started afresh
 }
 
-// task is a function for the loop, and who is waiting to hear that it has been committed.
-type task struct {
-	run  func(t *term, now time.Time) error
-	done chan<- error // may be nil
-	err  error
-}
-
 // Start opens the store, and carries on with its jobs until Stop. The caller holds the home's lock.
 func Start(ctx context.Context, o Options) (*Daemon, error) {
 	h, settings := o.Home, o.Settings.Current()
@@ -114,12 +92,12 @@ func Start(ctx context.Context, o Options) (*Daemon, error) {
 	if o.Tenure != nil {
 		db.WriteAs(o.Tenure.Holder)
 	}
-	files := Files(h, settings)
+	files := h.Files(settings.Files)
 	d := &Daemon{
 		home: h, files: files, source: o.Settings, store: db, log: o.Log, metrics: o.Metrics, tenure: o.Tenure, binaries: o.Binaries, tethers: o.Tethers,
 		logs: logs.Dir(filepath.Join(files, "logs")), held: &held.Files{Dir: filepath.Join(files, "users")},
 		vault: vault.Vault(cmp.Or(h.Resolve(settings.KeyFile), filepath.Join(files, "secret.key"))),
-		inbox: make(chan task, maxBatch), stopping: make(chan struct{}), stopped: make(chan struct{}),
+		inbox: make(chan errand, maxBatch), stopping: make(chan struct{}), stopped: make(chan struct{}),
 		settings: settings, links: map[string]*siteLink{}, alarm: time.NewTimer(0), forgotten: map[string]string{},
 	}
 	d.depot = &stage.Depot{Dir: filepath.Join(files, "transfers"), Client: remote.New(), Policy: d.Policy, Room: d.room}
@@ -133,11 +111,6 @@ func Start(ctx context.Context, o Options) (*Daemon, error) {
 	}
 	go d.loop()
 	return d, nil
-}
-
-// Files returns the folder of the jobs' files, which the servers of one database share.
-func Files(h home.Home, settings *config.Config) string {
-	return cmp.Or(h.Resolve(settings.Files), h.State)
 }
 
 // Failure tells why nothing can be committed for now, if so.
@@ -172,172 +145,4 @@ func (d *Daemon) Close() error {
 		return errors.Join(d.failure, d.store.Close())
 	}
 	return d.store.Close()
-}
-
-func (d *Daemon) loop() {
-	defer close(d.stopped)
-	var posting sync.WaitGroup
-	defer posting.Wait()
-	ctx, cancel := context.WithCancel(d.lifetime())
-	defer cancel()
-	posting.Go(func() { d.post.Run(ctx) })
-	defer func() {
-		d.saveForecasters()
-		d.endTerm()
-		for _, l := range d.links {
-			l.Close()
-		}
-	}()
-
-	// A stop lets the calls that are under way finish, and those that follow from them, so that
-	// "berth submit; berth stop" leaves the bids placed.
-	stopping := d.stopping
-	var overdue <-chan time.Time
-	save, saves := time.NewTimer(savePace.First), 1
-	rest := time.NewTimer(restAfter)
-	for stopping != nil || d.term != nil && d.term.calls > 0 {
-		select {
-		case t := <-d.inbox:
-			d.runBatch(t)
-			rest.Reset(restAfter)
-		case <-rest.C:
-			d.rest()
-		case <-d.alarm.C:
-			if d.term == nil {
-				d.beginTerm()
-			}
-			d.runBatch(task{run: step(broker.Tick{})})
-		case <-save.C:
-			d.saveForecasters()
-			saves++
-			save.Reset(savePace.After(saves))
-			rest.Reset(restAfter)
-		case <-stopping:
-			stopping, overdue = nil, time.After(drainTimeout)
-		case <-overdue:
-			return
-		case <-ctx.Done():
-			d.fail(store.ErrDeposed)
-			return
-		}
-	}
-}
-
-// rest gives memory back once no bid is out. The runtime would take minutes to, and a broker is mostly idle.
-func (d *Daemon) rest() {
-	if d.term != nil && !slices.ContainsFunc(d.term.Sites(), func(s broker.SiteStatus) bool { return s.InUse }) {
-		go debug.FreeOSMemory()
-	}
-}
-
-func step(ev broker.Event) func(*term, time.Time) error {
-	return func(t *term, now time.Time) error {
-		t.Step(now, ev)
-		return nil
-	}
-}
-
-// runBatch runs a task and those that are waiting behind it, commits, and answers them all.
-func (d *Daemon) runBatch(first task) {
-	batch := []task{first}
-	for len(batch) < maxBatch && len(d.inbox) > 0 {
-		batch = append(batch, <-d.inbox)
-	}
-	for i := 0; i < len(batch) && d.term != nil; i++ {
-		batch[i].err = batch[i].run(d.term, wallTime())
-	}
-	d.flush()
-	for _, t := range batch {
-		if t.done != nil {
-			t.done <- cmp.Or(d.failure, t.err)
-		}
-	}
-	d.waiting = slices.DeleteFunc(d.waiting, d.wake)
-
-	if d.term != nil && d.term.outdated {
-		d.saveForecasters()
-		d.endTerm()
-		d.beginTerm()
-	}
-}
-
-func (d *Daemon) flush() {
-	if d.term == nil {
-		return
-	}
-	if err := d.term.Flush(d.term.ctx); err != nil {
-		d.fail(err)
-		return
-	}
-	d.watchers.refresh(d.term)
-	d.term.lookout.look(d.term)
-}
-
-// fail gives up what is in memory, which may be ahead of the store.
-func (d *Daemon) fail(err error) {
-	if d.failure == nil || d.failure.Error() != err.Error() {
-		d.log.Error("the store failed; nothing more is done until it works again", "error", err)
-	}
-	d.endTerm()
-	d.failure = err
-	d.failing.Store(&err)
-	d.alarm.Reset(recoverAfter)
-	if errors.Is(err, store.ErrDeposed) {
-		d.Stop()
-	}
-}
-
-// wallTime has no monotonic reading, which stands still while a laptop sleeps.
-func wallTime() time.Time { return time.Now().Round(0) }
-
-// do runs f in the loop, and returns when what it did is durable.
-func (d *Daemon) do(ctx context.Context, f func(t *term, now time.Time) error) error {
-	done := make(chan error, 1)
-	select {
-	case d.inbox <- task{run: f, done: done}:
-	case <-d.stopped:
-		return ErrStopping
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	select {
-	case err := <-done:
-		return err
-	case <-d.stopped:
-		return ErrStopping
-	}
-}
-
-// waiter is a caller that waits for the engine to reach some state.
-type waiter struct {
-	ctx     context.Context
-	reached func(*term) bool
-}
-
-func (d *Daemon) wake(w *waiter) bool {
-	return w.ctx.Err() != nil || d.term != nil && w.reached(d.term)
-}
-
-// until waits until cond holds, or for patience. cond runs in the loop.
-func (d *Daemon) until(ctx context.Context, patience time.Duration, cond func(*term) bool) error {
-	wait, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	err := d.do(ctx, func(*term, time.Time) error {
-		d.waiting = append(d.waiting, &waiter{wait, func(t *term) bool {
-			if cond(t) {
-				cancel()
-			}
-			return wait.Err() != nil
-		}})
-		return nil
-	})
-	if err != nil {
-		return fmt.Errorf("wait for the sites: %w", err)
-	}
-	select {
-	case <-wait.Done():
-		return ctx.Err()
-	case <-d.stopping:
-		return ErrStopping
-	}
 }

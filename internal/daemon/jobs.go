@@ -1,8 +1,10 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/client"
@@ -116,37 +118,6 @@ func (d *Daemon) Watch(ctx context.Context, owner string, id model.JobID, change
 	})
 }
 
-// lookPace is the least time between two looks at an array, but for the first few and the last.
-const lookPace = 200 * time.Millisecond
-
-// follow calls look now, and after each change to the subject, until look is done.
-func (d *Daemon) follow(ctx context.Context, of subject, look func() (done bool, err error)) error {
-	changed, cancel := d.watchers.subscribe(of)
-	defer cancel()
-	for began := time.Now(); ; {
-		var ended <-chan struct{}
-		if of.paced {
-			ended = d.watchers.ending(of.jobs[0])
-		}
-		if done, err := look(); done || err != nil {
-			return err
-		}
-		if of.paced {
-			select {
-			case <-time.After(min(time.Since(began)/4, lookPace)):
-			case <-ended:
-			}
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-d.stopping:
-			return ErrStopping
-		}
-	}
-}
-
 // Counts counts an owner's jobs.
 func (d *Daemon) Counts(ctx context.Context, owner string) (client.Counts, error) {
 	found, err := d.store.CountJobs(ctx, owner)
@@ -155,4 +126,13 @@ func (d *Daemon) Counts(ctx context.Context, owner string) (client.Counts, error
 		counts.Jobs[client.JobState(state)] = n
 	}
 	return counts, err
+}
+
+// OwnerOf returns whose the job, the slot or the agreement with an id is, or "" if there is none.
+func (d *Daemon) OwnerOf(ctx context.Context, id string) (string, error) {
+	id, _, _ = strings.Cut(id, ".") // of a contract
+	job, _ := model.ParseJobID(id)
+	slot, _ := model.ParseSlotID(id)
+	agreement, _ := model.ParseAgreementID(id)
+	return d.store.OwnerOf(ctx, job, cmp.Or(slot, model.SlotID(agreement)))
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/format/text"
+	"github.com/berth/berth/internal/held"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/platform"
 )
@@ -23,12 +24,8 @@ import (
 // The lines of an array are sent before its submission. They wait in a folder of their own, from which a
 // job takes them.
 
-const (
-	// maxLine leaves room, in the 128 KiB that Linux lets one argument have, for what is around a {}.
-	maxLine = 120 << 10
-	// unclaimedLife is how long lines wait for a job.
-	unclaimedLife = 24 * time.Hour
-)
+// maxLine leaves room, in the 128 KiB that Linux lets one argument have, for what is around a {}.
+const maxLine = 120 << 10
 
 // linesID is a random name, and the count.
 var linesID = regexp.MustCompile(`^[A-Z2-7]+-([1-9]\d{0,8})$`)
@@ -44,7 +41,7 @@ func (d *Daemon) TakeLines(name string, r io.Reader) (lines client.Lines, err er
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return lines, err
 	}
-	removeOlder(dir, unclaimedLife)
+	removeOlder(dir, held.UnclaimedLife)
 	f, err := os.CreateTemp(dir, "part")
 	if err != nil {
 		return lines, err

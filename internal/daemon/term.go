@@ -193,7 +193,7 @@ func (t *term) post(f func(now time.Time)) {
 		return nil
 	}
 	select {
-	case t.daemon.inbox <- task{run: run}:
+	case t.daemon.inbox <- errand{run: run}:
 	case <-t.ctx.Done():
 	}
 }

@@ -2,15 +2,11 @@ package daemon
 
 import (
 	"cmp"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/broker"
-	"github.com/berth/berth/internal/config"
-	"github.com/berth/berth/internal/match"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -142,106 +138,4 @@ func verdictViews(verdicts []model.Verdict) []client.Verdict {
 		views[i] = client.Verdict{Site: v.Site, Queue: stated(v.Queue), Decision: string(v.Decision), Reason: stated(v.Detail)}
 	}
 	return views
-}
-
-// messages holds the words for each kind of event. {bid} is the bid's queue.
-var messages = map[model.EventKind]string{
-	model.EventSubmitted: "submitted",
-	model.EventBid:       "bidding at {bid}",
-	model.EventQueued:    "queued at {bid} as {detail}",
-	model.EventReady:     "the pilot at {bid} is ready",
-	model.EventGranted:   "granted to {bid} {detail}",
-	model.EventWithdrawn: "grant withdrawn from {bid}",
-	model.EventStarted:   "started at {bid}",
-	model.EventRequeued:  "requeued at {bid}, to carry on there",
-	model.EventBidEnded:  "the bid at {bid} ended: {detail}",
-	model.EventRetrying:  "trying again, {detail}",
-	model.EventCancel:    "asked to be cancelled",
-	model.EventAcquired:  "acquired",
-	model.EventAtRisk:    "at risk: {detail}",
-	model.EventSigned:    "{detail}",
-	model.EventSplit:     "{detail}",
-	model.EventViolation: "violation: {detail}",
-	model.EventAction:    "action: {detail}",
-	model.EventInput:     "{detail} has appeared",
-	model.EventRepeated:  "the next occurrence: {detail}",
-	model.EventExpiring:  "{detail}",
-	model.EventEnded:     "{detail}",
-}
-
-func explanation(job client.Job, events []*model.Event) client.Explanation {
-	x := client.Explanation{Job: job, Events: make([]client.Event, len(events))}
-	for i, e := range events {
-		words := messages[e.Kind]
-		if job.Array != nil && e.Kind == model.EventStarted {
-			words = "its first task started"
-		}
-		x.Events[i] = eventView(e, words, job.Bids)
-	}
-	return x
-}
-
-func eventView(e *model.Event, words string, bids []client.Bid) client.Event {
-	queue := e.Site
-	if i := slices.IndexFunc(bids, func(b client.Bid) bool { return b.ID == e.Bid.String() }); i >= 0 {
-		queue = model.Where(bids[i].Site, bids[i].Queue)
-	}
-	message := strings.NewReplacer("{job}", e.Job.String(), "{bid}", queue, "{detail}", e.Detail).Replace(words)
-	return client.Event{At: *instant(e.At), Kind: string(e.Kind), Bid: idView(e.Bid), Message: strings.TrimRight(message, ": "), Breach: string(e.Breach)}
-}
-
-func priceView(p model.Price) client.Price {
-	return client.Price{CoreHour: p.CoreHour.String(), GPUHour: p.GPUHour.String()}
-}
-
-// capacityView shows a capacity from now on.
-func capacityView(c *model.Capacity, now time.Time) *client.Capacity {
-	if c == nil {
-		return nil
-	}
-	view := &client.Capacity{Cores: c.Cores, Free: []client.Free{{From: *instant(now), Cores: c.Least(now, 0)}}}
-	for _, step := range c.Steps {
-		if step.From.After(now) && step.Free != view.Free[len(view.Free)-1].Cores {
-			view.Free = append(view.Free, client.Free{From: *instant(step.From), Cores: step.Free})
-		}
-	}
-	return view
-}
-
-func siteView(s broker.SiteStatus, settings config.Site) client.Site {
-	view := client.Site{
-		Name: s.Name, Kind: s.Kind, SSH: stated(settings.SSH), URL: stated(settings.URL), PollS: s.Poll.Seconds(), State: string(s.State), Reason: stated(s.Detail),
-		Denied: stated(s.Denied), Retired: s.Retired, Queues: []string{}, Partitions: []client.Partition{}, LiveBids: s.LiveBids, Cooling: verdictViews(s.Cooling),
-		Pool: stated(s.Group), Security: s.Security, OS: stated(s.OS), Speed: cmp.Or(s.Speed, 1), Price: priceView(s.Price), QueuePrices: map[string]client.Price{},
-		ContractsKept: s.Kept, ContractsBroken: s.Broken, Capacity: capacityView(s.Free, wallTime()),
-	}
-	view.Capabilities, view.Slowdown, view.Reliability = match.Capabilities(&s.Site, s.Description), share(s.Slowdown), []client.Reliability{}
-	for _, t := range s.Reliability {
-		view.Reliability = append(view.Reliability, client.Reliability{Property: stated(t.Property), Succeeded: share(t.Good), Failed: share(t.Bad), Chance: share(match.Chance(t))})
-	}
-	for queue, price := range s.Prices {
-		view.QueuePrices[queue] = priceView(price)
-	}
-	for _, q := range s.Queues {
-		view.Queues = append(view.Queues, q.String())
-	}
-	if s.Description == nil {
-		return view
-	}
-	view.Scheduler, view.OS = stated(s.Description.Scheduler), stated(match.ClassOf(&s.Site, s.Description).OS)
-	for _, p := range s.Description.Partitions {
-		partition := client.Partition{
-			Name: p.Name, Default: p.Default, MaxTimeS: stated(p.MaxTime.Seconds()),
-			Cores: s.Load[p.Name].Cores, FreeCores: s.Load[p.Name].FreeCores, Shapes: []client.Shape{},
-		}
-		for _, shape := range p.Shapes {
-			gpus := map[string]int{}
-			maps.Copy(gpus, shape.GPUs)
-			partition.Shapes = append(partition.Shapes, client.Shape{
-				Nodes: shape.Count, Cores: shape.Cores, MemoryBytes: stated(shape.Memory), GPUs: gpus, Features: list(shape.Features),
-			})
-		}
-		view.Partitions = append(view.Partitions, partition)
-	}
-	return view
 }

@@ -1,8 +1,10 @@
 package daemon
 
 import (
+	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/berth/berth/client"
 	"github.com/berth/berth/internal/broker"
@@ -197,4 +199,35 @@ func (w *watchers) copy(bid model.BidID) *client.Copy {
 		return &progress
 	}
 	return nil
+}
+
+// lookPace is the least time between two looks at an array, but for the first few and the last.
+const lookPace = 200 * time.Millisecond
+
+// follow calls look now, and after each change to the subject, until look is done.
+func (d *Daemon) follow(ctx context.Context, of subject, look func() (done bool, err error)) error {
+	changed, cancel := d.watchers.subscribe(of)
+	defer cancel()
+	for began := time.Now(); ; {
+		var ended <-chan struct{}
+		if of.paced {
+			ended = d.watchers.ending(of.jobs[0])
+		}
+		if done, err := look(); done || err != nil {
+			return err
+		}
+		if of.paced {
+			select {
+			case <-time.After(min(time.Since(began)/4, lookPace)):
+			case <-ended:
+			}
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-d.stopping:
+			return ErrStopping
+		}
+	}
 }

@@ -22,7 +22,7 @@ import (
 	"github.com/berth/berth/internal/stage"
 )
 
-// UnclaimedLife is how long an upload waits for a job.
+// UnclaimedLife is how long an upload, or a file of lines, waits for a job.
 const UnclaimedLife = model.Day
 
 var idForm = regexp.MustCompile(`^[A-Z2-7]{26}$`)

@@ -3,6 +3,7 @@
 package home
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -29,6 +30,9 @@ func (h Home) Resolve(path string) string {
 	}
 	return filepath.Join(filepath.Dir(h.ConfigFile), path)
 }
+
+// Files returns the folder of the jobs' files, given the setting that may name one.
+func (h Home) Files(setting string) string { return cmp.Or(h.Resolve(setting), h.State) }
 
 // isShared reports whether other hosts may see a folder. Tests, which can't mount NFS, replace it.
 var isShared = func(dir string) bool { return platform.NetworkFilesystem(dir) != "" }

@@ -96,7 +96,7 @@ func (p *process) prepare() (err error) {
 		return err
 	}
 	settings := p.settings.Current()
-	p.files, p.database = daemon.Files(p.Home, settings), cmp.Or(p.Home.Database, settings.Database)
+	p.files, p.database = p.Home.Files(settings.Files), cmp.Or(p.Home.Database, settings.Database)
 	p.Home.Database = p.database // a reload does not change it
 	self, err := os.Executable()
 	if err := cmp.Or(err, os.MkdirAll(p.files, 0o700)); err != nil {

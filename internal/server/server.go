@@ -11,11 +11,9 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/berth/berth/client"
-	"github.com/berth/berth/internal/archive"
 	"github.com/berth/berth/internal/auth"
 	"github.com/berth/berth/internal/daemon"
 	"github.com/berth/berth/internal/model"
-	"github.com/berth/berth/internal/store"
 )
 
 const prefix = "/api/v1"
@@ -72,22 +70,6 @@ func New(d *daemon.Daemon, version string) http.Handler {
 
 func (s *server) broker() client.Broker { return client.Broker{Version: s.version, PID: os.Getpid()} }
 
-func (s *server) siteRoutes(api huma.API) {
-	route(api, operation(http.MethodGet, "/sites", "listSites", "List the sites"),
-		func(ctx context.Context, in *struct {
-			Survey bool `query:"survey" doc:"First contact the sites that have not been seen lately"`
-		}) (client.SiteList, error) {
-			sites, err := s.daemon.Sites(ctx, owner(ctx), in.Survey)
-			return client.SiteList{Sites: sites}, err
-		})
-	route(api, operation(http.MethodPost, "/sites/{name}/reconnect", "reconnectSite", "Contact a site now, whatever has failed before"),
-		func(ctx context.Context, in *struct {
-			Name string `path:"name"`
-		}) (client.Site, error) {
-			return s.daemon.Reconnect(ctx, owner(ctx), in.Name)
-		})
-}
-
 func operation(method, path, id, summary string) huma.Operation {
 	return huma.Operation{Method: method, Path: path, OperationID: id, Summary: summary}
 }
@@ -108,48 +90,7 @@ func route[In, Out any](api huma.API, op huma.Operation, handle func(context.Con
 	})
 }
 
-// problem turns an error into an RFC 9457 problem.
-func problem(err error) *huma.ErrorModel {
-	p := &huma.ErrorModel{Status: http.StatusInternalServerError, Detail: err.Error()}
-	_, invalid := errors.AsType[*model.InvalidError](err)
-	_, noQueue := errors.AsType[*model.NoQueueError](err)
-	_, short := errors.AsType[*daemon.OddsError](err)
-	limit, large := errors.AsType[*http.MaxBytesError](err)
-	switch {
-	case short:
-		p.Status, p.Type = http.StatusConflict, client.ProblemOdds
-	case invalid:
-		p.Status, p.Type = http.StatusBadRequest, client.ProblemInvalid
-	case noQueue:
-		p.Status, p.Type = http.StatusConflict, client.ProblemNoQueue
-	case errors.Is(err, model.ErrNotFound):
-		p.Status, p.Type = http.StatusNotFound, client.ProblemNotFound
-	case errors.Is(err, auth.ErrForbidden):
-		p.Status, p.Type = http.StatusForbidden, client.ProblemForbidden
-	case errors.Is(err, daemon.ErrStopping):
-		p.Status, p.Type = http.StatusServiceUnavailable, client.ProblemStopping
-	case store.Passing(err):
-		p.Status = http.StatusServiceUnavailable
-	case large:
-		p.Status, p.Type = http.StatusRequestEntityTooLarge, client.ProblemTooLarge
-		p.Detail = "the body is too large: want at most " + model.FormatSize(limit.Limit)
-	case errors.Is(err, archive.ErrTooLarge):
-		p.Status, p.Type = http.StatusRequestEntityTooLarge, client.ProblemTooLarge
-	}
-	p.Title = http.StatusText(p.Status)
-	return p
-}
-
-// spellOut makes a request that breaks the OpenAPI document look like any other that is invalid.
-func spellOut(_ huma.Context, _ string, body any) (any, error) {
-	if p, ok := body.(*huma.ErrorModel); ok && p.Status == http.StatusRequestEntityTooLarge {
-		p.Type = client.ProblemTooLarge
-	} else if ok && len(p.Errors) > 0 && p.Status < http.StatusInternalServerError {
-		p.Type = client.ProblemInvalid
-		for _, e := range p.Errors {
-			e.Value = nil // it may be all of a body, with a secret in it
-			p.Detail += "; " + e.Location + ": " + e.Message
-		}
-	}
-	return body, nil
+func created(op huma.Operation) huma.Operation {
+	op.DefaultStatus = http.StatusCreated
+	return op
 }

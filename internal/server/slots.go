@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"reflect"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -71,20 +70,4 @@ func order[Out interface{ Made() string }](api huma.API, op huma.Operation, meth
 		}
 		return out, err
 	})
-}
-
-// Refusal is a problem that may come with offers.
-type Refusal struct {
-	huma.ErrorModel
-	Probability *float64       `json:"probability,omitempty" doc:"With short odds, what they are"`
-	Offers      []client.Offer `json:"offers,omitzero" doc:"With short odds, what can be had instead"`
-}
-
-// refusable documents that an operation may answer with a Refusal.
-func refusable(api huma.API, op huma.Operation) huma.Operation {
-	schema := api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[Refusal](), true, "")
-	op.Responses = map[string]*huma.Response{
-		"default": {Description: "Error", Content: map[string]*huma.MediaType{"application/problem+json": {Schema: schema}}},
-	}
-	return op
 }

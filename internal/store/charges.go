@@ -2,11 +2,8 @@ package store
 
 import (
 	"context"
-	"fmt"
-	"strings"
 	"time"
 
-	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/ledger"
 	"github.com/berth/berth/internal/model"
 )
@@ -47,34 +44,4 @@ func (s *Store) Charges(ctx context.Context, f ledger.Filter, each func(model.Ch
 		each(c)
 	}
 	return rows.Err()
-}
-
-// among adds the term that a column has one of the values, unless there are none.
-func (c *conditions) among(column string, values []string) {
-	marks := make([]string, len(values))
-	for i, v := range values {
-		c.args = append(c.args, v)
-		marks[i] = fmt.Sprint("$", len(c.args))
-	}
-	if len(values) > 0 {
-		c.terms = append(c.terms, column+" IN ("+strings.Join(marks, ", ")+")")
-	}
-}
-
-// Called returns the names of the sites, past and present, that a name stands for: its own, or those of a pool's machines.
-func (s *Store) Called(ctx context.Context, name string) ([]string, error) {
-	if name == "" {
-		return nil, nil
-	}
-	known, err := s.Sites(ctx)
-	return called(known, name), err
-}
-
-func called(known []*config.Site, name string) (names []string) {
-	for _, site := range known {
-		if new(site.Model()).Called(name) {
-			names = append(names, site.Name)
-		}
-	}
-	return names
 }

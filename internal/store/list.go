@@ -3,9 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/berth/berth/internal/model"
@@ -24,49 +22,6 @@ type Filter struct {
 	Since, Until time.Time // when it was submitted
 	Before       int64     // an id
 	Limit        int
-}
-
-// conditions is a WHERE clause in the making. It has only the terms that are needed, so that SQLite can
-// choose an index by them.
-type conditions struct {
-	terms []string
-	args  []any
-}
-
-// owned begins a clause for an owner's rows, or with [model.Anyone] for everybody's.
-func owned(owner, term string) conditions {
-	c := conditions{terms: []string{term}}
-	c.add(owner != model.Anyone, `owner = ?`, owner)
-	return c
-}
-
-func (c *conditions) String() string { return strings.Join(c.terms, " AND ") }
-
-// add adds a term if it is wanted. Each ? in it stands for arg.
-func (c *conditions) add(wanted bool, term string, arg any) {
-	if wanted {
-		c.args = append(c.args, arg)
-		c.terms = append(c.terms, strings.ReplaceAll(term, "?", fmt.Sprint("$", len(c.args))))
-	}
-}
-
-// named adds the term that a text is a name or matches it as a glob, unless the name is empty.
-func (s *Store) named(c *conditions, text, name string) {
-	if name == "" {
-		return
-	}
-	operator, pattern := "GLOB", name
-	if s.postgres {
-		operator, pattern = "~", globRegexp(name)
-	}
-	c.args = append(c.args, name)
-	c.add(true, fmt.Sprintf(`(%[1]s = $%d OR %[1]s %[3]s ?)`, text, len(c.args), operator), pattern)
-}
-
-// set makes one argument of many values, for json_each.
-func set[T ~int64 | ~string](values []T) string {
-	data, _ := json.Marshal(values) // numbers and strings can't fail
-	return string(data)
 }
 
 // Jobs returns a page of jobs with their slots, bids and grants, all in order of id.
@@ -104,9 +59,6 @@ func (s *Store) Slots(ctx context.Context, f Filter) (model.Records, error) {
 	return s.page(ctx, "slots", c, f, parts(listed))
 }
 
-// listed selects the ids in a first argument that [set] has made.
-const listed = `SELECT CAST(value AS BIGINT) FROM json_each($1)`
-
 // page searches a table once, and loads the jobs that a query selects by the ids that were found.
 func (s *Store) page(ctx context.Context, table string, c conditions, f Filter, jobs string) (page model.Records, err error) {
 	c.add(len(f.States) > 0, `state IN (SELECT value FROM json_each(?))`, set(f.States))
@@ -120,14 +72,4 @@ func (s *Store) page(ctx context.Context, table string, c conditions, f Filter, 
 		return err
 	})
 	return page, err
-}
-
-// values is records for what is small.
-func values[V any](ctx context.Context, db querier, query string, args ...any) ([]V, error) {
-	found, err := records[V](ctx, db, query, args...)
-	all := make([]V, len(found))
-	for i, v := range found {
-		all[i] = *v
-	}
-	return all, err
 }

@@ -173,13 +173,3 @@ func (s *Store) ForgetQuotes(ctx context.Context, before time.Time) error {
 		return err
 	})
 }
-
-// erase runs f in a transaction, unless another broker has taken the lead.
-func (s *Store) erase(ctx context.Context, f func(*sql.Tx) error) error {
-	return s.write(ctx, func(w *writer) error {
-		if w.fence(); w.flush() != nil {
-			return w.err
-		}
-		return f(w.tx)
-	})
-}

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"encoding/json"
 	"errors"
 	"fmt"
 
-	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/model"
 )
 
@@ -48,11 +46,6 @@ func (s *Store) Events(ctx context.Context, id model.JobID) ([]*model.Event, err
 	return records[model.Event](ctx, s.reader, `SELECT record FROM events WHERE job = $1 ORDER BY id`, id)
 }
 
-// Sites returns the settings of every site that there has been.
-func (s *Store) Sites(ctx context.Context) ([]*config.Site, error) {
-	return records[config.Site](ctx, s.reader, `SELECT record FROM sites ORDER BY name`)
-}
-
 func (s *Store) read(ctx context.Context, jobs string, args ...any) (records model.Records, err error) {
 	err = transact(ctx, s.reader, func(tx *sql.Tx) error {
 		records, err = load(ctx, tx, jobs, args...)
@@ -83,48 +76,4 @@ func load(ctx context.Context, tx *sql.Tx, jobs string, args ...any) (r model.Re
 		j.Spec = specs[i]
 	}
 	return r, nil
-}
-
-type querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-}
-
-// records decodes the one column that a query selects.
-func records[R any](ctx context.Context, db querier, query string, args ...any) ([]*R, error) {
-	return scanAll(ctx, db, query, args, func(rows *sql.Rows, record **R) error {
-		*record = new(R)
-		return rows.Scan(asJSON[R]{*record})
-	})
-}
-
-// scanAll makes a value of each row that a query selects.
-func scanAll[V any](ctx context.Context, db querier, query string, args []any, scan func(*sql.Rows, *V) error) ([]V, error) {
-	rows, err := db.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var all []V
-	for rows.Next() {
-		var v V
-		if err := scan(rows, &v); err != nil {
-			return nil, err
-		}
-		all = append(all, v)
-	}
-	return all, rows.Err()
-}
-
-// asJSON is a destination of Scan that decodes a record.
-type asJSON[R any] struct{ record *R }
-
-func (j asJSON[R]) Scan(column any) error {
-	data, isBytes := column.([]byte)
-	if text, _ := column.(string); !isBytes {
-		data = []byte(text)
-	}
-	if err := json.Unmarshal(data, j.record); err != nil {
-		return fmt.Errorf("the database is damaged: %w", err)
-	}
-	return nil
 }

@@ -100,7 +100,3 @@ func spent(ctx context.Context, tx *sql.Tx, column string, names []string, since
 	sum.Cost = sum.Cost.Plus(min(whole, model.MaxAmount/model.One) * model.One)
 	return sum, err
 }
-
-func texts(ctx context.Context, db querier, query string) ([]string, error) {
-	return scanAll(ctx, db, query, nil, func(rows *sql.Rows, text *string) error { return rows.Scan(text) })
-}

@@ -95,3 +95,37 @@ func encode[R any](w *writer, record R) string {
 	}
 	return string(data)
 }
+
+// fence fails the transaction unless this store leads. It locks the row, so nobody takes the lead before the end.
+func (w *writer) fence() {
+	w.queueOr(deposed, `UPDATE broker SET epoch = epoch WHERE epoch = $1`, w.store.epoch)
+}
+
+// change writes what is no part of the engine's records, unless another server has taken the lease. Any
+// goroutine may call it.
+func (s *Store) change(ctx context.Context, f func(*writer) error) error {
+	return s.write(ctx, func(w *writer) error {
+		w.queueOr(deposed, `UPDATE broker SET holder = holder WHERE holder = $1`, s.holder)
+		return f(w)
+	})
+}
+
+// apply is change for one statement.
+func (s *Store) apply(ctx context.Context, query string, args ...any) error {
+	return s.change(ctx, func(w *writer) error {
+		w.queue(query, args...)
+		return nil
+	})
+}
+
+func deposed() error { return ErrDeposed }
+
+// erase runs f in a transaction, unless another broker has taken the lead.
+func (s *Store) erase(ctx context.Context, f func(*sql.Tx) error) error {
+	return s.write(ctx, func(w *writer) error {
+		if w.fence(); w.flush() != nil {
+			return w.err
+		}
+		return f(w.tx)
+	})
+}
