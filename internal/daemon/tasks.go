@@ -3,154 +3,80 @@ package daemon
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/berth/berth/client"
-	"github.com/berth/berth/internal/format/tes"
 	"github.com/berth/berth/internal/model"
-	"github.com/berth/berth/internal/store"
 )
 
-// This file shows jobs as the tasks of TES.
+// taskRecord is a task and where its output is.
+type taskRecord struct {
+	client.Task
+	batches []*model.Batch
+	child   model.JobID // that is running it alone
+}
 
-// TESView is how much of a task is shown.
-type TESView string
+// Task returns one of an array's tasks, by its id.
+func (d *Daemon) Task(ctx context.Context, owner string, array model.JobID, id int) (client.Task, error) {
+	t, err := d.task(ctx, owner, array, id)
+	return t.Task, err
+}
 
-// The views.
-const (
-	Minimal TESView = "MINIMAL"
-	Basic   TESView = "BASIC"
-	Full    TESView = "FULL"
-)
-
-// TESTask returns a job that was submitted as a task.
-func (d *Daemon) TESTask(ctx context.Context, owner string, id model.JobID, view TESView) (tes.Task, error) {
-	records, err := d.store.Job(ctx, owner, id)
-	if err == nil && records.Jobs[0].Spec.TES == nil {
-		err = fmt.Errorf("task %s: %w", id, model.ErrNotFound)
-	}
+func (d *Daemon) task(ctx context.Context, owner string, array model.JobID, id int) (t taskRecord, err error) {
+	records, err := d.store.Job(ctx, owner, array)
 	if err != nil {
-		return tes.Task{}, err
+		return t, err
 	}
-	return taskView(records.Jobs[0], view), nil
-}
-
-// TESFilter selects tasks. A tag with no value stands for any.
-type TESFilter struct {
-	store.Filter
-	NamePrefix string
-	State      tes.State
-	Tags       map[string]string
-}
-
-func (f TESFilter) admits(j *model.Job) bool {
-	if f.State != "" && taskState(j) != f.State {
-		return false
+	j := records.Jobs[0]
+	if j.Tally == nil {
+		return t, model.Invalidf("--task %d: %s is no array; leave --task out", id, array)
 	}
-	t := submittedTask(j)
-	for key, want := range f.Tags {
-		if got, has := t.Tags[key]; !has || want != "" && got != want {
-			return false
+	a := j.Spec.Array
+	position, ok := a.Position(id)
+	if !ok {
+		return t, fmt.Errorf("task %d of %s: %w; its tasks are %s", id, array, model.ErrNotFound, idRanges(a, model.Tasks{{From: 0, To: a.Len()}}))
+	}
+	// In this order, a task that ends meanwhile is in one of the two at least.
+	children, err := d.store.Children(ctx, array)
+	if err != nil {
+		return t, err
+	}
+	if t.batches, err = d.store.TaskBatches(ctx, array, position); err != nil {
+		return t, err
+	}
+
+	t.Task = client.Task{ID: id, State: client.Pending}
+	var last *model.TaskResult
+	if n := len(t.batches); n > 0 {
+		last = &t.batches[n-1].Results[0]
+	}
+	switch tally := j.Tally; {
+	case tally.Lost.Has(position):
+		t.State = client.Lost
+	case tally.Cancelled.Has(position):
+		t.State = client.Cancelled
+	case last != nil && last.Succeeded():
+		t.State = client.Succeeded
+		resultView(&t.Task, last)
+	case last != nil && tally.Failed.Has(position):
+		t.State = client.Failed
+		resultView(&t.Task, last)
+	case slices.ContainsFunc(children.Grants, func(g *model.Grant) bool {
+		return g.State == model.GrantClaimed && g.Range != nil && g.Range.Tasks.Has(position) && position < g.Range.Next
+	}):
+		t.State = client.Running
+	}
+	for _, c := range children.Jobs {
+		told := slices.ContainsFunc(t.batches, func(b *model.Batch) bool { return b.Child == c.ID })
+		if c.Spec.Lanes == 0 && c.Spec.Task == position && c.Attempts > 0 && !told {
+			t.State, t.child = client.Running, c.ID
 		}
 	}
-	return strings.HasPrefix(t.Name, f.NamePrefix)
+	return t, nil
 }
 
-// TESTasks returns a page of tasks, newest first.
-func (d *Daemon) TESTasks(ctx context.Context, f TESFilter, view TESView) (tes.List, error) {
-	list, limit := tes.List{Tasks: []tes.Task{}}, f.Limit
-	for f.TES, f.Limit = true, max(limit+1, 100); ; {
-		records, err := d.store.Jobs(ctx, f.Filter)
-		for _, j := range slices.Backward(records.Jobs) {
-			if f.Before = int64(j.ID); !f.admits(j) {
-				continue
-			}
-			if len(list.Tasks) == limit {
-				list.Next = list.Tasks[limit-1].ID
-				return list, nil
-			}
-			list.Tasks = append(list.Tasks, taskView(j, view))
-		}
-		if err != nil || len(records.Jobs) < f.Limit {
-			return list, err
-		}
-	}
-}
-
-func submittedTask(j *model.Job) (t tes.Task) {
-	_ = json.Unmarshal(j.Spec.TES, &t) // Berth wrote it
-	return t
-}
-
-// taskState has no state that a client of version 1.0 lacks. A task is cancelled only once it has stopped.
-func taskState(j *model.Job) tes.State {
-	switch r := j.Result; {
-	case j.State == model.JobPending, j.State == model.JobCancelling && j.Attempts == 0:
-		return tes.Queued
-	case !j.State.Final():
-		return tes.Running
-	case j.State == model.JobCancelled:
-		return tes.Canceled
-	case j.State == model.JobSucceeded && !j.Delivery.Incomplete:
-		return tes.Complete
-	case j.State == model.JobFailed && r != nil && (r.Cause == model.CauseExit || r.Cause == model.CauseTimeLimit):
-		return tes.ExecutorError
-	}
-	return tes.SystemError
-}
-
-// maxTaskLog is read of what a site says of a task.
-const maxTaskLog = 16 << 20
-
-func taskView(j *model.Job, view TESView) tes.Task {
-	if view == Minimal {
-		return tes.Task{ID: j.ID.String(), State: taskState(j)}
-	}
-	t := submittedTask(j)
-	t.ID, t.State, t.CreatedAt = j.ID.String(), taskState(j), tes.Time(j.SubmittedAt)
-	var log tes.TaskLog
-	if f, err := os.Open(filepath.Join(cmp.Or(j.Spec.ResultDir, j.Spec.SubmitDir), tes.LogFile)); err == nil {
-		defer f.Close()
-		_ = json.NewDecoder(io.LimitReader(f, maxTaskLog)).Decode(&log) // then there is none
-	}
-	if code := exitCode(j); code != nil && len(log.Logs) == 0 { // engines look for the code there
-		log.Logs = []tes.ExecutorLog{{ExitCode: *code}}
-	}
-	log.Logs, log.Outputs, log.StartTime = list(log.Logs), list(log.Outputs), tes.Time(j.StartedAt)
-	if log.SystemLogs = append(log.SystemLogs, j.Delivery.Notices...); j.State.Final() {
-		log.EndTime = tes.Time(j.EndedAt)
-	}
-	if j.Reason != "" {
-		log.SystemLogs = append(log.SystemLogs, j.Reason)
-	}
-	if j.Site != "" {
-		log.Metadata = map[string]string{"site": j.Site, "attempts": fmt.Sprint(j.Attempts)}
-	}
-	if view == Basic {
-		log.SystemLogs = nil
-		for i := range log.Logs {
-			log.Logs[i].Stdout, log.Logs[i].Stderr = "", ""
-		}
-		for i := range t.Inputs {
-			t.Inputs[i].Content = ""
-		}
-	}
-	if j.Attempts > 0 || j.State.Final() {
-		t.Logs = []tes.TaskLog{log}
-	}
-	return t
-}
-
-// SubmitTask takes a task in, as any other job.
-func (d *Daemon) SubmitTask(ctx context.Context, owner, key string, document []byte) (client.Submission, error) {
-	if !tes.Is("task", document) { // it would be run as a script
-		return client.Submission{}, model.Invalidf("want a task, as a JSON object")
-	}
-	return d.Submit(ctx, owner, client.JobSpec{Script: &client.Script{Name: "task", Content: document}, Key: key})
+func resultView(view *client.Task, r *model.TaskResult) {
+	view.ExitCode = new(causedExit(cmp.Or(r.Cause, model.CauseExit), r.ExitCode))
+	view.Reason, view.TookS = stated(r.Detail), new(float64(r.Millis)/1000)
 }
