@@ -136,10 +136,22 @@ func group(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
+// habits are the words that people bring from other tools for each command.
+var habits = map[string][]string{
+	"berth run":    {"srun", "exec"},
+	"berth submit": {"sbatch", "qsub"},
+	"berth list":   {"squeue", "qstat", "jobs", "slots", "ls", "ps"},
+	"berth cancel": {"scancel", "qdel", "kill", "release"},
+	"berth book":   {"salloc", "reserve"},
+	"berth site":   {"sinfo"},
+}
+
 func suggestCommand(cmd *cobra.Command, word string) string {
 	var names []string
 	for _, sub := range cmd.Commands() {
-		if !sub.Hidden {
+		if slices.Contains(habits[sub.CommandPath()], word) {
+			return sub.Name()
+		} else if !sub.Hidden {
 			names = append(names, sub.Name())
 		}
 	}

@@ -18,8 +18,10 @@ func (a *app) runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] {SCRIPT [ARG...] | -- COMMAND [ARG...]}",
 		Short: "Run a job, streaming its output",
-		Long: `Run a Slurm batch script, a WS-Agreement offer or a command once, wherever it starts first.
-Flags override the file.
+		Long: `Run a command, a batch script (Slurm, PBS, Grid Engine or HTCondor), a JSDL or TES file or a
+WS-Agreement offer once, wherever it starts first. Flags override the file.
+
+Over ssh a job runs in a folder of its own: --in copies files there, and --out brings them back.
 
 The exit code is the job's own, 124 at its time limit, and 125 if it was refused, cancelled or lost.
 Ctrl-C cancels the job; a second one stops waiting for that.`,
@@ -78,6 +80,7 @@ func (a *app) run(ctx context.Context, spec client.JobSpec) error {
 	}
 	a.bringBack(ctx, &job)
 	code := a.conclude(job)
+	a.tellForgotten(spec, job)
 	return errors.Join(present(a, job, silently), code)
 }
 

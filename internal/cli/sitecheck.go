@@ -59,6 +59,9 @@ func (a *app) siteCheckCommand() *cobra.Command {
 			defer stop()
 			c := &checker{app: a, patience: patience, checkup: checkup{OK: true}}
 			for _, s := range sites {
+				c.width = max(c.width, len(s.Name))
+			}
+			for _, s := range sites {
 				c.site = s.Name
 				if err := c.check(ctx); err != nil {
 					return err
@@ -78,6 +81,7 @@ type checker struct {
 	*app
 	checkup
 	site     string
+	width    int // of the longest name of a site
 	patience time.Duration
 }
 
@@ -91,7 +95,7 @@ func (c *checker) report(step string, ok bool, format string, args ...any) {
 	if !ok {
 		mark = "FAIL"
 	}
-	fmt.Fprintf(w, "%s  %s  %-7s  %s\n", mark, c.site, step, printable(detail))
+	fmt.Fprintf(w, "%s  %-*s  %-7s  %s\n", mark, c.width, c.site, step, printable(detail))
 }
 
 func (c *checker) check(ctx context.Context) error {

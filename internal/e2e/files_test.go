@@ -30,6 +30,11 @@ echo fitted; echo warned >&2
 `)
 	must(t, os.Mkdir(filepath.Join(u.dir, "logs"), 0o755))
 
+	contains(t, u.exits(1, "run", "job.sbatch").stderr, "if it reads files from here, add --in data --in sim")
+	for _, log := range []string{"logs/fit.out", "fit.err"} {
+		must(t, os.Remove(filepath.Join(u.dir, log)))
+	}
+
 	r := u.exits(0, "run", "--in", "data", "--in", "sim", "--out", "results/*.csv", "--out", "plots", "job.sbatch")
 	contains(t, r.stderr, "--out plots matched nothing")
 	for name, want := range map[string]string{"results/all.csv": "a\nb\n", "logs/fit.out": "fitted\n", "fit.err": "warned\n"} {
