@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/berth/berth/internal/broker"
+	"github.com/berth/berth/internal/platform"
 	"github.com/berth/berth/internal/store"
 )
 
@@ -84,7 +84,7 @@ func (d *Daemon) loop() {
 // rest gives memory back once no bid is out. The runtime would take minutes to, and a broker is mostly idle.
 func (d *Daemon) rest() {
 	if d.term != nil && !slices.ContainsFunc(d.term.Sites(), func(s broker.SiteStatus) bool { return s.InUse }) {
-		go debug.FreeOSMemory()
+		go platform.Shed()
 	}
 }
 

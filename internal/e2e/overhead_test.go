@@ -85,19 +85,19 @@ func BenchmarkRunHere(b *testing.B) {
 }
 
 // BenchmarkMemory reports the resident memory of a broker with three sites once its jobs have ended,
-// and the peak of a pilot that has copied 100 MB of output.
+// and that of a pilot that has copied 100 MB of output, with its peak.
 func BenchmarkMemory(b *testing.B) {
 	u, f := newField(b, 3)
 	script := u.write("job.sbatch", `#!/bin/sh
 #SBATCH --output=job.out --error=job.err
-head -c 100000000 /dev/zero; sleep 2; cat /proc/$PPID/status >&2
+sleep 2; head -c 100000000 /dev/zero; sleep 2; cat /proc/$PPID/status >&2
 `)
-	var pilot float64
+	var pilot, peak float64
 	for b.Loop() {
 		for _, o := range f {
 			id := u.submit("--site", o.Name, script)
 			u.ok("wait", id)
-			pilot = max(pilot, megabytes(b, u.read("job.err"), "VmHWM"))
+			pilot, peak = max(pilot, megabytes(b, u.read("job.err"), "VmRSS")), max(peak, megabytes(b, u.read("job.err"), "VmHWM"))
 		}
 	}
 	broker, err := u.client().Broker(b.Context())
@@ -108,6 +108,7 @@ head -c 100000000 /dev/zero; sleep 2; cat /proc/$PPID/status >&2
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(megabytes(b, string(status), "VmRSS"), "broker-MB")
 	b.ReportMetric(pilot, "pilot-MB")
+	b.ReportMetric(peak, "pilot-peak-MB")
 }
 
 // megabytes reads a size from the text of /proc/PID/status.

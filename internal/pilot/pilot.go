@@ -19,6 +19,7 @@ import (
 	"github.com/berth/berth/internal/mailbox"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/pack"
+	"github.com/berth/berth/internal/platform"
 	"github.com/berth/berth/internal/wire"
 )
 
@@ -45,6 +46,7 @@ func Run(box mailbox.Box, alloc Allocation) (int, error) {
 	defer runtime.UnlockOSThread()
 	p := &pilot{box: box, alloc: alloc, life: mailbox.NewLife(), signals: make(chan os.Signal, 16), began: time.Now()}
 	defer p.listen()()
+	defer time.AfterFunc(time.Second, platform.Shed).Stop() // a short job is spared the cost
 
 	if box.Closed() {
 		return 0, nil
