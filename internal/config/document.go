@@ -13,7 +13,7 @@ const maxSites = 1000
 // A document is a valid config.yaml: what it says, and where it says it.
 type document struct {
 	Config
-	src     string // UTF-8, with LF line ends
+	src     string // with LF line ends
 	root    *yamldoc.Node
 	entries []string // the name of each item under sites, which for a pool is several of them
 	linked  []mention

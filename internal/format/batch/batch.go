@@ -166,17 +166,22 @@ func (n *Notes) Decode(data []byte) (string, error) {
 	if e, ok := errors.AsType[*model.InvalidError](err); ok && e.Line > 0 && bytes.HasPrefix(data, []byte("#")) {
 		return "", n.Errorf(e.Line, "the script carries a binary payload, which sbatch refuses too: move it to a file of its own, and send that with --in")
 	}
-	if err == nil && strings.TrimSpace(source) == "" {
+	switch {
+	case err != nil:
+		return "", err
+	case strings.TrimSpace(source) == "":
 		return "", n.Errorf(0, "the script is empty")
+	case strings.HasPrefix(source, "```"):
+		return "", n.Errorf(1, "this line is Markdown's and not the job's: remove it, and the like one at the end")
 	}
-	return source, err
+	return source, nil
 }
 
 // SetScript gives f its body, and its text with the #! line that the kernel needs. shell is the one that
 // a directive names, if any.
 func (n *Notes) SetScript(f *File, lines []Line, isDirective func(Line) bool, shell string) error {
 	if first := lines[0]; strings.HasPrefix(first.Text, "#!") {
-		if cause := Pasted(first.Text); cause != "" {
+		if cause := text.Pasted(first.Text); cause != "" {
 			return n.Errorf(1, "the #! line %s", cause)
 		}
 		f.Interpreter, lines = first.Text, lines[1:]
@@ -187,6 +192,9 @@ func (n *Notes) SetScript(f *File, lines []Line, isDirective func(Line) bool, sh
 	case f.Interpreter == "":
 		n.Noticef(1, "the first line is not a #! line, so the script runs with /bin/bash")
 		f.Interpreter = "#!/bin/bash"
+	}
+	if i := slices.IndexFunc(lines, func(l Line) bool { return strings.HasSuffix(l.whole, "\r\n") }); i >= 0 {
+		n.Noticef(lines[i].Number, "this line ends in CRLF and the first in LF, so the script keeps the CR: save it with one kind of line end")
 	}
 	f.Spec.Script.Text = []byte(f.Interpreter + "\n" + Join(lines))
 	header, commands := Split(lines)

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/berth/berth/internal/format/text"
 )
 
 var hereDocument = regexp.MustCompile(`(?:^|[^<])<<-?\s*["'\\]?([A-Za-z_][\w-]*)`)
@@ -36,7 +38,7 @@ func Join(lines []Line) string {
 // Split returns the lines before the first command, and those from there on.
 func Split(lines []Line) (header, commands []Line) {
 	i := slices.IndexFunc(lines, func(l Line) bool {
-		trimmed := strings.TrimFunc(l.Text, IsBlank)
+		trimmed := strings.TrimFunc(l.Text, text.IsBlank)
 		return trimmed != "" && trimmed[0] != '#'
 	})
 	if i < 0 {

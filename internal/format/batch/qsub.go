@@ -100,8 +100,8 @@ func (q *Qsub) Directive(l Line, args string, options map[string]Option, glued b
 		}
 		o, known := options[name]
 		switch {
-		case (!dashed || !known) && Pasted(word) != "":
-			return q.Errorf(q.Line, "%q %s", word, Pasted(word))
+		case (!dashed || !known) && text.Pasted(word) != "":
+			return q.Errorf(q.Line, "%q %s", word, text.Pasted(word))
 		case !dashed:
 			return q.Errorf(q.Line, "%q is not an option: quote a value that has spaces, and start a comment with #", word)
 		case !known:

@@ -85,10 +85,10 @@ func Read(name string, data []byte, opts batch.Options) (*batch.File, error) {
 			s.Value, queued = queue[1], s.Line
 			s.Value, lines = r.wholeList(s, lines)
 			r.queue(s)
-		case command != nil:
+		case command != nil && !text.StartsWithCurlyQuote(command[2]):
 			r.set(command[1], batch.Setting{Value: command[2], Line: s.Line})
-		case batch.Pasted(s.Value) != "":
-			r.failf(s.Line, "the line %s", batch.Pasted(s.Value))
+		case text.Pasted(s.Value) != "":
+			r.failf(s.Line, "the line %s", text.Pasted(s.Value))
 		default:
 			r.failf(s.Line, "want NAME = VALUE or queue; Berth does not read if, include or values of several lines: write out what they come to")
 		}
@@ -106,7 +106,7 @@ func Read(name string, data []byte, opts batch.Options) (*batch.File, error) {
 func (r *reader) statement(lines []batch.Line) (s batch.Setting, rest []batch.Line) {
 	s.Line = lines[0].Number
 	for i, l := range lines {
-		part, continued := strings.CutSuffix(strings.TrimFunc(l.Text, batch.IsBlank), `\`)
+		part, continued := strings.CutSuffix(strings.TrimFunc(l.Text, text.IsBlank), `\`)
 		if strings.HasPrefix(part, "#") {
 			part, continued = "", s.Value != ""
 		}

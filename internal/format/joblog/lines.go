@@ -8,65 +8,53 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/berth/berth/internal/format/text"
 	"github.com/berth/berth/internal/model"
 )
 
-const maxLine = 64 << 10
+// A little gzip can stand for far more than memory holds.
+const (
+	maxLine  = 64 << 10
+	maxLines = 20_000_000
+	maxText  = 4 * model.GiB
+)
 
-var errLongLine = errors.New("the line is too long to be a job")
+var (
+	errLongLine = errors.New("the line is too long to be a job")
+	errLongLog  = fmt.Errorf("the log is too long: want at most %d lines and %s of text; keep only its latest jobs", maxLines, model.FormatSize(maxText))
+)
 
 // lines yields the lines of a file that may be gzipped, without copying them.
 type lines struct {
 	file   string
 	in     *bufio.Reader
-	number int // of the last line
+	number int   // of the last line
+	size   int64 // of the text so far
 }
 
 func openLines(file string, r io.Reader) (*lines, error) {
 	l := &lines{file: file, in: bufio.NewReaderSize(&sticky{r: r}, maxLine)}
-	if l.startsWith("\x1f\x8b") {
+	var plain io.Reader = l.in
+	if magic, _ := l.in.Peek(2); string(magic) == "\x1f\x8b" { // an error comes again
 		unzipped, err := gzip.NewReader(l.in)
 		if err != nil {
 			return nil, l.explain(err)
 		}
-		l.in = bufio.NewReaderSize(&sticky{r: unzipped}, maxLine)
+		plain = &sticky{r: unzipped}
 	}
-	if l.startsWith("\xef\xbb\xbf") {
-		_, _ = l.in.Discard(3) // they have just been peeked at
-	}
-
-	// UTF-16 and lone CRs come from editors, so such a file is small enough to convert whole.
-	head, _ := l.in.Peek(4096) // an error comes again, when the lines are read
-	if l.startsWith("\xff\xfe") || l.startsWith("\xfe\xff") || bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(head, '\r') >= 0 {
-		data, err := io.ReadAll(l.in)
-		if err != nil {
-			return nil, l.explain(err)
-		}
-		decoded, err := text.Decode(file, data)
-		if err != nil {
-			return nil, err
-		}
-		l.in = bufio.NewReaderSize(strings.NewReader(decoded), maxLine)
-	}
+	l.in = bufio.NewReaderSize(text.NewReader(plain), maxLine)
 	return l, nil
-}
-
-func (l *lines) startsWith(magic string) bool {
-	head, _ := l.in.Peek(len(magic))
-	return string(head) == magic
 }
 
 // next returns the next line that is not blank, trimmed. It is valid until the next call.
 func (l *lines) next() ([]byte, error) {
 	for {
-		line, err := l.in.ReadSlice('\n')
+		line, err := l.slice()
 		long := false
 		for errors.Is(err, bufio.ErrBufferFull) {
 			long = true
-			_, err = l.in.ReadSlice('\n')
+			_, err = l.slice()
 		}
 		if err != nil && (len(line) == 0 || !errors.Is(err, io.EOF)) {
 			return nil, l.explain(err)
@@ -81,11 +69,22 @@ func (l *lines) next() ([]byte, error) {
 	}
 }
 
+// slice returns the next line, or as much of it as there is room for.
+func (l *lines) slice() ([]byte, error) {
+	line, err := l.in.ReadSlice('\n')
+	if l.size += int64(len(line)); len(line) > 0 && (l.size > maxText || l.number == maxLines) {
+		return nil, errLongLog
+	}
+	return line, err
+}
+
 func (l *lines) explain(err error) error {
 	var corrupt flate.CorruptInputError
 	switch {
 	case errors.Is(err, io.EOF):
 		return io.EOF
+	case errors.Is(err, errLongLog):
+		return l.invalid(0, "%v", err)
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return l.invalid(0, "the file is cut short after line %d; copy it again", l.number)
 	case errors.Is(err, gzip.ErrChecksum), errors.Is(err, gzip.ErrHeader), errors.As(err, &corrupt):

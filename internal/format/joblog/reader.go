@@ -104,20 +104,6 @@ func (r *Reader) Read() (Record, error) {
 	}
 }
 
-// ReadAll returns the remaining records. With an error, it returns those that came before it.
-func (r *Reader) ReadAll() ([]Record, error) {
-	var records []Record
-	for {
-		rec, err := r.Read()
-		if errors.Is(err, io.EOF) {
-			return records, nil
-		} else if err != nil {
-			return records, err
-		}
-		records = append(records, rec)
-	}
-}
-
 // nextLine returns the next line that is no comment.
 func (r *Reader) nextLine() ([]byte, error) {
 	if line := r.ahead; line != nil {

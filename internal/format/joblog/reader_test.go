@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 	"time"
@@ -31,13 +32,26 @@ var swfRecords = []Record{
 	{ID: ID(3), Submit: 30, Wait: Unknown, Run: 5, Limit: Unknown, Cores: 2, Allocated: 4},
 }
 
+// readAll returns the records that come before the end, or before an error.
+func readAll(r *Reader) (records []Record, err error) {
+	for {
+		rec, err := r.Read()
+		if errors.Is(err, io.EOF) {
+			return records, nil
+		} else if err != nil {
+			return records, err
+		}
+		records = append(records, rec)
+	}
+}
+
 func read(t *testing.T, content string, zone *time.Location) (*Reader, []Record) {
 	t.Helper()
 	r, err := NewReader("log", strings.NewReader(content), zone)
 	if err != nil {
 		t.Fatal(err)
 	}
-	records, err := r.ReadAll()
+	records, err := readAll(r)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -68,6 +82,8 @@ func TestSWFAsPeopleSaveIt(t *testing.T) {
 		"CR":              strings.ReplaceAll(swfSample, "\n", "\r"),
 		"BOM":             "\ufeff" + swfSample,
 		"UTF-16":          string(wide),
+		"UTF-16, no mark": string(wide[2:]),
+		"UTF-16 in gzip":  zipped(string(wide)),
 		"tabs":            strings.ReplaceAll(swfSample, " ", "\t"),
 		"no last newline": strings.TrimSpace(swfSample),
 	} {
@@ -120,10 +136,24 @@ func TestFilesThatCannotBeRead(t *testing.T) {
 	} {
 		r, err := NewReader("log", strings.NewReader(c.content), nil)
 		if err == nil {
-			_, err = r.ReadAll()
+			_, err = readAll(r)
 		}
 		if _, ok := errors.AsType[*model.InvalidError](err); !ok || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", c.name, err, c.want)
+		}
+	}
+}
+
+// endless repeats a text for ever.
+type endless string
+
+func (e endless) Read(p []byte) (int, error) { return copy(p, e), nil }
+
+func TestAnEndlessLogIsRefused(t *testing.T) {
+	for _, repeated := range []string{"\n", "\r", "x"} {
+		_, err := NewReader("log", endless(strings.Repeat(repeated, maxLine)), nil)
+		if _, ok := errors.AsType[*model.InvalidError](err); !ok || !strings.HasPrefix(err.Error(), "log: the log is too long") {
+			t.Errorf("with %q for ever: %v", repeated, err)
 		}
 	}
 }
@@ -137,7 +167,7 @@ func FuzzReader(f *testing.F) {
 		if err != nil {
 			return
 		}
-		records, _ := r.ReadAll()
+		records, _ := readAll(r)
 		for _, rec := range records {
 			if min(rec.Wait, rec.Run, rec.Limit, int64(rec.Cores)) < Unknown {
 				t.Errorf("a negative number in %+v", rec)

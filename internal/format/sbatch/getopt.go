@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth/berth/internal/format/batch"
 	"github.com/berth/berth/internal/format/text"
 )
 
@@ -22,7 +21,7 @@ func (r *reader) getopt(words []word) (*settings, error) {
 		}
 		found, open, err := r.optionsIn(w.text)
 		if err != nil {
-			if cause := batch.Pasted(w.text); cause != "" {
+			if cause := text.Pasted(w.text); cause != "" {
 				return nil, r.Errorf(w.line, "%q %s", w.text, cause)
 			}
 			return nil, r.Errorf(w.line, "%v", err)
@@ -156,7 +155,7 @@ func (r *reader) unknownOption(name string) error {
 // badValue blames s for err, or for the likelier cause where its value shows one.
 func (r *reader) badValue(s setting, err error) error {
 	why := err.Error()
-	switch cause := batch.Pasted(s.value); {
+	switch cause := text.Pasted(s.value); {
 	case cause != "":
 		why = "it " + cause
 	case strings.HasPrefix(s.value, "$"):

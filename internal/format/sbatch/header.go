@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/internal/format/batch"
+	"github.com/berth/berth/internal/format/text"
 )
 
 var (
@@ -28,7 +29,7 @@ func (r *reader) header(lines []batch.Line) (parts [][]word, body []batch.Line, 
 	parts = [][]word{nil}
 	for i, l := range lines {
 		args, exact := strings.CutPrefix(l.Text, "#SBATCH")
-		switch trimmed := strings.TrimFunc(l.Text, batch.IsBlank); {
+		switch trimmed := strings.TrimFunc(l.Text, text.IsBlank); {
 		case exact:
 		case oldPrefix.MatchString(l.Text):
 			r.Noticef(l.Number, "#SLURM is read as #SBATCH, but it is obsolete: write #SBATCH")

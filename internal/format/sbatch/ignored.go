@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/internal/format/batch"
+	"github.com/berth/berth/internal/format/text"
 )
 
 var (
@@ -13,6 +14,7 @@ var (
 	schedulers = map[string]string{"#PBS": "PBS", "#$": "Grid Engine", "#BSUB": "LSF"}
 
 	foreignForm = regexp.MustCompile(`^(#PBS|#\$|#BSUB)\s+-[A-Za-z]`)
+	foreignSlip = regexp.MustCompile(`^#(?i:PBS|BSUB)\s+-[A-Za-z]`)
 )
 
 // checkIgnored tells of the lines that state requirements which Berth will not read. Another
@@ -33,11 +35,13 @@ func (r *reader) checkIgnored(lines, body []batch.Line, ignorePBS bool) error {
 		case m != nil && m[1] != "#$" && !ignorePBS:
 			r.Noticef(l.Number, "%s lines are ignored, though sbatch reads some of them: state what they ask for in #SBATCH lines", m[1])
 			return nil
+		case m == nil && !forSlurm && foreignSlip.MatchString(l.Text):
+			r.Noticef(l.Number, "this line is ignored, as its scheduler ignores it: the word that starts a directive is in capitals")
 		}
 	}
 	return nil
 }
 
 func isDirective(l batch.Line) bool {
-	return strings.HasPrefix(strings.TrimLeftFunc(l.Text, batch.IsBlank), "#SBATCH")
+	return strings.HasPrefix(strings.TrimLeftFunc(l.Text, text.IsBlank), "#SBATCH")
 }

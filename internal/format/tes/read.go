@@ -1,7 +1,6 @@
 package tes
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -11,7 +10,6 @@ import (
 	"math"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,7 +18,6 @@ import (
 
 	"github.com/berth/berth/internal/container"
 	"github.com/berth/berth/internal/format/batch"
-	"github.com/berth/berth/internal/format/text"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/remote"
 )
@@ -28,26 +25,14 @@ import (
 // Parameters are the backend_parameters that Berth knows. Each means what the flag of that name does.
 var Parameters = []string{"time", "gpus", "site", "pool", "project", "credential", "retries", "require", "prefer", "policy", "budget"}
 
-var objectStart = regexp.MustCompile(`^\s*\{\s*["}]`)
-
-// Is reports whether a file is meant as a task.
-func Is(name string, data []byte) bool {
-	start, _ := text.Decode(name, data) // what is no text is no task
-	return objectStart.MatchString(start)
-}
-
 // ReadFile reads a task. Its job runs the executors in turn, with berth itself.
 func ReadFile(name string, data []byte, opts batch.Options) (*batch.File, error) {
-	source, err := text.Decode(name, data)
+	t, notices, err := decode(name, data)
 	if err != nil {
 		return nil, err
 	}
-	var t Task
-	if err := json.Unmarshal([]byte(source), &t); err != nil {
-		return nil, malformed(name, source, err)
-	}
 	t.ID, t.State, t.Logs, t.CreatedAt = "", "", nil, ""
-	f := &batch.File{Name: name, Tasks: 1, Interpreter: "#!/bin/sh"}
+	f := &batch.File{Name: name, Tasks: 1, Interpreter: "#!/bin/sh", Notices: notices}
 	if err := cmp.Or(t.check(), t.readResources(f), t.readInputs(f, opts), t.readOutputs(f)); err != nil {
 		return nil, &model.InvalidError{File: name, Msg: err.Error()}
 	}
@@ -68,17 +53,6 @@ func ReadFile(name string, data []byte, opts batch.Options) (*batch.File, error)
 	planned, _ := json.Marshal(plan)
 	spec.Downloads, spec.Outputs = append(spec.Downloads, model.Transfer{Path: PlanFile, Content: planned}), []string{LogFile}
 	return f, nil
-}
-
-func malformed(name, source string, err error) error {
-	e, offset := &model.InvalidError{File: name, Msg: "this is no JSON: " + err.Error()}, int64(0)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		offset = syntax.Offset
-	} else if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		offset, e.Msg = wrong.Offset, fmt.Sprintf("%s: want %s, and not this %s", wrong.Field, wrong.Type.Kind(), wrong.Value)
-	}
-	e.Line = 1 + bytes.Count([]byte(source[:min(offset, int64(len(source)))]), []byte("\n"))
-	return e
 }
 
 // checkPath makes sure that a path in a container stays under Root.

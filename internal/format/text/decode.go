@@ -1,5 +1,5 @@
 // Package text holds what the readers of hand-written files share: decoding text as editors save
-// it, and guessing at a misspelt name.
+// it, naming what pasting has put in it, and guessing at a misspelt name.
 package text
 
 import (
@@ -7,6 +7,9 @@ import (
 	"encoding/binary"
 	"strings"
 	"unicode/utf16"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
 
 	"github.com/berth/berth/internal/model"
 )
@@ -35,6 +38,24 @@ func Decode(file string, data []byte) (string, error) {
 		return "", err
 	}
 	return s, nil
+}
+
+// UTF8 takes the bytes of s that are not UTF-8 for Windows-1252, in which Windows saves accents and curly quotes.
+// It is for formats that hold characters. A script holds bytes, which must reach the shell as they are.
+func UTF8(s string) string {
+	if utf8.ValidString(s) {
+		return s
+	}
+	var b strings.Builder
+	for s != "" {
+		c, size := utf8.DecodeRuneInString(s)
+		if size == 1 {
+			c = charmap.Windows1252.DecodeByte(s[0])
+		}
+		b.WriteRune(c)
+		s = s[size:]
+	}
+	return b.String()
 }
 
 // utf16Order returns the byte order of UTF-16 text, or nil for anything else.
@@ -72,11 +93,12 @@ func fromUTF16(data []byte, order binary.ByteOrder) string {
 // is data, as in a sed expression.
 func withLF(s string) string {
 	if i := strings.IndexAny(s, "\r\n"); i >= 0 && s[i] == '\r' {
-		// A file that was converted to CRLF twice has two CRs.
-		crs := s[i : len(s)-len(strings.TrimLeft(s[i:], "\r"))]
-		if strings.HasPrefix(s[i:], crs+"\n") {
-			s = strings.NewReplacer(crs+"\n", "\n", "\r\n", "\n").Replace(s)
-			s = strings.TrimSuffix(s, "\r")
+		if strings.HasPrefix(strings.TrimLeft(s[i:], "\r"), "\n") { // a file that was converted to CRLF twice has two CRs
+			lines := strings.Split(s, "\n")
+			for i := range lines {
+				lines[i] = strings.TrimRight(lines[i], "\r")
+			}
+			s = strings.Join(lines, "\n")
 		} else {
 			s = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(s)
 		}

@@ -5,9 +5,6 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/charmap"
 
 	"github.com/berth/berth/internal/format/text"
 )
@@ -60,14 +57,10 @@ func typeset(r rune) rune {
 	return r
 }
 
-// decode returns a file as plain UTF-8. What is not Unicode is taken for Windows-1252, in which
-// Windows saves curly quotes.
+// decode returns a file as plain UTF-8.
 func decode(file string, data []byte) (string, error) {
 	src, err := text.Decode(file, data)
-	if err == nil && !utf8.ValidString(src) {
-		src, err = charmap.Windows1252.NewDecoder().String(src)
-	}
-	return strings.Map(typeset, src), err
+	return strings.Map(typeset, text.UTF8(src)), err
 }
 
 var (

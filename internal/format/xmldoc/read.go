@@ -6,6 +6,7 @@
 package xmldoc
 
 import (
+	"cmp"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -14,8 +15,6 @@ import (
 	"regexp"
 	"strings"
 	"unicode/utf8"
-
-	"golang.org/x/text/encoding/charmap"
 
 	"github.com/berth/berth/internal/format/text"
 	"github.com/berth/berth/internal/model"
@@ -57,7 +56,7 @@ func Read(file string, data []byte) (*Node, error) {
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, malformed(here, err)
+			return nil, malformed(here, err, text.PastedAt(src, d.InputOffset()))
 		}
 		switch t := token.(type) {
 		case xml.Directive:
@@ -87,12 +86,15 @@ func Read(file string, data []byte) (*Node, error) {
 	return top.children[0], nil
 }
 
-func malformed(at *Node, err error) error {
+// malformed explains an error of syntax. pasted describes the character at fault, if pasting put it there.
+func malformed(at *Node, err error, pasted string) error {
 	cause := strings.TrimPrefix(err.Error(), "xml: ")
 	if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
 		at.Line, cause = syntax.Line, syntax.Msg
 	}
-	switch {
+	switch pasted = cmp.Or(pasted, text.Pasted(cause)); {
+	case pasted != "":
+		cause = "the line " + pasted
 	case strings.Contains(cause, "entity"):
 		cause += "; write & as &amp;, and other characters as themselves"
 	case strings.Contains(cause, "EOF"):
@@ -113,5 +115,5 @@ func decode(file string, data []byte) (string, error) {
 	if m := declared.FindStringSubmatch(src); m != nil && !western.MatchString(m[1]) {
 		return "", &model.InvalidError{File: file, Line: 1, Msg: fmt.Sprintf("Berth does not read the encoding %.40q; save it as UTF-8", m[1])}
 	}
-	return charmap.Windows1252.NewDecoder().String(src)
+	return text.UTF8(src), nil
 }

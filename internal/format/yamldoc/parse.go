@@ -10,6 +10,8 @@ import (
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
+
+	"github.com/berth/berth/internal/format/text"
 )
 
 // The parser's memory grows with the square of the depth, and its time with the square of a
@@ -19,10 +21,7 @@ const (
 	maxTokens = 50_000
 )
 
-var (
-	innerTab   = regexp.MustCompile(`\S\t+\S`)
-	curlyQuote = regexp.MustCompile(`^[“”„‘’]`)
-)
+var innerTab = regexp.MustCompile(`\S\t+\S`)
 
 const noBreakSpace = "this line has a no-break space, as text from a web page may; type a plain space in its place"
 
@@ -158,7 +157,7 @@ func (a anchors) resolve(syntax ast.Node) (*Node, error) {
 func checkUnquoted(t *token.Token) error {
 	switch {
 	case t.Type == token.SingleQuoteType, t.Type == token.DoubleQuoteType:
-	case curlyQuote.MatchString(t.Value):
+	case text.StartsWithCurlyQuote(t.Value):
 		return ErrorAt(t.Position.Line, `%s starts with a curly quote; use straight ones (" or ')`, t.Value)
 	case strings.HasPrefix(t.Value, "\u00a0"), strings.Contains(t.Value, ":\u00a0"):
 		return ErrorAt(t.Position.Line, noBreakSpace)

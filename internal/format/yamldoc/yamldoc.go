@@ -17,7 +17,7 @@ import (
 // MaxSize is the size of the largest document, in bytes.
 const MaxSize = 1 << 20
 
-// Decode parses the contents of a file, and hands decode their text, in UTF-8 with LF line ends, and
+// Decode parses the contents of a file, and hands decode their text, as [text.Decode] gives it, and
 // their root, which is null if they hold nothing. It puts the file's name in the errors.
 func Decode(file string, data []byte, decode func(src string, root *Node) error) error {
 	if len(data) > MaxSize {
@@ -27,7 +27,7 @@ func Decode(file string, data []byte, decode func(src string, root *Node) error)
 	if err != nil {
 		return err
 	}
-	root, err := parseYAML(src)
+	root, err := parseYAML(text.UTF8(src))
 	if err == nil {
 		err = decode(src, root)
 	}
