@@ -5,6 +5,9 @@ import "time"
 // MaxCount bounds every count in a request, which keeps their products far from overflow.
 const MaxCount = 10_000_000
 
+// MaxFeatures bounds the bytes of a request's constraint, which is worked out for every kind of node.
+const MaxFeatures = 2000
+
 // Per is the unit for which memory or GPUs are stated.
 type Per string
 
@@ -140,6 +143,8 @@ func (r Request) Validate() error {
 			Count(r.Tasks, "task"), r.TasksPerNode, Count(most, "node"))
 	case r.Memory.Bytes < 0 || r.Memory.Bytes > PiB:
 		return Invalidf("%d bytes of memory is out of range: want at most 1P", r.Memory.Bytes)
+	case len(r.Features) > MaxFeatures:
+		return Invalidf("the constraint is too long: want at most %d bytes of features", MaxFeatures)
 	case r.Time < 0 || r.Time > MaxDuration && r.Time != Unlimited:
 		return Invalidf("the time limit is out of range: want at most %s", FormatDuration(MaxDuration))
 	}

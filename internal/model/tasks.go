@@ -125,6 +125,8 @@ func (t Tasks) MarshalText() ([]byte, error) {
 	return base64.RawStdEncoding.AppendEncode(nil, data), nil
 }
 
+var errTasks = errors.New("a set of tasks is damaged")
+
 // UnmarshalText reads what MarshalText wrote.
 func (t *Tasks) UnmarshalText(text []byte) error {
 	data, err := base64.RawStdEncoding.AppendDecode(nil, text)
@@ -134,11 +136,13 @@ func (t *Tasks) UnmarshalText(text []byte) error {
 		for i := range pair {
 			n, size := binary.Uvarint(data)
 			if size <= 0 || n > MaxTasks {
-				return errors.New("a set of tasks is damaged")
+				return errTasks
 			}
 			pair[i], data = int(n), data[size:]
 		}
-		end += pair[0] + pair[1]
+		if end += pair[0] + pair[1]; end > MaxTasks {
+			return errTasks
+		}
 		t.Add(Span{end - pair[1], end})
 	}
 	return err

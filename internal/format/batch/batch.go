@@ -4,9 +4,7 @@ package batch
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -109,52 +107,6 @@ type Portable struct {
 
 // BeginLayout is the form of a start time in full. It is by the clocks of whoever submits the job.
 const BeginLayout = "2006-01-02T15:04:05"
-
-// Notes gathers the findings about one file.
-type Notes struct {
-	File              string
-	notices, refusals []*model.InvalidError
-}
-
-// Errorf returns an error about a line, or with 0 about the whole file.
-func (n *Notes) Errorf(line int, format string, args ...any) *model.InvalidError {
-	return &model.InvalidError{File: n.File, Line: line, Msg: fmt.Sprintf(format, args...)}
-}
-
-// Noticef records something that the user should hear.
-func (n *Notes) Noticef(line int, format string, args ...any) {
-	n.notices = append(n.notices, n.Errorf(line, format, args...))
-}
-
-// Refusef records a reason why Berth cannot run a file that its own scheduler could.
-func (n *Notes) Refusef(line int, format string, args ...any) {
-	n.refusals = append(n.refusals, n.Errorf(line, format, args...))
-}
-
-func byLine(a, b *model.InvalidError) int { return cmp.Compare(a.Line, b.Line) }
-
-// Notices returns each notice once, in the order of the file.
-func (n *Notes) Notices() (notices []string) {
-	seen := map[string]bool{}
-	for _, e := range slices.SortedStableFunc(slices.Values(n.notices), byLine) {
-		if s := e.Error(); !seen[s] {
-			notices, seen[s] = append(notices, s), true
-		}
-	}
-	return notices
-}
-
-// Finish completes a file with the findings, and returns it.
-func (n *Notes) Finish(f *File) *File {
-	f.Name, f.Notices, f.Tasks = n.File, n.Notices(), 1
-	if f.Spec.Array != nil {
-		f.Tasks = f.Spec.Array.Len()
-	}
-	if f.Refusals = slices.SortedStableFunc(slices.Values(n.refusals), byLine); len(f.Refusals) > 0 {
-		f.Unrunnable = f.Refusals[0]
-	}
-	return f
-}
 
 // Decode returns the text of the file.
 func (n *Notes) Decode(data []byte) (string, error) {

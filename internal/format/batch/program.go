@@ -113,12 +113,13 @@ func (r Run) commands(first int, staged bool) string {
 		command = file(copied(r.Argv[0]))
 		line("[ -x %s ] || chmod +x %[1]s", command)
 	}
-	for _, arg := range slices.Backward(r.Launcher) {
-		command = word(arg) + " " + command
+	words := func(args []string) (all []string) {
+		for _, arg := range args {
+			all = append(all, word(arg))
+		}
+		return all
 	}
-	for _, arg := range r.Argv[1:] {
-		command += " " + word(arg)
-	}
+	command = strings.Join(slices.Concat(words(r.Launcher), []string{command}, words(r.Argv[1:])), " ")
 	if r.Stdin != "" {
 		command += " <" + file(r.Stdin)
 	}

@@ -194,8 +194,10 @@ func (w *Writer) Range(least int) string {
 		r.Step = a.ID(1) - a.ID(0)
 	}
 	even := r.First >= least && r.Step > 0
-	for i := 0; even && len(a.IDs) > 1 && i < a.Len(); i++ {
-		even = a.ID(i) == r.First+i*r.Step
+	next := r.First
+	for _, ids := range a.IDs {
+		even = even && ids.First == next && (ids.Step == r.Step || ids.First == ids.Last)
+		next = ids.Last + r.Step
 	}
 	if !even {
 		if r = (model.IDRange{First: 1, Last: a.Len(), Step: 1}); w.From.Program == nil {

@@ -34,7 +34,8 @@ func Is(lines []batch.Line) bool {
 
 type reader struct {
 	*batch.Qsub
-	resources []resource // once each
+	resources []resource
+	latest    map[string]int // the index of the one that holds, by name
 	soft      bool
 	stdin     batch.Setting
 	throttle  int
@@ -47,7 +48,7 @@ type resource struct {
 
 // Read reads a script. Its errors are *model.InvalidError, with name as their file.
 func Read(name string, data []byte, opts batch.Options) (*batch.File, error) {
-	r := &reader{Qsub: batch.NewQsub(name, model.DialectGridEngine, opts)}
+	r := &reader{Qsub: batch.NewQsub(name, model.DialectGridEngine, opts), latest: map[string]int{}}
 	source, err := r.Decode(data)
 	if err != nil {
 		return nil, err
@@ -122,7 +123,8 @@ func (r *reader) takeResources(v string) error {
 		if name == "" || value == "" {
 			return errors.New("want NAME=VALUE, with commas and no spaces between them")
 		}
-		r.resources = append(slices.DeleteFunc(r.resources, func(x resource) bool { return x.name == name }), resource{name, batch.Setting{Value: value, Line: r.Line}})
+		r.latest[name] = len(r.resources)
+		r.resources = append(r.resources, resource{name, batch.Setting{Value: value, Line: r.Line}})
 	}
 	return nil
 }
@@ -185,16 +187,17 @@ func (r *reader) takeSlots(v string) error {
 func (r *reader) request() error {
 	first := func(names ...string) string {
 		for _, name := range names {
-			if slices.ContainsFunc(r.resources, func(x resource) bool { return x.name == name }) {
+			if _, stated := r.latest[name]; stated {
 				return name
 			}
 		}
 		return ""
 	}
 	req, memory, limit := &r.Job.Spec.Request, first(memoryNames...), first("h_rt", "s_rt")
-	for _, x := range r.resources {
+	for i, x := range r.resources {
 		var err error
 		switch infinite := strings.EqualFold(x.Value, "infinity"); {
+		case i != r.latest[x.name]:
 		case x.name == limit && infinite:
 			req.Time = model.Unlimited
 		case x.name == limit && strings.Count(x.Value, ":")%2 != 0:

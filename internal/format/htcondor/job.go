@@ -41,10 +41,12 @@ func (j *job) get(names ...string) batch.Setting {
 // marks are those of a program, and what a glob has in their place.
 var marks = strings.NewReplacer(batch.MarkJob, "*", batch.MarkTask, "*", batch.MarkStep, "*")
 
+var noMarks = strings.NewReplacer(batch.MarkJob, "", batch.MarkTask, "", batch.MarkStep, "")
+
 // fixed is get for what all tasks have in common.
 func (j *job) fixed(names ...string) batch.Setting {
 	s := j.get(names...)
-	if plain := strings.NewReplacer(batch.MarkJob, "", batch.MarkTask, "", batch.MarkStep, "").Replace(s.Value); plain != s.Value {
+	if plain := noMarks.Replace(s.Value); plain != s.Value {
 		j.Noticef(s.Line, "%s is the same for all of an array's tasks, so the ids of the job are left out of it", names[0])
 		s.Value = plain
 	}
@@ -62,7 +64,7 @@ func number[T any](j *job, parse func(string) (T, error), names ...string) (n T)
 	return n
 }
 
-func (j *job) count0(names ...string) int {
+func (j *job) wholeNumber(names ...string) int {
 	return number(j, func(s string) (int, error) { return batch.ParseCount(s, 0) }, names...)
 }
 
@@ -71,12 +73,12 @@ func (j *job) is(name, value string) bool { return strings.EqualFold(j.get(name)
 // add adds the job's tasks. They are one array, which has the first job's settings and the largest request.
 func (j *job) add() {
 	spec, first := &j.file.Spec, j.tasks == 0
-	request := model.Request{CoresPerTask: j.count0("request_cpus")}
+	request := model.Request{CoresPerTask: j.wholeNumber("request_cpus")}
 	request.Time = number(j, batch.ParseClock, "allowed_execute_duration", "allowed_job_duration")
 	if bytes := number(j, parseMemory, "request_memory"); bytes > 0 {
 		request.Memory = model.Memory{Bytes: bytes, Per: model.PerNode}
 	}
-	if n := j.count0("request_gpus"); n > 0 {
+	if n := j.wholeNumber("request_gpus"); n > 0 {
 		request.GPUs = model.GPUs{Count: n, Per: model.PerNode, Generic: true}
 	}
 	if most := &spec.Request; first {
@@ -110,8 +112,8 @@ func parseMemory(s string) (int64, error) {
 
 func (j *job) settings() {
 	spec, p := &j.file.Spec, &j.file.Portable
-	spec.Name, spec.Retries = strings.Trim(j.fixed("batch_name", "jobbatchname").Value, `"`), j.count0("max_retries")
-	j.script.Names.Account, j.throttle = j.fixed("accounting_group").Value, j.count0("max_materialize")
+	spec.Name, spec.Retries = strings.Trim(j.fixed("batch_name", "jobbatchname").Value, `"`), j.wholeNumber("max_retries")
+	j.script.Names.Account, j.throttle = j.fixed("accounting_group").Value, j.wholeNumber("max_materialize")
 	if s := j.fixed("getenv"); s.Value != "" {
 		var isList error
 		if p.AllVariables, isList = batch.ParseYes(s.Value); isList != nil {
@@ -146,7 +148,7 @@ func (j *job) settings() {
 // passed returns the commands that only HTCondor sites get.
 func (j *job) passed() (directives []model.Directive) {
 	for _, key := range slices.Sorted(maps.Keys(j.commands)) {
-		if !passed.MatchString(key) || key == "request_cpus" || key == "request_memory" || key == "request_gpus" {
+		if !j.spend(j.line, len(key)) || !passed.MatchString(key) || key == "request_cpus" || key == "request_memory" || key == "request_gpus" {
 			continue
 		}
 		s := j.fixed(key)
@@ -231,8 +233,10 @@ func (j *job) send(s batch.Setting, place string) {
 	if strings.Contains(s.Value+place, batch.MarkJob) {
 		j.failf(s.Line, "an input's path has $(Cluster), which is not known before the job is submitted: name it without")
 	}
-	for step := 0; step < j.count && j.err == nil; step++ {
-		fill := strings.NewReplacer(batch.MarkTask, strconv.Itoa(j.tasks+step), batch.MarkStep, strconv.Itoa(step)).Replace
+	for step := 0; step < j.count && j.spend(s.Line, len(s.Value)+len(place)); step++ {
+		fill := func(name string) string {
+			return strings.ReplaceAll(strings.ReplaceAll(name, batch.MarkTask, strconv.Itoa(j.tasks+step)), batch.MarkStep, strconv.Itoa(step))
+		}
 		source, at := fill(s.Value), fill(place)
 		if other, taken := j.named[at]; taken && at != "" && other != source {
 			j.Refusef(s.Line, "%s and %s would both be %s, since the jobs share a folder: give each an initialdir, or rename one", other, source, at)

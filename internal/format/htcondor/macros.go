@@ -6,13 +6,11 @@ import (
 	"strings"
 
 	"github.com/berth/berth/internal/format/batch"
+	"github.com/berth/berth/internal/model"
 )
 
-// Limits on what macros may come to, since they can refer to each other without end.
-const (
-	maxValue = 128 << 10
-	maxSteps = 2_000_000
-)
+// maxValue bounds a value with macros, since they can refer to each other without end.
+const maxValue = 128 << 10
 
 // macro matches an innermost macro, with the function before it, if any.
 var macro = regexp.MustCompile(`\$(\$?|[A-Za-z_]+)\(([^()]*)\)`)
@@ -23,7 +21,7 @@ const dollar = "\x00d"
 // expand returns a value with its macros replaced. The variables of the queue statement come first.
 func (r *reader) expand(s batch.Setting, variables map[string]string) string {
 	value := s.Value
-	for r.err == nil {
+	for r.spend(s.Line, len(value)) {
 		m := macro.FindStringSubmatchIndex(value)
 		if m == nil {
 			return strings.TrimSpace(strings.ReplaceAll(value, dollar, "$"))
@@ -46,8 +44,8 @@ func (r *reader) expand(s batch.Setting, variables map[string]string) string {
 		default:
 			r.failf(s.Line, "Berth does not work out %s: write its value instead", whole)
 		}
-		if r.steps++; len(value) > maxValue || r.steps > maxSteps {
-			r.failf(s.Line, "the macros grow without end: see whether %s refers to itself", whole)
+		if len(value) > maxValue {
+			r.failf(s.Line, "the macros grow without end, or past %s: see whether %s refers to itself", model.FormatSize(maxValue), whole)
 		}
 		value = value[:m[0]] + found + value[m[1]:]
 	}

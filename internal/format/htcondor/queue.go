@@ -18,6 +18,9 @@ import (
 // maxItems bounds the items of a file, and the files that it names: each is in the job's script.
 const maxItems = 10_000
 
+// globCost is the work that a look through a folder counts for.
+const globCost = maxWork / (2 * maxItems)
+
 var (
 	queueStart = regexp.MustCompile(`(?i)^queue(?:$|\s+($|[^=\s].*))`)
 	queueForm  = regexp.MustCompile(`(?is)^(\d+|\$\([^()]*\))?\s*(?:([\w\s,.]*?)\s*\b(in|from|matching(?:\s+(?:files|dirs|any))?)\b\s*(.*))?$`)
@@ -47,7 +50,7 @@ func (r *reader) queue(s batch.Setting) {
 	if len(r.program.Runs)+len(items) > maxItems || r.tasks+count*len(items) > model.MaxTasks {
 		r.failf(s.Line, "want at most %d items and %d jobs; berth run --each-line takes a longer list", maxItems, model.MaxTasks)
 	}
-	for i := 0; i < len(items) && count > 0 && r.err == nil; i++ {
+	for i := 0; i < len(items) && count > 0 && r.spend(s.Line, stepCost*len(names)); i++ {
 		variables := map[string]string{
 			"cluster": batch.MarkJob, "clusterid": batch.MarkJob, "process": batch.MarkTask, "procid": batch.MarkTask,
 			"step": batch.MarkStep, "row": strconv.Itoa(i), "itemindex": strconv.Itoa(i), "dollar": dollar,
@@ -75,6 +78,7 @@ func (r *reader) items(how []string, s batch.Setting) (items []string) {
 	case how[0] == "from" && !inline:
 		list = r.readList(list, s.Line)
 	}
+	r.spend(s.Line, len(list))
 	for line := range strings.Lines(list) {
 		switch line = strings.TrimSpace(line); {
 		case line == "" || line[0] == '#':
@@ -110,6 +114,9 @@ func (r *reader) readList(name string, line int) string {
 func (r *reader) matching(patterns []string, kind string, line int) (names []string) {
 	seen := map[string]bool{}
 	for _, pattern := range patterns {
+		if !r.spend(line, globCost) {
+			return nil
+		}
 		base, glob := doublestar.SplitPattern(strings.TrimSuffix(pattern, "/"))
 		found, err := doublestar.Glob(os.DirFS(r.options.Path(base)), glob)
 		if err != nil {

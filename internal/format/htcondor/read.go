@@ -40,13 +40,20 @@ func Is(lines []batch.Line) bool {
 	})
 }
 
+// Each item of a list goes through the commands anew, so a small file can stand for much work.
+const (
+	maxCommands = 1000
+	maxWork     = 128 << 20 // bytes that are gone through
+	stepCost    = 64        // what a step counts for besides its bytes
+)
+
 type reader struct {
 	batch.Notes
 	options  batch.Options
 	commands map[string]batch.Setting // in force, by their names in lower case
 	spelling map[string]string
 	used     map[string]bool
-	steps    int   // of expanding macros
+	work     int
 	err      error // the first
 
 	file     batch.File
@@ -62,6 +69,14 @@ func (r *reader) failf(line int, format string, args ...any) {
 	if r.err == nil {
 		r.err = r.Errorf(line, format, args...)
 	}
+}
+
+// spend counts a step through so many bytes, and reports whether reading may go on.
+func (r *reader) spend(line, bytes int) bool {
+	if r.work += stepCost + bytes; r.work > maxWork {
+		r.failf(line, "the macros grow without end, or with the lists come to over %s: see whether a macro refers to itself, or queue fewer jobs", model.FormatSize(maxWork))
+	}
+	return r.err == nil
 }
 
 // Read reads a submit file. Its errors are *model.InvalidError, with name as their file.
@@ -104,17 +119,18 @@ func Read(name string, data []byte, opts batch.Options) (*batch.File, error) {
 
 // statement returns the next one, with its continued lines joined and without comments.
 func (r *reader) statement(lines []batch.Line) (s batch.Setting, rest []batch.Line) {
-	s.Line = lines[0].Number
-	for i, l := range lines {
-		part, continued := strings.CutSuffix(strings.TrimFunc(l.Text, text.IsBlank), `\`)
+	var joined strings.Builder
+	s.Line, rest = lines[0].Number, lines
+	for continued := true; continued && len(rest) > 0; rest = rest[1:] {
+		var part string
+		part, continued = strings.CutSuffix(strings.TrimFunc(rest[0].Text, text.IsBlank), `\`)
 		if strings.HasPrefix(part, "#") {
-			part, continued = "", s.Value != ""
+			part, continued = "", joined.Len() > 0
 		}
-		if s.Value += part; !continued {
-			return s, lines[i+1:]
-		}
+		joined.WriteString(part)
 	}
-	return s, nil
+	s.Value = joined.String()
+	return s, rest
 }
 
 // wholeList adds to a queue statement the lines of a list that it opens.
@@ -140,7 +156,10 @@ func (r *reader) set(name string, s batch.Setting) {
 			return m
 		})
 	}
-	r.commands[key], r.spelling[key] = s, name
+	r.spend(s.Line, len(s.Value))
+	if r.commands[key], r.spelling[key] = s, name; len(r.commands) > maxCommands {
+		r.failf(s.Line, "want at most %d different commands and macros", maxCommands)
+	}
 }
 
 // finish makes the script, and tells of the commands that nothing has used.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -42,7 +41,12 @@ type reader struct {
 	file   *batch.File
 	opts   batch.Options
 	tasks  []task
+	notes  batch.Notes
 	length time.Duration // as MBSDL states it
+	swept  int           // bytes of the tasks' descriptions
+
+	inputs, outputs map[string]bool // those of the spec
+	firstIn         map[staged]bool // what the first task fetches
 }
 
 // ReadFile reads a JobDefinition, or an element that holds some. Several, or a sweep, make an array.
@@ -68,7 +72,7 @@ func ReadFile(name string, data []byte, opts batch.Options) (*batch.File, error)
 }
 
 func read(name string, definitions []*xmldoc.Node, opts batch.Options) (*batch.File, error) {
-	r := &reader{file: &batch.File{Name: name, Format: "jsdl"}, opts: opts}
+	r := &reader{file: &batch.File{Name: name, Format: "jsdl"}, opts: opts, notes: batch.Notes{File: name}}
 	for i, definition := range definitions {
 		description := definition.Child("JobDescription")
 		if description == nil {
@@ -84,23 +88,21 @@ func read(name string, definitions []*xmldoc.Node, opts batch.Options) (*batch.F
 				return nil, err
 			}
 		}
-		if err := sweep(definition, maxTasks-len(r.tasks), func() error { return r.readTask(description) }); err != nil {
+		if err := r.readTasks(definition, description); err != nil {
 			return nil, err
 		}
 		for _, n := range definition.Unread() {
-			if notice := n.Notef("%s is ignored: Berth does not act on it", n.Name); len(r.file.Notices) < maxNotices {
-				r.file.Notices = append(r.file.Notices, notice)
-			}
+			r.notes.Noticef(n.Line, "%s is ignored: Berth does not act on it", n.Name)
 		}
 	}
 	r.assemble(definitions[0])
-	if len(r.file.Refusals) > 0 {
+	if r.file.Notices = r.notes.Notices(); len(r.file.Refusals) > 0 {
 		r.file.Unrunnable = r.file.Refusals[0]
 	}
 	return r.file, nil
 }
 
-const maxNotices = 30
+const maxRefusals = 30
 
 // refuse notes why a file that reads well can't be run.
 func (r *reader) refuse(at *xmldoc.Node, format string, args ...any) {
@@ -109,9 +111,20 @@ func (r *reader) refuse(at *xmldoc.Node, format string, args ...any) {
 
 func (r *reader) refuseWith(err error) {
 	refusal, ok := errors.AsType[*model.InvalidError](err)
-	if ok && len(r.file.Refusals) < maxNotices && !slices.ContainsFunc(r.file.Refusals, func(e *model.InvalidError) bool { return e.Line == refusal.Line }) {
+	if ok && len(r.file.Refusals) < maxRefusals && !slices.ContainsFunc(r.file.Refusals, func(e *model.InvalidError) bool { return e.Line == refusal.Line }) {
 		r.file.Refusals = append(r.file.Refusals, refusal)
 	}
+}
+
+// readTasks reads a description as it is at each point of its definition's sweeps.
+func (r *reader) readTasks(definition, description *xmldoc.Node) error {
+	written := description.Size()
+	return sweep(definition, maxTasks-len(r.tasks), func() error {
+		if r.swept += max(written, description.Size()); r.swept > maxSwept {
+			return definition.Errorf("with its sweeps written out, this comes to over %s; sweep fewer in one file", model.FormatSize(maxSwept))
+		}
+		return r.readTask(description)
+	})
 }
 
 func (r *reader) readTask(description *xmldoc.Node) (err error) {
@@ -179,83 +192,4 @@ func (t *task) layOut(posix, resources *xmldoc.Node) (err error) {
 		return cmp.Or(resources, posix).Errorf("%v", bad)
 	}
 	return err
-}
-
-// assemble makes one spec of the tasks. Where they have files, each gets a folder of its own, named by its number.
-func (r *reader) assemble(at *xmldoc.Node) {
-	f, first := r.file, r.tasks[0]
-	spec := &f.Spec
-	spec.Name, spec.Request, spec.Chdir = cmp.Or(first.Name, first.Application), first.request, first.Chdir
-	spec.OS, spec.Security, f.Tasks = first.OS, first.Security, len(r.tasks)
-	f.Stated.Hosts = append(f.Stated.Hosts, first.Hosts...)
-	if first.launcher != nil {
-		spec.Properties = model.Capabilities(append(spec.Properties, model.JobType+"=mpi")...)
-	}
-	if f.Tasks > 1 {
-		spec.Array = &model.Array{IDs: []model.IDRange{{Last: f.Tasks - 1, Step: 1}}}
-	}
-	f.Interpreter, spec.Script = "#!/bin/sh", &model.Script{Dialect: model.DialectHTCondor, Streams: model.Streams{Apart: true}}
-	if slices.ContainsFunc(r.tasks, func(t task) bool { return len(t.Command) == 0 }) {
-		return
-	}
-	f.Program = &batch.Program{}
-	for i, t := range r.tasks {
-		run := batch.Run{Count: 1, Argv: t.Command, Env: t.Env, Launcher: t.launcher, Search: true}
-		if f.Tasks > 1 && (len(t.in)+len(t.out)+len(t.localIn)+len(t.localOut) > 0 || t.Streams != [3]string{}) {
-			run.Dir = strconv.Itoa(i)
-		}
-		r.placeFiles(&run, t)
-		f.Program.Runs = append(f.Program.Runs, run)
-	}
-	spec.Script.Text = []byte(f.Interpreter + "\n" + f.Program.ScriptFor(model.DialectHTCondor, spec.Array != nil, 0))
-	if int64(len(spec.Script.Text)) > batch.MaxSize || len(spec.Downloads)+len(spec.Uploads) > maxStaged {
-		r.refuse(at, "its jobs come to over %s of commands, or %d files to stage; sweep fewer in one file", model.FormatSize(batch.MaxSize), maxStaged)
-	}
-}
-
-// placeFiles adds a task's files to the spec. An input that all tasks have is fetched once, and linked to.
-func (r *reader) placeFiles(run *batch.Run, t task) {
-	spec := &r.file.Spec
-	inside := func(name string) string {
-		if name == "" || path.IsAbs(name) {
-			return name
-		}
-		return path.Join(run.Dir, name)
-	}
-	run.Stdin, run.Stdout, run.Stderr = inside(t.Streams[0]), inside(t.Streams[1]), inside(t.Streams[2])
-	link := func(name string) {
-		if top, _, _ := strings.Cut(name, "/"); run.Dir != "" && !slices.Contains(run.Links, top) {
-			run.Links = append(run.Links, top)
-		}
-	}
-	for _, name := range t.localIn {
-		if link(name); !slices.Contains(spec.Inputs, name) {
-			spec.Inputs = append(spec.Inputs, name)
-		}
-	}
-	for _, in := range t.in {
-		same := func(o model.Transfer) bool {
-			return o.Path == in.Path && o.URL == in.URL && bytes.Equal(o.Content, in.Content)
-		}
-		if shared := run.Dir != "" && !strings.Contains(in.Path, "/") && slices.ContainsFunc(r.tasks[0].in, same); !shared {
-			in.Path = inside(in.Path)
-		} else if link(in.Path); run.Dir != "0" {
-			continue
-		}
-		spec.Downloads = append(spec.Downloads, in)
-	}
-	for _, out := range t.out {
-		out.Path, out.OfTask = model.LiteralGlob(inside(out.Path)), run.Dir != ""
-		spec.Uploads = append(spec.Uploads, out)
-	}
-	for _, name := range slices.Concat(t.localOut, t.Streams[1:]) {
-		glob := model.LiteralGlob(name)
-		if run.Dir != "" {
-			glob = "[0-9]*/" + glob
-		}
-		staged := slices.ContainsFunc(t.out, func(out model.Transfer) bool { return out.Path == path.Clean(name) })
-		if filepath.IsLocal(name) && !staged && !slices.Contains(spec.Outputs, glob) {
-			spec.Outputs = append(spec.Outputs, glob)
-		}
-	}
 }

@@ -26,7 +26,7 @@ func (r *reader) readScheduling(definition *xmldoc.Node) error {
 	constraints, qos := sdl.Child("Constraints"), sdl.Child("QoS")
 	need := func(kind string, values ...string) {
 		if value := strings.Join(model.Capabilities(values...), "|"); value != "" {
-			spec.Properties = model.Capabilities(append(spec.Properties, kind+"="+value)...)
+			spec.Properties = append(spec.Properties, kind+"="+value)
 		}
 	}
 	host := func(n *xmldoc.Node) {
@@ -61,11 +61,11 @@ func (r *reader) readScheduling(definition *xmldoc.Node) error {
 		if strings.EqualFold(n.Text(), "Rescheduling") {
 			spec.Retries = reschedules
 		} else if strings.EqualFold(n.Text(), "Replication") {
-			r.file.Notices = append(r.file.Notices, n.Notef("a job runs once, so Replication is taken as a race of bids"))
+			r.notes.Noticef(n.Line, "a job runs once, so Replication is taken as a race of bids")
 			stated.Policy = string(model.Race)
 		}
 	}
-	spec.Wishes = Policies(sdl)
+	spec.Properties, spec.Wishes = model.Capabilities(spec.Properties...), Policies(sdl)
 	switch strings.ToLower(sdl.Child("Policy").Child("PolicyName").Text()) {
 	case "schedulebycpu":
 		stated.Prefer = cmp.Or(stated.Prefer, "free_cores")

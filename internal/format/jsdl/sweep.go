@@ -3,7 +3,6 @@ package jsdl
 import (
 	"cmp"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,8 +10,14 @@ import (
 	"github.com/berth/berth/internal/format/xmldoc"
 )
 
-// maxTasks bounds the jobs of one document, each of which has a command of its own.
-const maxTasks = 10_000
+const (
+	// maxTasks bounds the jobs of one document, each of which has a command of its own.
+	maxTasks = 10_000
+	// maxSwept bounds the bytes of their descriptions together, since each is read anew.
+	maxSwept = 64 << 20
+	// maxParameters bounds the places that the sweeps of one definition change.
+	maxParameters = 100
+)
 
 // level is one Sweep: its assignments step together, and at each step its inner sweeps run one after another.
 type level struct {
@@ -33,6 +38,9 @@ type target struct {
 
 // sweep calls each with the definition as it is at each point of its sweeps, or once if it has none.
 func sweep(definition *xmldoc.Node, most int, each func() error) error {
+	if all := parameters(definition); len(all) > maxParameters {
+		return all[maxParameters].Errorf("the sweeps change too many places: want at most %d", maxParameters)
+	}
 	levels, count, err := readLevels(definition, definition)
 	if err != nil {
 		return err
@@ -41,6 +49,14 @@ func sweep(definition *xmldoc.Node, most int, each func() error) error {
 		return cmp.Or(definition.Peek("Sweep"), definition).Errorf("this comes to more than %d jobs, which is the most in one file; split it, or use --array", maxTasks)
 	}
 	return walk(levels, nil, each)
+}
+
+// parameters returns the elements that name a place, in all the sweeps under parent.
+func parameters(parent *xmldoc.Node) (all []*xmldoc.Node) {
+	for _, n := range parent.All("Sweep") {
+		all = append(all, n.Find("DocumentNode", "Parameter")...)
+	}
+	return all
 }
 
 // readLevels returns the sweeps in an element, and how many points they have, or else some number above maxTasks.
@@ -167,62 +183,4 @@ func count(loop *xmldoc.Node) (values []string, err error) {
 		}
 	}
 	return values, err
-}
-
-var (
-	substringForm = regexp.MustCompile(`(?s)^substring\s*\((.*?),\s*(\d{1,6})\s*(?:,\s*(\d{1,6})\s*)?\)$`)
-	stepForm      = regexp.MustCompile(`^(//?)(?:[\w.-]+:)?([\w.-]+|\*)(?:\[(?:(\d{1,6})|@(\w+)\s*=\s*['"]([^'"]*)['"])\])?`)
-)
-
-// locate finds what an XPath names. It knows steps by name, with a position or an attribute, inside substring().
-func locate(match, root *xmldoc.Node) (t target, err error) {
-	path := match.Text()
-	if t.length = -1; substringForm.MatchString(path) {
-		m := substringForm.FindStringSubmatch(path)
-		from, _ := strconv.Atoi(m[2])
-		if path, t.start = m[1], max(from-1, 0); m[3] != "" {
-			t.length, _ = strconv.Atoi(m[3])
-		}
-	}
-	nodes := []*xmldoc.Node{xmldoc.Element("", root)}
-	for path = strings.TrimSuffix(strings.TrimSpace(path), "/text()"); path != ""; {
-		m := stepForm.FindStringSubmatch(path)
-		if m == nil {
-			return t, match.Wants("a path of names, such as //posix:Argument[2], perhaps inside substring()")
-		}
-		nodes, path = step(nodes, m), path[len(m[0]):]
-	}
-	if len(nodes) != 1 || len(nodes[0].Children()) > 0 {
-		return t, match.Errorf("%s %.200q names %d elements; want one that holds text", match.Name, match.Text(), len(nodes))
-	}
-	t.node = nodes[0]
-	return t, nil
-}
-
-func step(parents []*xmldoc.Node, m []string) (found []*xmldoc.Node) {
-	anyDepth, name, attribute := m[1] == "//", m[2], m[4]
-	position, _ := strconv.Atoi(m[3])
-	seen := map[*xmldoc.Node]bool{}
-	var visit func(*xmldoc.Node)
-	visit = func(parent *xmldoc.Node) {
-		if seen[parent] {
-			return
-		}
-		seen[parent] = true
-		n := 0
-		for _, child := range parent.Children() {
-			if name == "*" || child.Is(name) {
-				if n++; (position == 0 || n == position) && (attribute == "" || child.Attr(attribute) == m[5]) {
-					found = append(found, child)
-				}
-			}
-			if anyDepth {
-				visit(child)
-			}
-		}
-	}
-	for _, parent := range parents {
-		visit(parent)
-	}
-	return found
 }

@@ -30,6 +30,9 @@ func Write(f *batch.File) (text []byte, notices []string, err error) {
 	j.Command, j.Env, j.Streams, notices = standalone.Argv, standalone.Env, standalone.Streams, standalone.Lost
 	var sweep *xmldoc.Node
 	if a := spec.Array; a != nil {
+		if len(a.IDs) > 1 && a.Len() > maxTasks {
+			return nil, nil, &model.InvalidError{File: f.Name, Msg: fmt.Sprintf("a sweep lists each id of several ranges, and over %d is too long: make them one range", maxTasks)}
+		}
 		j.Env = append([]string{standalone.TaskVariable + "=0"}, j.Env...)
 		sweep = sweepOf(a)
 	}

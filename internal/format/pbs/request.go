@@ -16,6 +16,9 @@ import (
 // counted are the resources that make the request, in the order in which they are read. Others pass through.
 var counted = []string{"place", "select", "nodes", "procs", "ncpus", "ngpus", "gpus", "pmem", "mem", "walltime", "qos", "feature"}
 
+// maxChunks bounds the kinds of chunk between plus signs, which keeps their sums from overflow.
+const maxChunks = 10_000
+
 func (r *reader) takeResources(v string) error {
 	for _, item := range batch.Items(v) {
 		name, value, ok := strings.Cut(item, "=")
@@ -54,7 +57,7 @@ func (r *reader) request() error {
 			err = req.Validate()
 		}
 		if err != nil {
-			return r.Errorf(s.Line, "-l %s=%s: %v", name, s.Value, err)
+			return r.Errorf(s.Line, "-l %s=%.200s: %v", name, s.Value, err)
 		}
 	}
 	return nil
@@ -95,10 +98,11 @@ func (r *reader) resource(name, value string) (err error) {
 	return err
 }
 
+// need stops once the request has too many features to be valid.
 func (r *reader) need(features ...string) {
 	req := &r.Job.Spec.Request
 	for _, f := range features {
-		if !slices.Contains(strings.Split(req.Features, "&"), f) {
+		if len(req.Features) <= model.MaxFeatures && !slices.Contains(strings.Split(req.Features, "&"), f) {
 			req.Features = strings.TrimPrefix(req.Features+"&"+f, "&")
 		}
 	}
@@ -153,6 +157,9 @@ func (r *reader) takePlace(value string) error {
 
 // takeChunks reads the chunks between plus signs. read fills one in from its fields.
 func (r *reader) takeChunks(value string, read func(c *model.NodeGroup, fields []string) error) (err error) {
+	if strings.Count(value, "+") >= maxChunks {
+		return fmt.Errorf("want at most %d chunks between plus signs: give those that are alike a count", maxChunks)
+	}
 	var chunks []model.NodeGroup
 	for text := range strings.SplitSeq(value, "+") {
 		c, fields := model.NodeGroup{Count: 1}, strings.Split(text, ":")

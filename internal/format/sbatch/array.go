@@ -19,6 +19,8 @@ const (
 	maxID = math.MaxInt32
 	// maxRanges bounds the items of a list, which goes to every pilot.
 	maxRanges = 20_000
+	// maxInterleaved bounds the ranges that others start within, since each is compared with all of those.
+	maxInterleaved = 100
 )
 
 var (
@@ -70,14 +72,30 @@ func ParseArray(s string) (*model.Array, error) {
 		return nil, errTooMany
 	}
 	slices.SortFunc(a.IDs, func(x, y model.IDRange) int { return cmp.Compare(x.First, y.First) })
-	for i, r := range a.IDs {
-		for k := i + 1; k < len(a.IDs) && a.IDs[k].First <= r.Last; k++ {
-			if id, shared := sharedID(r, a.IDs[k]); shared {
-				return nil, fmt.Errorf("the index %d is there twice: want ranges that do not overlap", id)
-			}
-		}
+	if err := checkApart(a.IDs); err != nil {
+		return nil, err
 	}
 	return a, nil
+}
+
+// checkApart refuses ranges, in the order of their first ids, that have an id in common.
+func checkApart(ranges []model.IDRange) error {
+	interleaved := 0
+	for i, r := range ranges {
+		k := i + 1
+		for ; k < len(ranges) && ranges[k].First <= r.Last; k++ {
+			if id, shared := sharedID(r, ranges[k]); shared {
+				return fmt.Errorf("the index %d is there twice: want ranges that do not overlap", id)
+			}
+		}
+		if k > i+1 {
+			interleaved++
+		}
+		if interleaved > maxInterleaved {
+			return fmt.Errorf("want at most %d ranges that interleave; --each-line takes any list", maxInterleaved)
+		}
+	}
+	return nil
 }
 
 // number reads digits. None give 0, and too many the largest int.

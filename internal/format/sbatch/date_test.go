@@ -35,3 +35,18 @@ func TestParseDate(t *testing.T) {
 		}
 	}
 }
+
+// FuzzParseDate checks that a date that is taken reads back.
+func FuzzParseDate(f *testing.F) {
+	for _, seed := range []string{"now+90minutes", "tomorrow teatime", "2027-01-05T10:00:30", "12/31/27-4:00pm", "0105"} {
+		f.Add(seed)
+	}
+	now := time.Date(2027, 1, 5, 12, 0, 0, 0, time.UTC)
+	f.Fuzz(func(t *testing.T, s string) {
+		if at, err := ParseDate(s, now); err == nil {
+			if again, err := ParseDate(at.Format("2006-01-02T15:04:05"), now); err != nil || !again.Equal(at) {
+				t.Errorf("%v reads back as %v: %v", at, again, err)
+			}
+		}
+	})
+}

@@ -163,5 +163,5 @@ func (r *reader) badValue(s setting, err error) error {
 	case strings.HasPrefix(s.value, "="):
 		why = fmt.Sprintf("write --%s=VALUE, with no spaces", s.name)
 	}
-	return r.Errorf(s.line, "--%s %q: %s", s.name, s.value, why)
+	return r.Errorf(s.line, "--%s %.200q: %s", s.name, s.value, why)
 }

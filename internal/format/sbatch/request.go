@@ -27,6 +27,9 @@ func (r *reader) request(set *settings) (model.Request, error) {
 	blame := cmp.Or(
 		lastLine(set, "nodes", "ntasks", "ntasks-per-node"),
 		lastLine(set, "cpus-per-task", "cpus-per-gpu"))
+	if features := set.get("constraint"); len(features.value) > model.MaxFeatures {
+		blame = features.line
+	}
 	nodesLine, perGPU := set.get("nodes").line, set.get("mem-per-gpu")
 
 	nodes := valueOf(set.take("nodes"), parseNodes)

@@ -75,9 +75,9 @@ func (t *Task) check() (err error) {
 		if container.Validate(e.Image) != nil {
 			return fmt.Errorf("%simage %.200q: want an image, such as debian:12", field, e.Image)
 		}
-		for name, p := range map[string]string{"stdin": e.Stdin, "stdout": e.Stdout, "stderr": e.Stderr, "workdir": strings.TrimSuffix(e.Workdir, "/")} {
-			if p != "" {
-				err = cmp.Or(err, checkPath(field+name, p))
+		for _, p := range [][2]string{{"stdin", e.Stdin}, {"stdout", e.Stdout}, {"stderr", e.Stderr}, {"workdir", strings.TrimSuffix(e.Workdir, "/")}} {
+			if p[1] != "" {
+				err = cmp.Or(err, checkPath(field+p[0], p[1]))
 			}
 		}
 	}
@@ -141,7 +141,19 @@ func address(field, raw string) (*url.URL, string, error) {
 	return u, raw, nil
 }
 
+// transfers is the paths and URLs in a list. Engines name a file once for each use, and it is moved once.
+type transfers map[[2]string]bool
+
+func (listed transfers) add(list []model.Transfer, t model.Transfer) []model.Transfer {
+	if key := [2]string{t.Path, t.URL}; !listed[key] {
+		listed[key] = true
+		return append(list, t)
+	}
+	return list
+}
+
 func (t *Task) readInputs(f *batch.File, opts batch.Options) error {
+	listed := transfers{}
 	for i, in := range t.Inputs {
 		field := fmt.Sprintf("inputs[%d]", i)
 		if err := checkPath(field+".path", in.Path); err != nil {
@@ -160,10 +172,7 @@ func (t *Task) readInputs(f *batch.File, opts batch.Options) error {
 			}
 			transfer.Folder = transfer.Folder || in.Type == "" && u.Scheme == "s3" && strings.HasSuffix(raw, "/")
 		}
-		// Engines list a file once for each use.
-		if !slices.ContainsFunc(f.Spec.Downloads, func(o model.Transfer) bool { return o.Path == transfer.Path && o.URL == transfer.URL }) {
-			f.Spec.Downloads = append(f.Spec.Downloads, transfer)
-		}
+		f.Spec.Downloads = listed.add(f.Spec.Downloads, transfer)
 	}
 	return nil
 }
@@ -172,6 +181,7 @@ func (t *Task) readInputs(f *batch.File, opts batch.Options) error {
 func (o Output) Wild() bool { return o.PathPrefix != "" && strings.ContainsAny(o.Path, "*?[") }
 
 func (t *Task) readOutputs(f *batch.File) error {
+	listed := transfers{}
 	for i, out := range t.Outputs {
 		field := fmt.Sprintf("outputs[%d]", i)
 		_, raw, err := address(field, out.URL)
@@ -186,9 +196,7 @@ func (t *Task) readOutputs(f *batch.File) error {
 				transfer.URL += path.Join("/", below)
 			}
 		}
-		if !slices.ContainsFunc(f.Spec.Uploads, func(o model.Transfer) bool { return o.Path == transfer.Path && o.URL == transfer.URL }) {
-			f.Spec.Uploads = append(f.Spec.Uploads, transfer)
-		}
+		f.Spec.Uploads = listed.add(f.Spec.Uploads, transfer)
 	}
 	return nil
 }

@@ -55,13 +55,16 @@ func (p *parser) constraint() *Constraint {
 	c.text = strings.Join(strings.Fields(p.src[open.offset:p.tok.offset]+"]"), " ")
 	p.endExpr("]", open)
 
+	named := map[string]bool{}
 	for _, a := range p.doc.Attributes[first:] {
 		if strings.EqualFold(a.Name, Nodes) {
 			p.failf(a.Pos, "only a rank can use Nodes; say how many in the count, as in ClusterOf (nd) [8:16]")
 		}
-		if !slices.ContainsFunc(c.Attributes, func(name string) bool { return strings.EqualFold(name, a.Name) }) {
-			c.Attributes = append(c.Attributes, a.Name)
+		key := strings.ToLower(a.Name)
+		if named[key] {
+			continue
 		}
+		c.Attributes, named[key] = append(c.Attributes, a.Name), true
 		if strings.EqualFold(a.Name, "GPUs") || strings.EqualFold(a.Name, "GPUType") {
 			p.doc.Notices = append(p.doc.Notices, fmt.Sprintf("%s:%d: %s only picks nodes; the slot holds their cores, and none of their GPUs", p.doc.File, a.Line, a.Name))
 		}

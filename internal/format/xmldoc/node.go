@@ -137,3 +137,15 @@ func (n *Node) Find(names ...string) (found []*Node) {
 	}
 	return found
 }
+
+// Size returns about how many bytes the element would take to write, without its namespaces.
+func (n *Node) Size() int {
+	size := len("<></>") + 2*len(n.Name) + len(n.text)
+	for _, a := range n.attrs {
+		size += len(a.Name.Local) + len(a.Value)
+	}
+	for _, child := range n.children {
+		size += child.Size()
+	}
+	return size
+}

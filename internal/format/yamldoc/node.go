@@ -30,6 +30,8 @@ type Node struct {
 	Items   []*Node
 	Members []Member
 	Syntax  ast.Node // what it was read from, for editing
+
+	size int // with its aliases written out
 }
 
 // A Member is one key of a mapping.
