@@ -124,19 +124,16 @@ func parseRange(item string) (r model.IDRange, err error) {
 	return r, nil
 }
 
-// sharedID returns the lowest id that is in both ranges. It walks the one with the longer step, whose
-// remainders in the other repeat after that one's step at the latest.
+// sharedID returns the lowest id that is in both ranges, by the Chinese remainder theorem.
 func sharedID(x, y model.IDRange) (id int, shared bool) {
-	if x.Step < y.Step {
-		x, y = y, x
+	gcd, factor := x.Step, 1 // Euclid's algorithm keeps factor*x.Step equal to gcd, modulo y.Step
+	for rest, next := y.Step, 0; rest != 0; {
+		gcd, rest, factor, next = rest, gcd%rest, next, factor-gcd/rest*next
 	}
 	id = x.First + model.CeilDiv(max(y.First-x.First, 0), x.Step)*x.Step
-	for n := 0; n < y.Step && id <= min(x.Last, y.Last); n, id = n+1, id+x.Step {
-		if (id-y.First)%y.Step == 0 {
-			return id, true
-		}
-	}
-	return 0, false
+	gap, period := y.First-id, y.Step/gcd
+	id += (gap/gcd*factor%period + period) % period * x.Step
+	return id, gap%gcd == 0 && id <= min(x.Last, y.Last)
 }
 
 // takeDependency takes a --dependency that waits for Berth's own jobs to succeed. Any other is left, to be refused.

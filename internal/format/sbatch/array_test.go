@@ -56,3 +56,21 @@ func TestCallsThatNeedAnAllocation(t *testing.T) {
 		}
 	}
 }
+
+// FuzzSharedID checks the arithmetic against a walk through one of the ranges.
+func FuzzSharedID(f *testing.F) {
+	f.Add(uint16(0), uint16(3), uint8(3), uint8(4))
+	f.Add(uint16(900), uint16(1), uint8(5), uint8(3))
+	f.Add(uint16(2), uint16(4000), uint8(250), uint8(255))
+	f.Fuzz(func(t *testing.T, firstX, firstY uint16, stepX, stepY uint8) {
+		x := model.IDRange{First: int(firstX), Last: 70_000, Step: int(stepX) + 1}
+		y := model.IDRange{First: int(firstY), Last: 70_000, Step: int(stepY) + 1}
+		want := x.First
+		for want <= x.Last && (want < y.First || (want-y.First)%y.Step != 0) {
+			want += x.Step
+		}
+		if id, shared := sharedID(x, y); shared != (want <= x.Last) || shared && id != want {
+			t.Errorf("%v and %v share %d (%t), want %d", x, y, id, shared, want)
+		}
+	})
+}
