@@ -13,8 +13,6 @@ import (
 
 // The settings in this file say who may use a shared broker, and how much.
 
-const maxQuotas = 100_000
-
 // OIDC is the provider of OpenID Connect that users may sign in with. With no Issuer there is none.
 type OIDC struct {
 	Issuer, ClientID       string
@@ -86,7 +84,7 @@ func quotaSettings(q *model.Quotas) yamldoc.Field {
 func decodeQuotas(quotas *map[string]model.Quota, projects bool) yamldoc.Decoder {
 	const example = "{cores: 64, jobs: 100, spend: 500}"
 	return func(key string, n *yamldoc.Node) error {
-		if n.Shape != yamldoc.Mapping || len(n.Members) > maxQuotas {
+		if n.Shape != yamldoc.Mapping {
 			return yamldoc.ErrorAt(n.Line, "%s: want names with their quotas, such as {NAME: %s}", key, example)
 		}
 		*quotas = map[string]model.Quota{}

@@ -136,7 +136,7 @@ func (n *Notes) SetScript(f *File, lines []Line, isDirective func(Line) bool, sh
 		if cause := text.Pasted(first.Text); cause != "" {
 			return n.Errorf(1, "the #! line %s", cause)
 		}
-		f.Interpreter, lines = first.Text, lines[1:]
+		f.Interpreter, lines = strings.TrimRight(first.whole, "\r\n"), lines[1:]
 	}
 	switch {
 	case shell != "" && path.Base(shell) != f.Language():

@@ -12,16 +12,16 @@ var hereDocument = regexp.MustCompile(`(?:^|[^<])<<-?\s*["'\\]?([A-Za-z_][\w-]*)
 
 // A Line is one line of the user's file, without its end.
 type Line struct {
-	Text   string
+	Text   string // in UTF-8, since what is read from it travels in JSON
 	Number int
-	whole  string // with its end
+	whole  string // with its end, in the bytes that the shell gets
 }
 
 // Lines cuts decoded text into lines.
 func Lines(source string) []Line {
 	var lines []Line
 	for s := range strings.Lines(source) {
-		lines = append(lines, Line{strings.TrimRight(s, "\r\n"), len(lines) + 1, s})
+		lines = append(lines, Line{text.UTF8(strings.TrimRight(s, "\r\n")), len(lines) + 1, s})
 	}
 	return lines
 }

@@ -43,7 +43,7 @@ func cutWord(s string) (w, rest string, err error) {
 			return b.String(), s, nil
 		case escaped:
 			escaped = false
-			b.WriteString(s[:size])
+			b.WriteRune(c)
 		case c == '\\':
 			escaped = true
 		case bare && (c == '"' || c == '\''):
@@ -53,7 +53,7 @@ func cutWord(s string) (w, rest string, err error) {
 		case bare && text.IsCurlyQuote(c) && !isApostrophe(c, b.String()):
 			return "", "", fmt.Errorf("the directive %s", text.Pasted(string(c)))
 		default:
-			b.WriteString(s[:size]) // not c, which would lose a byte that is not UTF-8
+			b.WriteRune(c)
 		}
 		s = s[size:]
 	}

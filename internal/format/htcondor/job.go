@@ -46,9 +46,9 @@ var noMarks = strings.NewReplacer(batch.MarkJob, "", batch.MarkTask, "", batch.M
 // fixed is get for what all tasks have in common.
 func (j *job) fixed(names ...string) batch.Setting {
 	s := j.get(names...)
-	if plain := noMarks.Replace(s.Value); plain != s.Value {
+	if unmarked := noMarks.Replace(s.Value); unmarked != s.Value {
 		j.Noticef(s.Line, "%s is the same for all of an array's tasks, so the ids of the job are left out of it", names[0])
-		s.Value = plain
+		s.Value = unmarked
 	}
 	return s
 }

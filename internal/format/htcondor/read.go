@@ -30,12 +30,17 @@ var (
 	}
 )
 
+// plain returns a line as its writer saw it: with spaces for no-break ones, and no blanks at its ends.
+func plain(l batch.Line) string {
+	return strings.ReplaceAll(strings.TrimFunc(l.Text, text.IsBlank), "\u00a0", " ")
+}
+
 // Is reports whether the lines are those of a submit file.
 func Is(lines []batch.Line) bool {
 	lines = batch.WithoutHereDocuments(lines)
-	queues := slices.ContainsFunc(lines, func(l batch.Line) bool { return queueStart.MatchString(strings.TrimSpace(l.Text)) })
+	queues := slices.ContainsFunc(lines, func(l batch.Line) bool { return queueStart.MatchString(plain(l)) })
 	return slices.ContainsFunc(lines, func(l batch.Line) bool {
-		m := telltale.FindStringSubmatch(l.Text) // with no space before the =, it could be a shell's assignment
+		m := telltale.FindStringSubmatch(plain(l)) // with no space before the =, it could be a shell's assignment
 		return m != nil && (queues || m[2] != "") && (!strings.HasPrefix(lines[0].Text, "#!") || strings.Contains(lines[0].Text, "condor_submit"))
 	})
 }
@@ -123,7 +128,7 @@ func (r *reader) statement(lines []batch.Line) (s batch.Setting, rest []batch.Li
 	s.Line, rest = lines[0].Number, lines
 	for continued := true; continued && len(rest) > 0; rest = rest[1:] {
 		var part string
-		part, continued = strings.CutSuffix(strings.TrimFunc(rest[0].Text, text.IsBlank), `\`)
+		part, continued = strings.CutSuffix(plain(rest[0]), `\`)
 		if strings.HasPrefix(part, "#") {
 			part, continued = "", joined.Len() > 0
 		}

@@ -78,3 +78,10 @@ func TestTranslationsKeepTheSizeAndTheBody(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUnknownTypeOfInputIsRefused(t *testing.T) {
+	_, err := Read("job", []byte(executors+`, "inputs": [{"path": "/a", "url": "s3://lab/a", "type": "folder"}]}`), batch.Options{})
+	if want := `job: inputs[0].type "folder": want FILE or DIRECTORY`; err == nil || err.Error() != want {
+		t.Errorf("got %v, want %s", err, want)
+	}
+}

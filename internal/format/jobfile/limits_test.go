@@ -44,9 +44,11 @@ func TestFilesPastALimitAreRefused(t *testing.T) {
 		"with its sweeps written out, this comes to over 64M":              definition("<Argument>"+strings.Repeat("a", 10_000)+"</Argument>", "<Sweep>"+loop+"</Sweep>"),
 		"the sweeps change too many places: want at most 100":              definition("", "<Sweep>"+strings.Repeat(loop, 101)+"</Sweep>"),
 	} {
-		if _, err := Read("job", []byte(source), batch.Options{}); err == nil || !strings.Contains(err.Error(), want) || len(err.Error()) > 500 {
-			t.Errorf("%.60q gives %.600v, want %q", source, err, want)
-		}
+		t.Run(want, func(t *testing.T) {
+			if _, err := Read("job", []byte(source), batch.Options{}); err == nil || !strings.Contains(err.Error(), want) || len(err.Error()) > 500 {
+				t.Errorf("%.60q gives %.600v", source, err)
+			}
+		})
 	}
 }
 

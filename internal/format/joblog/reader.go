@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"time"
+
+	"github.com/berth/berth/internal/format/text"
 )
 
 // The formats that a Reader tells apart.
@@ -137,8 +139,8 @@ func (r *Reader) name(field []byte) string {
 	}
 	s, ok := r.names[string(field)]
 	if !ok {
-		s = string(field)
-		r.names[s] = s
+		s = text.UTF8(string(field))
+		r.names[string(field)] = s
 	}
 	return s
 }

@@ -26,7 +26,7 @@ func TestQuoting(t *testing.T) {
 		`-Ja --job-name=`:    "",
 		"-J\na":              "a",
 		"-J\ta\r":            "a",
-		"-J caf\xe9":         "caf\xe9",
+		"-J caf\xe9":         "café",
 		"-J\u00a0a\u00a0# b": "a",
 		"-\u200bJ a\u200b":   "a",
 		`-J Ann’s–2 # “c”`:   "Ann’s–2",

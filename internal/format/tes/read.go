@@ -63,6 +63,16 @@ func checkPath(field, p string) error {
 	return nil
 }
 
+// settleType gives the type of an input or an output the standard's spelling.
+func settleType(field string, kind *string) error {
+	spelt := strings.ToUpper(strings.TrimSpace(*kind))
+	if !slices.Contains([]string{"", File, Directory}, spelt) {
+		return fmt.Errorf("%s.type %.40q: want %s or %s", field, *kind, File, Directory)
+	}
+	*kind = spelt
+	return nil
+}
+
 func (t *Task) check() (err error) {
 	if len(t.Executors) == 0 {
 		return errors.New("it has no executors, so there is nothing to run")
@@ -80,6 +90,12 @@ func (t *Task) check() (err error) {
 				err = cmp.Or(err, checkPath(field+p[0], p[1]))
 			}
 		}
+	}
+	for i := range t.Inputs {
+		err = cmp.Or(err, settleType(fmt.Sprintf("inputs[%d]", i), &t.Inputs[i].Type))
+	}
+	for i := range t.Outputs {
+		err = cmp.Or(err, settleType(fmt.Sprintf("outputs[%d]", i), &t.Outputs[i].Type))
 	}
 	for i, volume := range t.Volumes {
 		err = cmp.Or(err, checkPath(fmt.Sprintf("volumes[%d]", i), volume))

@@ -27,8 +27,8 @@ const (
 )
 
 var (
-	opening  = regexp.MustCompile(`^\s*<(?:\?xml|!--|!(?i:doctype)|[A-Za-z_][\w.:-]*(?:\s+[\w.:-]+\s*=|\s*/?>))`)
-	declared = regexp.MustCompile(`^\s*<\?xml[^>]*encoding\s*=\s*["']([^"']*)`)
+	opening  = regexp.MustCompile(`^\s*<(?:(?i:\?xml|!doctype)|!--|[A-Za-z_][\w.:-]*(?:\s+[\w.:-]+\s*=|\s*/?>))`)
+	declared = regexp.MustCompile(`(?i)^\s*<\?xml[^>]*encoding\s*=\s*["']([^"']*)`)
 	western  = regexp.MustCompile(`(?i)^(?:utf-?8|(?:us-)?ascii|iso[-_]?8859-1|latin-?1|(?:windows-|cp)1252)$`)
 )
 

@@ -28,6 +28,7 @@ var slips = []struct {
 }{
 	{regexp.MustCompile(`^ *\t\s*[^\s#]`), "this line is indented with a tab; YAML wants spaces"},
 	{regexp.MustCompile(`^(?: *|[^#]*[:-])\x{A0}`), noBreakSpace},
+	{regexp.MustCompile(`^ *[–—•] `), "this line starts with a typographic dash or a bullet, as text from a word processor may; type - in its place"},
 	{regexp.MustCompile("^```"), "this line is Markdown's and not YAML; remove it, and the like one at the end"},
 }
 
@@ -58,7 +59,7 @@ func parseYAML(src string) (*Node, error) {
 
 func checkLimits(tokens token.Tokens) error {
 	if len(tokens) > maxTokens {
-		return ErrorAt(tokens[maxTokens].Position.Line, "the file holds too many values; is it the right one?")
+		return ErrorAt(tokens[maxTokens].Position.Line, "the file holds too many values; want at most %d keys, values and marks between them", maxTokens)
 	}
 	brackets, run := 0, 0 // run counts the like of "- - -", each of which opens a level
 	for _, t := range tokens {
