@@ -40,7 +40,7 @@ func New() *Client {
 func checkRedirect(r *http.Request, via []*http.Request) error {
 	r.Header.Del("Referer") // it has the last URL's query
 	switch last := via[len(via)-1]; {
-	case len(via) >= maxRedirects:
+	case len(via) > maxRedirects:
 		return refusef("it redirects more than %d times", maxRedirects)
 	case last.URL.Scheme == "https" && r.URL.Scheme != "https":
 		return refusef("it redirects to %s, which is not encrypted", Redact(r.URL.String()))

@@ -157,8 +157,13 @@ func (q *Qsub) takeRerun(v string) (err error) {
 	return err
 }
 
+// IsShell reports whether -S can name a program, for all hosts alike.
+func IsShell(program string) bool {
+	return strings.HasPrefix(program, "/") && !strings.ContainsAny(program, "@, ")
+}
+
 func (q *Qsub) takeShell(v string) error {
-	if !strings.HasPrefix(v, "/") || strings.ContainsAny(v, "@, ") {
+	if !IsShell(v) {
 		return errors.New("want the full path of one shell for all hosts, such as /bin/bash")
 	}
 	q.shell = v

@@ -46,10 +46,10 @@ func Write(f *batch.File) ([]byte, []string, error) {
 func writeShell(w *batch.Writer) {
 	words, language := strings.Fields(strings.TrimPrefix(w.From.Interpreter, "#!")), w.From.Language()
 	switch {
-	case len(words) == 1:
+	case len(words) == 1 && batch.IsShell(words[0]):
 		w.Option("-S", "the shell", words[0])
 		return
-	case len(words) > 1 && path.Base(words[0]) == language:
+	case len(words) > 1 && batch.IsShell(words[0]) && path.Base(words[0]) == language:
 		w.Option("-S", "the shell", words[0])
 	case language == "bash" || language == "sh":
 		if w.Linef("-S /bin/%s", language); len(words) == 2 {

@@ -52,6 +52,9 @@ func Write(f *batch.File) (text []byte, notices []string, err error) {
 		notices = append(notices, fmt.Sprintf("%s: it names no image, so the task has %s", f.Name, DefaultImage))
 	}
 	e := &t.Executors[0]
+	if !path.IsAbs(e.Workdir) {
+		e.Workdir = path.Join(Workdir, e.Workdir)
+	}
 	inside := func(name string) string {
 		if name == "" || path.IsAbs(name) {
 			return name
@@ -68,6 +71,9 @@ func Write(f *batch.File) (text []byte, notices []string, err error) {
 	}
 	for _, name := range append(spec.Inputs, spec.Outputs...) {
 		notices = append(notices, fmt.Sprintf("%s: not translated, since a task's files need URLs: %s", f.Name, name))
+	}
+	if err := t.check(); err != nil {
+		return nil, nil, &model.InvalidError{File: f.Name, Msg: "it can't be translated, since the task would have " + err.Error()}
 	}
 	text, err = json.MarshalIndent(t, "", "  ")
 	return append(text, '\n'), notices, err
