@@ -174,14 +174,16 @@ func (e *Expression) Of(site *model.Site, desc *model.Description, q model.Queue
 			return 1
 		}
 	case int:
-		return float64(value)
+		return bounded(float64(value))
 	case float64:
 		if !math.IsNaN(value) {
-			return max(min(value, 1e15), -1e15)
+			return bounded(value)
 		}
 	}
 	return 0
 }
+
+func bounded(value float64) float64 { return max(min(value, 1e15), -1e15) }
 
 func (e *Expression) gather(site *model.Site, desc *model.Description, q model.Queue, now Now) {
 	price, own := model.Price{}, false
