@@ -20,8 +20,8 @@ import (
 // ErrTooLarge is returned once an archive has passed the limit that it was unpacked with.
 var ErrTooLarge = errors.New("it is too large")
 
-// entryCost is what a file or a folder counts for besides its content, so that a limit bounds their number too.
-const entryCost = 4096
+// EntryCost is what a file or a folder counts for besides its content, so that a limit bounds their number too.
+const EntryCost = 4096
 
 // The limits of an entry's name.
 const (
@@ -65,7 +65,7 @@ func Unpack(r io.Reader, dir string, how Unpacking) (size int64, err error) {
 		for dir := path.Dir(name); dir != "." && !folders[dir]; dir = path.Dir(dir) { // those that it only implies
 			folders[dir], entries = true, entries+1
 		}
-		if size, cost = size+h.Size, cost+entries*entryCost+min(h.Size, model.PiB); how.Most > 0 && cost > how.Most {
+		if size, cost = size+h.Size, cost+entries*EntryCost+min(h.Size, model.PiB); how.Most > 0 && cost > how.Most {
 			return size, ErrTooLarge
 		}
 		if h.Typeflag == tar.TypeDir {

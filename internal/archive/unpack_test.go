@@ -34,7 +34,7 @@ func packed(tb testing.TB, headers ...tar.Header) []byte {
 	return b.Bytes()
 }
 
-const room = 10 * entryCost
+const room = 10 * EntryCost
 
 func TestBadArchivesAreRefused(t *testing.T) {
 	for _, c := range []struct {
@@ -92,9 +92,9 @@ func FuzzUnpack(f *testing.F) {
 			case !strings.HasPrefix(path, dir+"/") || info.Mode().Type()&^fs.ModeDir != 0:
 				t.Errorf("it left %s, of mode %v", path, info.Mode())
 			case info.IsDir():
-				cost += entryCost
+				cost += EntryCost
 			default:
-				cost += entryCost + info.Size()
+				cost += EntryCost + info.Size()
 			}
 			return err
 		})

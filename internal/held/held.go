@@ -48,12 +48,11 @@ func (f *Files) Find(owner, id string) (string, error) {
 
 // Room returns how much of a limit an owner has left.
 func (f *Files) Room(owner string, limit int64) int64 {
-	const entryCost = 4096
 	used := stage.Measure(filepath.Join(f.Dir, owner))
 	if used.Files >= stage.MaxInputFiles { // the rest was not counted
 		return 0
 	}
-	return max(limit-used.Bytes-int64(used.Files)*entryCost, 0)
+	return max(limit-used.Bytes-int64(used.Files)*archive.EntryCost, 0)
 }
 
 // Take unpacks an upload of at most so many bytes, within the owner's limit.
