@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
 
 	"github.com/spf13/cobra"
@@ -21,11 +22,15 @@ func (a *app) serveCommand() *cobra.Command {
 for service managers, for watching its log, and with --listen, for sharing it.`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			report := starter()
 			if o.Home, err = homeWith(database); err == nil {
 				err = serve.Run(cmd.Context(), o)
 			}
 			if held, ok := errors.AsType[*home.HeldError](err); ok && held.Here && unlessRunning {
 				return nil
+			}
+			if err != nil {
+				fmt.Fprintf(report, "%.1000s", err) // which fits in a pipe that nobody is reading yet
 			}
 			return err
 		},

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,9 +16,6 @@ import (
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/model"
 )
-
-// maxLogSize is the size at which the broker's log is set aside, at its next start.
-const maxLogSize = 8 << 20
 
 // start starts a broker in the background, unless one is running, and waits until one answers.
 func (c *connection) start(ctx context.Context) error {
@@ -60,35 +59,57 @@ func (c *connection) spawn() (<-chan error, error) {
 	if err != nil {
 		return nil, err
 	}
-	path := c.home.LogFile()
-	if info, err := os.Stat(path); err == nil && info.Size() > maxLogSize {
-		_ = os.Rename(path, path+".1") // at worst it grows on
-	}
-	log, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
+	log, err := c.home.OpenLog()
 	if err != nil {
 		return nil, err
 	}
 	from, _ := log.Seek(0, io.SeekEnd)
+	report, reporter, err := os.Pipe()
+	if err != nil {
+		return nil, errors.Join(err, log.Close())
+	}
+	defer reporter.Close()
 
 	cmd := exec.Command(self, "serve", "--unless-running")
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = "/", os.Environ(), log, log
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = "/", append(os.Environ(), starterVariable+"=1"), log, log
+	cmd.ExtraFiles = []*os.File{reporter}
 	if os.Getenv("BERTH_HOME") != "" {
 		cmd.Env = append(cmd.Env, "BERTH_HOME="+filepath.Dir(c.home.ConfigFile))
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		log.Close()
+		report.Close()
 		return nil, fmt.Errorf("start the broker: %w", err)
 	}
 	exited := make(chan error, 1)
 	go func() {
 		defer log.Close()
+		defer report.Close()
 		if err := cmd.Wait(); err == nil || !cmd.ProcessState.Exited() {
 			exited <- nil
 			return
 		}
-		said, _ := io.ReadAll(io.NewSectionReader(log, from, 4096))
-		exited <- fmt.Errorf("the broker did not start: %s", strings.TrimPrefix(strings.TrimSpace(string(said)), "berth: "))
+		said, _ := io.ReadAll(report)
+		if len(said) == 0 { // it has crashed
+			said, _ = io.ReadAll(io.NewSectionReader(log, from, 4096))
+		}
+		exited <- fmt.Errorf("the broker did not start: %s", cmp.Or(strings.TrimSpace(string(said)), cmd.ProcessState.String()))
 	}()
 	return exited, nil
+}
+
+// starterVariable tells a broker that its descriptor 3 is a pipe to the command that has started it. Its
+// log can't say why it gives up, if that is for a full disk.
+const starterVariable = "BERTH_STARTER"
+
+// starter returns that pipe, or a writer to nobody. The programs that the broker starts get neither.
+func starter() io.Writer {
+	const descriptor = 3
+	if os.Getenv(starterVariable) == "" {
+		return io.Discard
+	}
+	os.Unsetenv(starterVariable)
+	syscall.CloseOnExec(descriptor)
+	return os.NewFile(descriptor, "starter")
 }

@@ -133,12 +133,16 @@ func (d *Daemon) flush() {
 
 // fail gives up what is in memory, which may be ahead of the store.
 func (d *Daemon) fail(err error) {
+	if trouble, ok := errors.AsType[*store.Error](err); ok {
+		err = trouble // it says all, whichever step has met it
+	}
 	if d.failure == nil || d.failure.Error() != err.Error() {
 		d.log.Error("the store failed; nothing more is done until it works again", "error", err)
 	}
 	d.endTerm()
 	d.failure = err
 	d.failing.Store(&err)
+	d.watchers.failed(err)
 	d.alarm.Reset(recoverAfter)
 	if errors.Is(err, store.ErrDeposed) {
 		d.Stop()

@@ -32,6 +32,7 @@ type term struct {
 	calls    int                 // under way
 	keys     map[orderKey]placed // the orders that are not committed yet
 	outdated bool                // the settings have changed
+	cramped  int                 // the calls that wait for room for output
 	lookout  lookout
 
 	credentials []*model.Credential
@@ -165,6 +166,9 @@ func (t *term) Go(name string, call engine.Call) (abort func()) {
 			return // it has thawed after a freeze, and the next leader sees to this
 		}
 		answer := call(ctx, t.sites[name])
+		for t.daemon.lacksRoom(answer) && t.awaitRoom(ctx) {
+			answer = call(ctx, t.sites[name])
+		}
 		t.post(func(now time.Time) {
 			t.calls--
 			learner, _, _ := strings.Cut(name, "@") // a seat teaches its site

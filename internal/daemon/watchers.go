@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -19,7 +20,7 @@ type status struct {
 }
 
 func (t *term) status(id model.JobID) status {
-	return status{t.Holdup(id), t.Placing(id), t.Outlooks(id)}
+	return status{cmp.Or(t.roomHoldup(), t.Holdup(id)), t.Placing(id), t.Outlooks(id)}
 }
 
 func (s status) equal(other status) bool {
@@ -166,11 +167,18 @@ func (w *watchers) committed(changed *model.Records, parentOf func(model.JobID) 
 }
 
 // refresh wakes the clients of the jobs whose status has changed.
-func (w *watchers) refresh(t *term) {
+func (w *watchers) refresh(t *term) { w.show(t.status) }
+
+// failed gives every job that is followed the one reason why nothing happens.
+func (w *watchers) failed(err error) {
+	w.show(func(model.JobID) status { return status{holdup: err.Error()} })
+}
+
+func (w *watchers) show(statusOf func(model.JobID) status) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for id, job := range w.jobs {
-		if now := t.status(id); !now.equal(job.status) {
+		if now := statusOf(id); !now.equal(job.status) {
 			job.status = now
 			w.wake(id, false)
 		}

@@ -3,6 +3,7 @@ package failover
 import (
 	"context"
 	"crypto/subtle"
+	"errors"
 	"net/http"
 	"strings"
 	"sync"
@@ -121,8 +122,8 @@ func (s *Service) knows(secret string) bool {
 }
 
 func (s *Service) answer(h http.Handler, w http.ResponseWriter, r *http.Request) (why string) {
-	// A database that others share is one that restarts, and is worth waiting for.
-	if err := s.Failure(); err != nil && s.Tenure != nil {
+	// A database that others share is one that restarts, and is worth waiting for, unless it needs a person.
+	if err := s.Failure(); err != nil && s.Tenure != nil && !errors.As(err, new(*store.Error)) {
 		return "the database does not answer"
 	}
 	h.ServeHTTP(w, r)

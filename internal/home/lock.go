@@ -37,6 +37,7 @@ func (e *HeldError) Error() string {
 // Lock claims the home for a broker, until unlock or the end of the process. It returns a *HeldError
 // if another has it.
 func (h Home) Lock() (unlock func(), err error) {
+	defer func() { err = h.explainRoom(err) }()
 	if err := os.MkdirAll(h.State, 0o700); err != nil {
 		return nil, err
 	}
@@ -118,6 +119,3 @@ func (h Home) holder(f *os.File, host string, locked bool) *HeldError {
 }
 
 func (h Home) lockFile() string { return filepath.Join(h.State, "broker.lock") }
-
-// LogFile returns where a broker that was started in the background writes its log.
-func (h Home) LogFile() string { return filepath.Join(h.State, "broker.log") }

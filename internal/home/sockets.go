@@ -27,7 +27,8 @@ func (h Home) AgentSocket(identity string) (string, error) {
 
 // socket returns a path in a folder that only this user can enter, which it makes if need be. That is
 // under the state folder, unless the path would be too long or other hosts share it.
-func (h Home) socket(name string) (string, error) {
+func (h Home) socket(name string) (_ string, err error) {
+	defer func() { err = h.explainRoom(err) }()
 	if err := os.MkdirAll(h.State, 0o700); err != nil {
 		return "", err
 	}

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"encoding/json"
 	"errors"
-	"fmt"
 
 	"github.com/berth/berth/internal/model"
 )
@@ -19,7 +17,7 @@ const latest = ` WHERE job IN (
 // Pilots returns the bids and grants of the latest so many holders of a pool, and children of an array.
 // Either may be 0.
 func (s *Store) Pilots(ctx context.Context, pool model.SlotID, array model.JobID, limit int) (r model.Records, err error) {
-	err = transact(ctx, s.reader, func(tx *sql.Tx) error {
+	err = s.reader.view(ctx, func(tx *sql.Tx) error {
 		var errs [2]error
 		r.Bids, errs[0] = records[model.Bid](ctx, tx, `SELECT record FROM bids`+latest, pool, array, limit)
 		r.Grants, errs[1] = records[model.Grant](ctx, tx, `SELECT record FROM grants`+latest, pool, array, limit)
@@ -55,23 +53,12 @@ func (s *Store) State(ctx context.Context, owner string, array, id model.JobID) 
 // Batches returns so many of an array's batches that come after a cursor, which starts at 0, and the
 // cursor for the next.
 func (s *Store) Batches(ctx context.Context, array model.JobID, cursor int64, limit int) (batches []*model.Batch, next int64, err error) {
-	rows, err := s.reader.QueryContext(ctx, `SELECT id, record FROM batches WHERE job = $1 AND id > $2 ORDER BY id LIMIT $3`, array, cursor, limit)
-	if err != nil {
-		return nil, cursor, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var data []byte
-		batch := new(model.Batch)
-		if err := rows.Scan(&cursor, &data); err != nil {
-			return nil, cursor, err
-		}
-		if err := json.Unmarshal(data, batch); err != nil {
-			return nil, cursor, fmt.Errorf("the database is damaged: %w", err)
-		}
-		batches = append(batches, batch)
-	}
-	return batches, cursor, rows.Err()
+	const query = `SELECT id, record FROM batches WHERE job = $1 AND id > $2 ORDER BY id LIMIT $3`
+	batches, err = scanAll(ctx, s.reader, query, []any{array, cursor, limit}, func(rows *sql.Rows, batch **model.Batch) error {
+		*batch = new(model.Batch)
+		return rows.Scan(&cursor, asJSON[model.Batch]{*batch})
+	})
+	return batches, cursor, err
 }
 
 // TaskBatches returns a batch with the one result for each start of the task at a position, oldest first.

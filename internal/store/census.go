@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 
 	"github.com/berth/berth/internal/model"
 )
@@ -9,21 +10,15 @@ import (
 // CountJobs counts an owner's jobs, or with [model.Anyone] everybody's. An array counts once.
 func (s *Store) CountJobs(ctx context.Context, owner string) (map[model.JobState]int, error) {
 	c := owned(owner, `NOT holder AND parent = 0`)
-	rows, err := s.reader.QueryContext(ctx, `SELECT state, count(*) FROM jobs WHERE `+c.String()+` GROUP BY state`, c.args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
 	counts := map[model.JobState]int{}
-	for rows.Next() {
+	err := eachRow(ctx, s.reader, `SELECT state, count(*) FROM jobs WHERE `+c.String()+` GROUP BY state`, c.args, func(rows *sql.Rows) error {
 		var state model.JobState
 		var n int
-		if err := rows.Scan(&state, &n); err != nil {
-			return nil, err
-		}
+		err := rows.Scan(&state, &n)
 		counts[state] = n
-	}
-	return counts, rows.Err()
+		return err
+	})
+	return counts, err
 }
 
 // CountAgreements counts all owners' agreements whose slots are still in use.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"time"
 
 	"github.com/berth/berth/internal/ledger"
@@ -27,12 +28,7 @@ func (s *Store) Charges(ctx context.Context, f ledger.Filter, each func(model.Ch
 	c.add(!f.Since.IsZero(), `at >= ?`, f.Since.UnixMilli())
 	c.add(!f.Until.IsZero(), `at < ?`, f.Until.UnixMilli())
 	c.among("site", f.Sites)
-	rows, err := s.reader.QueryContext(ctx, `SELECT `+chargeColumns+` FROM charges WHERE `+c.String(), c.args...)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
+	return eachRow(ctx, s.reader, `SELECT `+chargeColumns+` FROM charges WHERE `+c.String(), c.args, func(rows *sql.Rows) error {
 		var c model.Charge
 		var at int64
 		err := rows.Scan(&at, &c.Owner, &c.Project, &c.Site, &c.Queue, &c.Slot, &c.Bid,
@@ -42,6 +38,6 @@ func (s *Store) Charges(ctx context.Context, f ledger.Filter, each func(model.Ch
 		}
 		c.At = time.UnixMilli(at)
 		each(c)
-	}
-	return rows.Err()
+		return nil
+	})
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
-	"io"
 	"slices"
 
 	"github.com/berth/berth/internal/broker"
@@ -41,7 +39,7 @@ func (s *Store) Lead(ctx context.Context, settings config.Config) (broker.State,
 	var state broker.State
 	last := &state.Last
 	var epoch int64
-	err := s.write(ctx, func(w *writer) error {
+	err := s.writeAs(ctx, "load", func(w *writer) error {
 		tx := w.tx
 		err := tx.QueryRowContext(ctx, `UPDATE broker SET epoch = epoch + 1 WHERE holder = $1
 			RETURNING epoch, commits, restored, last_job, last_slot, last_bid, last_grant, (SELECT COALESCE(MAX(id), 0) FROM jobs)`, s.holder).
@@ -50,6 +48,13 @@ func (s *Store) Lead(ctx context.Context, settings config.Config) (broker.State,
 			return ErrDeposed
 		} else if err != nil {
 			return err
+		}
+		// A database never goes back by itself, so one that is behind its mark was put back from a backup.
+		// Ids carry on from the mark: the lost ones still name logs here and folders at the sites.
+		if commits, marked := s.mark(); commits > s.commits {
+			s.commits, state.Last, state.Restored = commits, marked, true
+			w.queue(`UPDATE broker SET commits = $1, last_job = $2, last_slot = $3, last_bid = $4, last_grant = $5, restored = TRUE`,
+				commits, last.Job, last.Slot, last.Bid, last.Grant)
 		}
 		for _, site := range settings.Sites {
 			w.queue(putSite, site.Name, epoch, encode(w, site))
@@ -77,17 +82,9 @@ func (s *Store) Lead(ctx context.Context, settings config.Config) (broker.State,
 		return nil
 	})
 	if err != nil {
-		return state, fmt.Errorf("load %s: %w", s.path, errors.Unwrap(err))
+		return state, err
 	}
 	s.epoch = epoch
-
-	// A database never goes back by itself, so one that is behind its mark was put back from a backup.
-	// Ids carry on from the mark: the lost ones still name logs here and folders at the sites.
-	var commits int64
-	var marked model.LastIDs
-	if _, err := fmt.Fscan(io.NewSectionReader(s.highWater, 0, 256), &commits, &marked.Job, &marked.Slot, &marked.Bid, &marked.Grant); err == nil && commits > s.commits {
-		s.commits, state.Last, state.Restored = commits, marked, true
-	}
 	return state, nil
 }
 
@@ -128,8 +125,7 @@ func (s *Store) Commit(ctx context.Context, changed *model.Records, last model.L
 	for _, j := range changed.Jobs {
 		s.newestJob = max(s.newestJob, j.ID)
 	}
-	// The mark may lag behind the database, so it needs no sync, and a failure to write it no answer.
-	_, _ = s.highWater.WriteAt(fmt.Appendf(nil, "%19d %19d %19d %19d %19d\n", s.commits, last.Job, last.Slot, last.Bid, last.Grant), 0)
+	s.raiseMark(last)
 	return nil
 }
 

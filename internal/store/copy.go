@@ -34,7 +34,7 @@ type Copying struct {
 
 // CopyFrom makes this store what another is at one moment, wholly or not at all. No broker may be using it.
 func (s *Store) CopyFrom(ctx context.Context, from *Store, how Copying) error {
-	return transact(ctx, from.reader, func(source *sql.Tx) error {
+	return transact(ctx, from.reader.db, func(source *sql.Tx) error {
 		return s.write(ctx, func(w *writer) error {
 			var used, led bool
 			err := w.tx.QueryRowContext(ctx, `UPDATE broker SET epoch = epoch RETURNING commits > 0 OR EXISTS (SELECT 1 FROM tokens)`).Scan(&used)
@@ -53,7 +53,7 @@ func (s *Store) CopyFrom(ctx context.Context, from *Store, how Copying) error {
 				w.queue(`DELETE FROM ` + table)
 			}
 			for _, table := range tables {
-				if err := w.copyTable(source, table); err != nil {
+				if err := w.copyTable(from, source, table); err != nil {
 					return fmt.Errorf("copy the table %s: %w", table, err)
 				}
 			}
@@ -66,10 +66,10 @@ func (s *Store) CopyFrom(ctx context.Context, from *Store, how Copying) error {
 	})
 }
 
-func (w *writer) copyTable(source *sql.Tx, table string) error {
+func (w *writer) copyTable(from *Store, source *sql.Tx, table string) error {
 	rows, err := source.QueryContext(w.ctx, `SELECT * FROM `+table)
 	if err != nil {
-		return err
+		return from.explain(err)
 	}
 	defer rows.Close()
 	columns, err := rows.ColumnTypes()
@@ -93,7 +93,7 @@ func (w *writer) copyTable(source *sql.Tx, table string) error {
 			return w.err
 		}
 	}
-	return errors.Join(rows.Err(), w.flush())
+	return errors.Join(from.explain(rows.Err()), w.flush())
 }
 
 // holderOf returns what takes a column of a type from either database, and gives it to either.

@@ -64,7 +64,7 @@ func (s *Store) page(ctx context.Context, table string, c conditions, f Filter, 
 	c.add(len(f.States) > 0, `state IN (SELECT value FROM json_each(?))`, set(f.States))
 	c.add(f.Before != 0, `id < ?`, f.Before)
 	search := fmt.Sprintf(`SELECT CAST(id AS TEXT) FROM %s WHERE %s ORDER BY id DESC LIMIT %d`, table, &c, f.Limit)
-	err = transact(ctx, s.reader, func(tx *sql.Tx) error {
+	err = s.reader.view(ctx, func(tx *sql.Tx) error {
 		ids, err := values[int64](ctx, tx, search, c.args...)
 		if err == nil {
 			page, err = load(ctx, tx, jobs, set(ids))

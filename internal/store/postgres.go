@@ -12,13 +12,11 @@ import (
 	"io/fs"
 	"net"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
@@ -79,8 +77,9 @@ func openPostgres(ctx context.Context, url, mark string) (*Store, error) {
 	}
 	s := &Store{
 		path:     fmt.Sprintf("postgres://%s@%s/%s", settings.User, net.JoinHostPort(settings.Host, strconv.Itoa(int(settings.Port))), settings.Database),
-		postgres: true, writer: pool(1, writerSession), reader: pool(4, readerSession),
+		postgres: true, writer: pool(1, writerSession),
 	}
+	s.reader = reader{pool(4, readerSession), s}
 	if mark != "" {
 		err = s.openMark(mark)
 	}
@@ -212,15 +211,4 @@ func (r unescapedRows) Next(row []driver.Value) error {
 		}
 	}
 	return err
-}
-
-// Passing reports whether an error is one of a database that is out of reach, or is changing hands.
-func Passing(err error) bool {
-	_, network := errors.AsType[*net.OpError](err)
-	_, connecting := errors.AsType[*pgconn.ConnectError](err)
-	if said, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return strings.HasPrefix(said.Code, "08") || strings.HasPrefix(said.Code, "57") || said.Code == "25P03"
-	}
-	return network || connecting || pgconn.SafeToRetry(err) ||
-		slices.ContainsFunc([]error{ErrDeposed, driver.ErrBadConn, sql.ErrTxDone, io.ErrUnexpectedEOF, context.Canceled}, func(e error) bool { return errors.Is(err, e) })
 }

@@ -54,39 +54,29 @@ func (s *Store) SlotRemains(ctx context.Context, ids []model.SlotID) (map[model.
 }
 
 // remains groups the jobs that a query selects by an expression.
-func remains[ID ~int64](ctx context.Context, db *sql.DB, group, jobs, ids string) (map[ID]*Remains, error) {
-	rows, err := db.QueryContext(ctx, `SELECT `+group+`, record,
+func remains[ID ~int64](ctx context.Context, db querier, group, jobs, ids string) (map[ID]*Remains, error) {
+	query := `SELECT ` + group + `, record,
 			(SELECT '[' || COALESCE(string_agg(record, ',' ORDER BY id), '') || ']' FROM bids WHERE job = jobs.id),
 			COALESCE((SELECT record -> 'array' ->> 'lines' FROM specs WHERE job = jobs.id AND jobs.record ->> 'tally' IS NOT NULL), ''),
 			COALESCE((SELECT '[' || (record -> 'submit_dir') || ',' || (record -> 'result_dir') || ']' FROM specs WHERE job = jobs.id AND parent = 0), 'null')
-		FROM jobs WHERE id IN (`+jobs+`) ORDER BY id DESC`, ids)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
+		FROM jobs WHERE id IN (` + jobs + `) ORDER BY id DESC`
 	all := map[ID]*Remains{}
-	for rows.Next() {
+	err := eachRow(ctx, db, query, []any{ids}, func(rows *sql.Rows) error {
 		var id ID
-		var job, bids []byte
+		var job model.Job
 		var one Remains
-		if err := rows.Scan(&id, &job, &bids, &one.Lines, asJSON[[]string]{&one.Held}); err != nil {
-			return nil, err
-		}
-		j := new(model.Job)
-		if err := json.Unmarshal(job, j); err != nil {
-			return nil, err
-		}
-		if err := json.Unmarshal(bids, &one.Bids); err != nil {
-			return nil, err
+		if err := rows.Scan(&id, asJSON[model.Job]{&job}, asJSON[[]*model.Bid]{&one.Bids}, &one.Lines, asJSON[[]string]{&one.Held}); err != nil {
+			return err
 		}
 		if all[id] == nil {
 			all[id] = &Remains{}
 		}
 		r := all[id]
-		r.Jobs, r.Bids, r.Lines = append(r.Jobs, j), append(r.Bids, one.Bids...), one.Lines
+		r.Jobs, r.Bids, r.Lines = append(r.Jobs, &job), append(r.Bids, one.Bids...), one.Lines
 		r.Held = append(r.Held, one.Held...)
-	}
-	return all, rows.Err()
+		return nil
+	})
+	return all, err
 }
 
 // Guests returns the jobs in a booked slot, and for the child of an array, that array.

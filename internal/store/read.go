@@ -47,7 +47,7 @@ func (s *Store) Events(ctx context.Context, id model.JobID) ([]*model.Event, err
 }
 
 func (s *Store) read(ctx context.Context, jobs string, args ...any) (records model.Records, err error) {
-	err = transact(ctx, s.reader, func(tx *sql.Tx) error {
+	err = s.reader.view(ctx, func(tx *sql.Tx) error {
 		records, err = load(ctx, tx, jobs, args...)
 		return err
 	})
@@ -70,7 +70,7 @@ func load(ctx context.Context, tx *sql.Tx, jobs string, args ...any) (r model.Re
 		return r, err
 	}
 	if len(specs) != len(r.Jobs) {
-		return r, errors.New("the database is damaged: a job has no spec")
+		return r, damage{errors.New("a job has no spec")}
 	}
 	for i, j := range r.Jobs {
 		j.Spec = specs[i]

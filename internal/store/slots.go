@@ -18,7 +18,7 @@ func parts(slots string) string {
 // readSlots returns the slots that a query selects, with the jobs of their parts. A pool may have none. Any
 // other slot is left out once its job has been retried in another, as is that of a child of an array.
 func (s *Store) readSlots(ctx context.Context, slots string, args ...any) (r model.Records, err error) {
-	err = transact(ctx, s.reader, func(tx *sql.Tx) error {
+	err = s.reader.view(ctx, func(tx *sql.Tx) error {
 		if r, err = load(ctx, tx, parts(slots), args...); err != nil {
 			return err
 		}

@@ -25,22 +25,15 @@ func loadSpending(ctx context.Context, tx *sql.Tx, settings config.Config, state
 	if state.SpentByProject, err = spentOfQuotas(ctx, tx, "project", settings.Quotas.Projects); err != nil {
 		return err
 	}
-	rows, err := tx.QueryContext(ctx, `SELECT MAX(at), owner, SUM(used_core_ms + idle_core_ms) FROM charges
-		WHERE at >= $1 GROUP BY owner, at / 3600000 ORDER BY 1`, time.Now().Add(-recentUse).UnixMilli())
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var c model.Charge
+	const use = `SELECT MAX(at), owner, SUM(used_core_ms + idle_core_ms) FROM charges
+		WHERE at >= $1 GROUP BY owner, at / 3600000 ORDER BY 1`
+	state.Use, err = scanAll(ctx, tx, use, []any{time.Now().Add(-recentUse).UnixMilli()}, func(rows *sql.Rows, c *model.Charge) error {
 		var at int64
-		if err := rows.Scan(&at, &c.Owner, &c.Used.CoreMS); err != nil {
-			return err
-		}
+		err := rows.Scan(&at, &c.Owner, &c.Used.CoreMS)
 		c.At = time.UnixMilli(at)
-		state.Use = append(state.Use, c)
-	}
-	return rows.Err()
+		return err
+	})
+	return err
 }
 
 // spentAtSites returns what has been charged against each allowance. What the machines that have left a

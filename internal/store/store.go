@@ -18,31 +18,26 @@ package store
 import (
 	"context"
 	"database/sql"
-	"embed"
 	"errors"
-	"fmt"
-	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
-
-	"github.com/pressly/goose/v3"
-	_ "modernc.org/sqlite" // the driver
+	"sync/atomic"
 
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/platform"
 )
 
-//go:embed migrations/*.sql
-var migrations embed.FS
-
 // Store is an open database. Reads may come from any goroutine; Lead and Commit from one at a time.
 type Store struct {
-	path           string // or a URL with no password
-	postgres       bool
-	writer, reader *sql.DB
-	highWater      *os.File
-	statements     map[string]*sql.Stmt
+	path       string // or a URL with no password
+	postgres   bool
+	writer     *sql.DB
+	reader     reader
+	highWater  *os.File
+	statements map[string]*sql.Stmt
+
+	// spoilt is set once SQLite has found its file damaged. Writing to that could spoil what is left.
+	spoilt atomic.Pointer[Error]
 
 	holder    string // of the lease, on PostgreSQL
 	epoch     int64
@@ -69,27 +64,13 @@ func OpenIn(ctx context.Context, dir, url string) (*Store, error) {
 // String names the database, with no password.
 func (s *Store) String() string { return s.path }
 
-func open(ctx context.Context, path, networkFilesystem string) (*Store, error) {
-	journal := "WAL"
-	if networkFilesystem != "" {
-		journal = "DELETE" // the write-ahead log needs shared memory, which hosts do not share
-	}
-	s := &Store{path: path, statements: map[string]*sql.Stmt{}}
-	return s.opened(s.connect(ctx, journal))
-}
-
 // opened returns the store, or closes it after an error.
 func (s *Store) opened(err error) (*Store, error) {
 	if err != nil {
 		s.Close()
-		return nil, fmt.Errorf("open %s: %w", s.path, err)
+		return nil, s.failed("open", err)
 	}
 	return s, nil
-}
-
-func (s *Store) openMark(path string) (err error) {
-	s.highWater, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
-	return err
 }
 
 func limit(db *sql.DB, connections int) *sql.DB {
@@ -98,78 +79,10 @@ func limit(db *sql.DB, connections int) *sql.DB {
 	return db
 }
 
-func (s *Store) connect(ctx context.Context, journal string) error {
-	// Jobs carry their submitter's environment, so nobody else may read them.
-	f, err := os.OpenFile(s.path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
-	if err == nil {
-		err = f.Close()
-	}
-	if err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	if err := s.openMark(s.path + ".high-water"); err != nil {
-		return err
-	}
-
-	pool := func(connections int, options url.Values) (*sql.DB, error) {
-		options["_pragma"] = append([]string{"busy_timeout(10000)"}, options["_pragma"]...)
-		db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: s.path, RawQuery: options.Encode()}).String())
-		if err != nil {
-			return nil, err
-		}
-		return limit(db, connections), nil
-	}
-	s.writer, err = pool(1, url.Values{
-		"_txlock": {"immediate"},
-		"_pragma": {"journal_mode(" + journal + ")", "synchronous(FULL)", "fullfsync(1)", "foreign_keys(1)"},
-	})
-	if err != nil {
-		return err
-	}
-	if err := s.migrate(ctx); err != nil {
-		return err
-	}
-	for _, query := range writes {
-		if s.statements[query], err = s.writer.PrepareContext(ctx, query); err != nil {
-			return err
-		}
-	}
-	s.reader, err = pool(2, url.Values{"_pragma": {"query_only(1)"}})
-	return err
-}
-
-func (s *Store) migrate(ctx context.Context) error {
-	files, err := fs.Sub(migrations, "migrations")
-	if err != nil {
-		return err
-	}
-	dialect := goose.DialectSQLite3
-	if s.postgres {
-		dialect, files = goose.DialectPostgres, translated{files}
-	}
-	provider, err := goose.NewProvider(dialect, s.writer, files)
-	if err != nil {
-		return err
-	}
-	have, want, err := provider.GetVersions(ctx)
-	switch {
-	case err != nil:
-		return err
-	case have > want:
-		return fmt.Errorf("it has format %d, from a newer berth, and this one reads up to %d; upgrade berth", have, want)
-	case have < want && s.postgres:
-		if _, err := s.writer.ExecContext(ctx, postgresFunctions); err != nil {
-			return err
-		}
-	}
-	_, err = provider.Up(ctx)
-	return err
-}
-
 // Close closes the database.
 func (s *Store) Close() error {
 	var errs []error
-	for _, db := range []*sql.DB{s.reader, s.writer} {
+	for _, db := range []*sql.DB{s.reader.db, s.writer} {
 		if db != nil {
 			errs = append(errs, db.Close())
 		}

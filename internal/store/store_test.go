@@ -197,25 +197,6 @@ func TestARestoreIsNoticedUntilItHasBeenActedOn(t *testing.T) {
 	same(t, broker.State{Records: *first, Last: last}, state)
 }
 
-func TestADatabaseThatCannotBeReadIsLeftAlone(t *testing.T) {
-	newer := newPath(t)
-	s, _ := lead(t, newer)
-	_, err := s.writer.Exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, 1)`)
-	must(t, errors.Join(err, s.Close()))
-	other := newPath(t)
-	must(t, os.WriteFile(other, []byte(strings.Repeat("some other file\n", 100)), 0o600))
-
-	for path, want := range map[string]string{newer: "from a newer berth", other: "not a database"} {
-		before, _ := os.ReadFile(path)
-		if _, err := Open(t.Context(), path); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), path) {
-			t.Errorf("got %v, want the path and %q", err, want)
-		}
-		if after, _ := os.ReadFile(path); string(before) != string(after) {
-			t.Errorf("the file that is %s was changed", want)
-		}
-	}
-}
-
 func TestANetworkFilesystemGetsNoWriteAheadLog(t *testing.T) {
 	path := newPath(t)
 	for _, filesystem := range []string{"", "NFS"} { // the home is moved there

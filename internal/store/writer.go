@@ -4,12 +4,19 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"fmt"
 )
 
 // write runs f in a transaction. After an error it may have been committed all the same, if the
 // connection was lost on the way. Nothing tries it again.
 func (s *Store) write(ctx context.Context, f func(*writer) error) error {
+	return s.writeAs(ctx, "write", f)
+}
+
+// writeAs is write, with another word for it in errors.
+func (s *Store) writeAs(ctx context.Context, doing string, f func(*writer) error) error {
+	if spoilt := s.spoilt.Load(); spoilt != nil {
+		return spoilt
+	}
 	conn, err := s.writer.Conn(ctx)
 	if err == nil {
 		defer conn.Close()
@@ -22,7 +29,7 @@ func (s *Store) write(ctx context.Context, f func(*writer) error) error {
 		})
 	}
 	if err != nil {
-		return fmt.Errorf("write %s: %w", s.path, err)
+		return s.failed(doing, err)
 	}
 	return nil
 }
