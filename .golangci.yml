@@ -25,7 +25,7 @@ linters:
       rules:
         core:
           files:
-            - "**/internal/{agreement,broker,calendar,compose,engine,forecast,ledger,match,model,plan,pool}/*.go"
+            - "**/internal/{agreement,broker,calendar,compose,engine,forecast,forecast/matrix,ledger,match,model,pack,plan,pool}/*.go"
             - "!$test"
           deny:
             - {pkg: os, desc: the core does no I/O}
@@ -160,7 +160,7 @@ linters:
       - std-error-handling
     rules:
       - linters: [forbidigo]
-        path-except: internal/(agreement|broker|calendar|compose|engine|forecast|ledger|match|model|plan|pool)/
+        path-except: internal/(agreement|broker|calendar|compose|engine|forecast|ledger|match|model|pack|plan|pool)/
 
 formatters:
   enable:
