@@ -3,13 +3,10 @@ package pilot
 import (
 	"cmp"
 	"fmt"
-	"os"
-	"os/exec"
 	"slices"
 	"syscall"
 	"time"
 
-	"github.com/berth/berth/internal/mailbox"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/pack"
 	"github.com/berth/berth/internal/platform"
@@ -22,7 +19,7 @@ const resultGrace = 5 * time.Second
 // holder is a pilot that holds a slot, and is the scheduler of its guests.
 type holder struct {
 	*pilot
-	end      time.Time // by the broker's clock; zero for none
+	end      time.Time // by this machine's clock, so that no jump of the broker's cuts a job short; zero for none
 	used     time.Time // when the slot began, or last had a guest running
 	stirred  time.Time // when it began, or a guest last came or went
 	onServer bool      // its folder is on a network filesystem
@@ -33,45 +30,14 @@ type holder struct {
 	unmarked         []*lodger // those whose folders could not be marked yet
 }
 
-// lodger is a guest, as its holder sees it.
-type lodger struct {
-	wire.Guest
-	share pack.Share
-	busy  []int // the lanes that a runner has kept, once it has given any back
-	began time.Time
-	pid   int
-}
-
-func (l *lodger) box() mailbox.Box { return mailbox.Box(l.Folder) }
-
-// limit returns for how long the guest may run. A runner's time limit is that of each task.
-func (l *lodger) limit() time.Duration {
-	if l.Lanes > 0 || l.Time == 0 {
-		return pack.Forever
-	}
-	return l.Time
-}
-
-// held returns its share, without the lanes that it has given back.
-func (l *lodger) held() (held pack.Share) {
-	if l.Lanes > 0 {
-		if busy, ok := l.box().Busy(); ok {
-			l.busy = busy
-		}
-	}
-	for i, p := range l.share {
-		if l.busy == nil || slices.Contains(l.busy, i) {
-			held = append(held, p)
-		}
-	}
-	return held
-}
-
 // hold holds the machines from the claim until the slot is over.
 func (p *pilot) hold(g *wire.Grant, run int) model.Result {
 	h := &holder{
 		pilot: p, end: SlotEnd(p.bid.Window, g.Time, p.now()), used: time.Now(), stirred: time.Now(),
 		known: map[model.BidID]bool{}, exits: make(chan *lodger), onServer: platform.NetworkFilesystem(string(p.box)) != "",
+	}
+	if !h.end.IsZero() {
+		h.end = h.end.Add(p.skew)
 	}
 	_ = p.record(model.Record{Kind: model.RecordStarted, Grant: g.ID, Run: run}) // as for a job
 	result, why := h.serve()
@@ -145,7 +111,7 @@ func (h *holder) left() time.Duration {
 	if h.end.IsZero() {
 		return pack.Forever
 	}
-	return h.end.Sub(h.now())
+	return time.Until(h.end)
 }
 
 // receive takes in new guests, turns away those that can't run, and starts those that have room.
@@ -195,12 +161,9 @@ func (h *holder) receive() {
 // admit starts a guest's pilot, unless that has been decided before.
 func (h *holder) admit(l *lodger, share pack.Share) {
 	l.share, l.began = share, time.Now()
-	given := wire.Share{Host: string(h.box), ID: h.alloc.ID() + "-" + l.Bid.String(), Request: l.Request, Nodes: share}
+	given := wire.Share{Host: string(h.box), ID: h.alloc.ID() + "-" + l.Bid.String(), Request: l.Request, Nodes: share, End: h.end}
 	if l.Lanes > 0 {
 		given.Nodes, given.Lanes = share[:1], share
-	}
-	if !h.end.IsZero() {
-		given.End = h.end.Add(h.skew)
 	}
 	admitted, err := l.box().Admit(given)
 	if admitted && err == nil {
@@ -213,53 +176,6 @@ func (h *holder) admit(l *lodger, share pack.Share) {
 		complain(fmt.Errorf("start the pilot of %s: %w", l.Bid, err))
 	}
 	h.discharge(l)
-}
-
-func (h *holder) launch(l *lodger) error {
-	log, err := os.Create(l.box().Path(mailbox.PilotLog))
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	argv, env := h.alloc.Launch(&l.Guest, l.share[0].Node, []string{platform.Shell(), l.box().Path(mailbox.PilotScript)})
-	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = l.Folder, env, log, log, platform.Dependent()
-	if _, err := os.Stat(l.Dir); err == nil { // if not, its pilot says so
-		cmd.Dir = l.Dir
-	}
-	cmd.SysProcAttr.Setpgid, cmd.SysProcAttr.Setsid = false, true
-	if err := cmd.Start(); err != nil {
-		fmt.Fprintln(log, "berth:", err)
-		return err
-	}
-	l.pid = cmd.Process.Pid
-	go func() {
-		_ = cmd.Wait() // its records tell how it ended
-		l.sweep()
-		removeScratch(l.box())
-		h.exits <- l
-	}()
-	return nil
-}
-
-// sweep ends what a guest has left behind on this node. SIGTERM comes first, which lets an srun or an
-// mpirun take its tasks along.
-func (l *lodger) sweep() {
-	mark := hostfileVariable + "=" + l.box().Path(mailbox.Hosts)
-	for try := range 50 {
-		strays := platform.Family(l.pid, mark)
-		if len(strays) == 0 {
-			return
-		}
-		for _, pid := range strays {
-			if try == 0 {
-				_ = syscall.Kill(pid, syscall.SIGTERM) // it may have just ended
-			} else if try >= 25 {
-				_ = syscall.Kill(pid, syscall.SIGKILL)
-			}
-		}
-		time.Sleep(40 * time.Millisecond)
-	}
 }
 
 func (h *holder) exited(l *lodger) {
