@@ -3,25 +3,16 @@
 package delegate
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/courier"
-	"github.com/berth/berth/internal/link"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/site"
-	"github.com/berth/berth/internal/stage"
 )
 
 // Service is a driver whose Submit hands the job over. It knows a job by its bid's tag, and has errors that are faults.
@@ -86,101 +77,8 @@ type carrier struct {
 	followed map[model.BidID]func()
 }
 
-func (c *carrier) Stage(ctx context.Context, bid *model.Bid, spec *model.Spec) (model.Place, error) {
-	folder, err := c.service.Send(ctx, bid, spec)
-	return model.Place{Folder: cmp.Or(folder, "-")}, err
-}
-
 func (*carrier) Grant(context.Context, *model.Bid, model.GrantID, *model.Spec) error {
 	return model.Faultf(model.FaultImpossible, "the submission is the grant there")
-}
-
-func (c *carrier) Follow(bid *model.Bid) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if stop := c.followed[bid.ID]; stop != nil {
-		stop()
-	}
-	ctx, stop := context.WithCancel(c.ctx)
-	c.followed[bid.ID] = stop
-	go c.follow(ctx, bid)
-}
-
-func (c *carrier) Unfollow(bid *model.Bid) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if stop := c.followed[bid.ID]; stop != nil {
-		stop()
-		delete(c.followed, bid.ID)
-	}
-}
-
-// follow reports each answer, which stands for a heartbeat.
-func (c *carrier) follow(ctx context.Context, bid *model.Bid) {
-	var last *Status
-	copying := make(chan struct{}, 1)
-	for beat := 1; ctx.Err() == nil; beat++ {
-		s, err := c.service.Status(ctx, bid, last)
-		if err != nil {
-			if ctx.Err() == nil && model.AsFault(err).CutsLink() {
-				c.Observer.LinkLost(c.site.Key(), err)
-			}
-			Pause(ctx, min(c.site.Poll, model.HeartbeatInterval))
-			continue
-		}
-		if last = &s; !s.StartedAt.IsZero() && s.EndedAt.IsZero() && len(copying) == 0 {
-			copying <- struct{}{}
-			go func() {
-				_ = c.service.CopyLogs(ctx, bid, s, true) // the next try carries on
-				<-copying
-			}()
-		}
-		if s.ID != "" {
-			c.Observer.Reported(model.Report{Bid: bid.ID, Records: Records(bid, s), Beat: beat})
-		}
-		if !s.EndedAt.IsZero() {
-			return
-		}
-	}
-}
-
-// Pause waits, unless ctx ends first.
-func Pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-}
-
-// Records tells of a job as of one life. The same news always has the same number.
-func Records(bid *model.Bid, s Status) (all []model.Record) {
-	add := func(r model.Record) {
-		r.Life, r.Seq = "delegate", len(all)+1
-		all = append(all, r)
-	}
-	started, ended := !s.StartedAt.IsZero(), !s.EndedAt.IsZero()
-	if !started && !ended {
-		return nil
-	}
-	add(model.Record{Kind: model.RecordUp, At: cmp.Or(s.StartedAt, s.EndedAt), NativeID: s.ID, Nodes: strings.Fields(s.Where)})
-	if started {
-		add(model.Record{Kind: model.RecordReady, At: s.StartedAt})
-		add(model.Record{Kind: model.RecordStarted, At: s.StartedAt, Grant: bid.Grant, Run: 1})
-	}
-	switch {
-	case ended && started && s.Result != nil:
-		add(model.Record{Kind: model.RecordEnded, At: s.EndedAt, Grant: bid.Grant, Run: 1, Result: s.Result, Bill: s.Bill})
-		add(model.Record{Kind: model.RecordLeft, At: s.EndedAt, Cause: s.Result.Cause})
-	case ended:
-		add(model.Record{Kind: model.RecordLeft, At: s.EndedAt, Cause: model.CauseBroken, Detail: s.Reason})
-	}
-	return all
-}
-
-// Look takes a job that the service once had, and has no more, for one whose folder has vanished.
-func (c *carrier) Look(ctx context.Context, bid *model.Bid) (model.Report, error) {
-	s, err := c.service.Status(ctx, bid, nil)
-	return model.Report{Bid: bid.ID, Records: Records(bid, s), Vanished: err == nil && s.ID == "" && bid.Handle.ID != "", Log: s.Reason}, err
 }
 
 func (c *carrier) Withdraw(ctx context.Context, bid *model.Bid, _ model.GrantID) (bool, error) {
@@ -197,77 +95,4 @@ func (c *carrier) Dismiss(ctx context.Context, bid *model.Bid) error {
 		return err
 	}
 	return c.service.Cancel(ctx, model.Handle{ID: s.ID})
-}
-
-// Collect fetches the results to here, and then delivers them as it would from any site's folder.
-func (c *carrier) Collect(ctx context.Context, bid *model.Bid, spec *model.Spec, harvest model.Harvest) (delivery model.Delivery, err error) {
-	s, err := c.service.Status(ctx, bid, nil)
-	if err != nil || s.ID == "" {
-		return delivery, err
-	}
-	dir := filepath.Join(c.Depot.Dir, bid.Job.String(), "from-"+bid.ID.String())
-	if err := cmp.Or(c.service.CopyLogs(ctx, bid, s, false), os.RemoveAll(dir), os.MkdirAll(dir, 0o700)); err != nil {
-		return delivery, err
-	}
-	defer os.RemoveAll(dir)
-	if delivery, err = c.service.Results(ctx, bid, spec, s, dir); err != nil {
-		return delivery, err
-	}
-	here := link.New(c.Depot.Dir, nil, c.Binaries)
-	defer here.Close()
-	if spec.Script != nil {
-		harvest.Files = unclaimed(dir, harvest)
-	}
-	fetch := stage.Fetch{Site: here, From: dir, To: cmp.Or(spec.ResultDir, spec.SubmitDir), Job: bid.Job, Harvest: harvest, Progress: func(int64, int64) {}}
-	if c.site.Kind == config.KindTES && spec.TES != nil {
-		fetch.Harvest.Uploads = nil // the service has seen to them
-	}
-	sent, err := c.Depot.Upload(ctx, &fetch, bid, spec.StoreEnv)
-	if delivery.Add(sent); err != nil {
-		return delivery, err
-	}
-	fetched, err := fetch.Run(ctx)
-	delivery.Add(fetched)
-	return delivery, err
-}
-
-// unclaimed returns the results that no glob names, which are a script's own output files.
-func unclaimed(dir string, harvest model.Harvest) (names []string) {
-	globs := slices.Clone(harvest.Globs)
-	for _, t := range harvest.Uploads {
-		globs = append(globs, t.Path)
-	}
-	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error { // it has just been written
-		switch claimed := slices.ContainsFunc(globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) }); {
-		case err != nil:
-			return err
-		case claimed && entry.IsDir():
-			return fs.SkipDir
-		case !claimed && !entry.IsDir():
-			names = append(names, name)
-		}
-		return nil
-	})
-	return names
-}
-
-func (c *carrier) Tidy(ctx context.Context, bid *model.Bid) error {
-	err := c.service.Drop(ctx, bid)
-	if fault, ok := errors.AsType[*model.Fault](err); ok && fault.IsRefusal() {
-		return nil // the service clears up in its own time
-	}
-	return err
-}
-
-// Inputs returns all that goes into a job's folder, as it is here.
-func Inputs(ctx context.Context, shared courier.Shared, bid *model.Bid, spec *model.Spec) ([]stage.Input, error) {
-	inputs, err := shared.Depot.Download(ctx, bid.Owner, bid.Job, spec)
-	for _, input := range spec.Inputs {
-		source, name := stage.Locate(spec.SubmitDir, input)
-		if _, missing := os.Stat(source); missing != nil && err == nil {
-			err = model.Faultf(model.FaultImpossible, "--in %s: %v", input, missing)
-		}
-		inputs = append(inputs, stage.Input{Source: source, Name: name})
-	}
-	return inputs, err
 }

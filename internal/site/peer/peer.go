@@ -6,16 +6,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"net/http"
 	"slices"
 	"time"
 
 	"github.com/berth/berth/client"
-	"github.com/berth/berth/internal/archive"
 	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/courier"
-	"github.com/berth/berth/internal/logs"
 	"github.com/berth/berth/internal/match"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/site/delegate"
@@ -64,71 +61,6 @@ func fault(err error) error {
 func notFound(err error) bool {
 	problem, answered := errors.AsType[*client.Error](err)
 	return answered && problem.Status == http.StatusNotFound
-}
-
-func (p *Peer) offer(ctx context.Context) (client.PeerOffer, model.Load, *model.Capacity, error) {
-	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
-	defer cancel()
-	offer, err := p.client.PeerOffer(ctx)
-	lent := offer.Lent
-	// It has no calendar to show. Whether it signs is decided by its own odds, when it is asked.
-	free := &model.Capacity{Cores: lent.Cores, Steps: []model.Step{{Free: lent.Cores}}, Movable: true}
-	return offer, model.Load{lent.Name: {Cores: lent.Cores, FreeCores: lent.FreeCores}}, free, fault(err)
-}
-
-// Describe implements [site.Driver].
-func (p *Peer) Describe(ctx context.Context) (model.Description, error) {
-	offer, load, free, err := p.offer(ctx)
-	partition := model.Partition{Name: offer.Lent.Name, Default: true}
-	if limit := offer.Lent.MaxTimeS; limit != nil {
-		partition.MaxTime = time.Duration(*limit * float64(time.Second))
-	}
-	for _, s := range offer.Lent.Shapes {
-		partition.Shapes = append(partition.Shapes, model.Shape{Count: s.Nodes, Cores: s.Cores, Memory: *cmp.Or(s.MemoryBytes, new(int64)), GPUs: s.GPUs, Features: s.Features})
-	}
-	if offer.Name == p.self {
-		partition.Closed = "it is this broker itself"
-	} else if partition.Shapes == nil {
-		partition.Closed = "it lends you nothing; ask its operator for open_to"
-	}
-	about := &model.Peer{Name: offer.Name, Capabilities: offer.Capabilities, Slowdown: offer.Slowdown}
-	about.Price.CoreHour, _ = model.ParseAmount(offer.Price.CoreHour)
-	about.Price.GPUHour, _ = model.ParseAmount(offer.Price.GPUHour)
-	return model.Description{
-		Scheduler: "Berth " + offer.Name, Slurm: offer.Slurm, Partitions: []model.Partition{partition}, Load: load, Free: free, Peer: about,
-		Endless: true, Images: true, NamesUnknown: true,
-	}, err
-}
-
-// Snapshot implements [site.Driver].
-func (p *Peer) Snapshot(ctx context.Context, _ []string) (model.Snapshot, error) {
-	offer, load, free, err := p.offer(ctx)
-	snapshot := model.Snapshot{Load: load, Free: free}
-	for _, j := range offer.Jobs {
-		entry := model.Entry{Handle: model.Handle{ID: j.ID}, Tag: j.Tag, Phase: model.PhaseRunning, State: string(j.State)}
-		if j.State == client.Pending {
-			entry.Phase = model.PhaseWaiting
-		}
-		snapshot.Entries = append(snapshot.Entries, entry)
-	}
-	return snapshot, err
-}
-
-// Send implements [delegate.Service].
-func (p *Peer) Send(ctx context.Context, bid *model.Bid, spec *model.Spec) (string, error) {
-	inputs, err := delegate.Inputs(ctx, p.Shared, bid, spec)
-	if err != nil || inputs == nil {
-		return "", err
-	}
-	var upload client.Upload
-	unread, err := archive.Pipe(inputs, func(r io.Reader) (err error) {
-		upload, err = p.client.Upload(ctx, r)
-		return err
-	})
-	if unread != nil {
-		return "", model.Faultf(model.FaultImpossible, "--in: %v", unread)
-	}
-	return upload.ID, fault(err)
 }
 
 // Submit implements [site.Driver].
@@ -215,65 +147,4 @@ func (p *Peer) Withdraw(ctx context.Context, bid *model.Bid) (bool, error) {
 	defer cancel()
 	w, err := p.client.Withdraw(ctx, bid.Tag)
 	return w.Claimed || !w.Known && bid.Handle.ID != "", fault(err)
-}
-
-// CopyLogs implements [delegate.Service]. Two calls at once write the same bytes to the same places.
-func (p *Peer) CopyLogs(ctx context.Context, bid *model.Bid, s delegate.Status, follow bool) error {
-	errs := make(chan error)
-	for _, stream := range []logs.Stream{logs.Stdout, logs.Stderr} {
-		go func() {
-			f, err := p.Logs.Open(bid.Job, bid.ID, stream)
-			if err == nil {
-				defer f.Close()
-				size := p.Logs.Size(bid.Job, bid.ID, stream)
-				to := telling{io.NewOffsetWriter(f, size), func() { p.Observer.Printed(bid.Job) }}
-				_, err = p.client.Logs(ctx, s.ID, to, client.LogOptions{Stream: client.Stream(stream), Offset: size, Follow: follow})
-			}
-			errs <- err
-		}()
-	}
-	return fault(cmp.Or(<-errs, <-errs))
-}
-
-// telling tells of each write once it is made.
-type telling struct {
-	io.Writer
-	tell func()
-}
-
-func (t telling) Write(p []byte) (int, error) {
-	defer t.tell()
-	return t.Writer.Write(p)
-}
-
-// Results implements [delegate.Service].
-func (p *Peer) Results(ctx context.Context, bid *model.Bid, spec *model.Spec, s delegate.Status, dir string) (delivery model.Delivery, err error) {
-	j, err := p.client.Handover(ctx, bid.Tag, "")
-	if err != nil {
-		return delivery, fault(err)
-	}
-	if j.ResultsIncomplete {
-		delivery = model.Delivery{Incomplete: true, Notices: j.Notices}
-	}
-	results, err := p.client.Results(ctx, s.ID)
-	if err != nil {
-		return delivery, fault(err)
-	}
-	defer results.Close()
-	var how archive.Unpacking
-	if spec.ResultDir != "" && p.Depot.Room(bid.Owner) != nil {
-		how.Most = max(*p.Depot.Room(bid.Owner), 1)
-	}
-	if _, err = archive.Unpack(results, dir, how); errors.Is(err, archive.ErrTooLarge) {
-		return model.Delivery{Incomplete: true, Notices: []string{"the broker has no room for the results, which are still at " + bid.Site + " as " + s.ID}}, nil
-	}
-	return delivery, fault(err)
-}
-
-// Drop implements [delegate.Service].
-func (p *Peer) Drop(ctx context.Context, bid *model.Bid) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	_, err := p.client.DropFiles(ctx, bid.Tag)
-	return fault(err)
 }
