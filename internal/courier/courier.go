@@ -127,7 +127,7 @@ func (c *Courier) Tidy(ctx context.Context, bid *model.Bid) error {
 		if err != nil {
 			return err
 		}
-		place = ownPlace(info, bid)
+		place = relay.OwnPlace(info.Workdir, bid.Tag)
 	}
 	tidying := relay.Tidying{Box: mailbox.Box(place.Folder), Ran: bid.Won}
 	if place.Made {

@@ -41,8 +41,8 @@ type unalarmed struct{ Observer }
 
 func (unalarmed) LinkLost(string, error) {}
 
-// Allocation returns the tag of the bid in whose allocation a bid runs: its host's, or its own.
-func Allocation(bid *model.Bid) string {
+// AllocationTag returns the tag of the bid in whose allocation a bid runs: its host's, or its own.
+func AllocationTag(bid *model.Bid) string {
 	if bid.Hosted() {
 		return filepath.Base(bid.Host.Folder)
 	}
@@ -50,7 +50,7 @@ func Allocation(bid *model.Bid) string {
 }
 
 func (m *Mux) courier(bid *model.Bid) (*Courier, error) {
-	tag := Allocation(bid)
+	tag := AllocationTag(bid)
 	l, err := m.reach(tag)
 	if err != nil {
 		m.Drop(tag)
@@ -96,8 +96,8 @@ func (m *Mux) do(bid *model.Bid, call func(*Courier) error) error {
 	return err
 }
 
-// unlessGone takes an allocation that is gone for one that needs nothing more.
-func unlessGone(err error) error {
+// UnlessGone takes an allocation that is gone for one that needs nothing more.
+func UnlessGone(err error) error {
 	if f := model.AsFault(err); f != nil && f.Kind == model.FaultVanished {
 		return nil
 	}
@@ -126,7 +126,7 @@ func (m *Mux) Unfollow(bid *model.Bid) {
 // Look implements [site.Courier].
 func (m *Mux) Look(ctx context.Context, bid *model.Bid) (model.Report, error) {
 	report, err := via(m, bid, func(c *Courier) (model.Report, error) { return c.Look(ctx, bid) })
-	if err != nil && unlessGone(err) == nil {
+	if err != nil && UnlessGone(err) == nil {
 		return model.Report{Bid: bid.ID, Vanished: true}, nil
 	}
 	return report, err
@@ -159,7 +159,7 @@ func (m *Mux) Withdraw(ctx context.Context, bid *model.Bid, id model.GrantID) (b
 
 // Dismiss implements [site.Courier].
 func (m *Mux) Dismiss(ctx context.Context, bid *model.Bid) error {
-	return unlessGone(m.do(bid, func(c *Courier) error { return c.Dismiss(ctx, bid) }))
+	return UnlessGone(m.do(bid, func(c *Courier) error { return c.Dismiss(ctx, bid) }))
 }
 
 // Collect implements [site.Courier].
@@ -169,5 +169,5 @@ func (m *Mux) Collect(ctx context.Context, bid *model.Bid, spec *model.Spec, har
 
 // Tidy implements [site.Courier].
 func (m *Mux) Tidy(ctx context.Context, bid *model.Bid) error {
-	return unlessGone(m.do(bid, func(c *Courier) error { return c.Tidy(ctx, bid) }))
+	return UnlessGone(m.do(bid, func(c *Courier) error { return c.Tidy(ctx, bid) }))
 }

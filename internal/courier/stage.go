@@ -99,20 +99,11 @@ func (c *Courier) image(spec *model.Spec) *wire.Image {
 	return image
 }
 
-// ownPlace is the place of a bid whose job gets a folder of its own.
-func ownPlace(info relay.Info, bid *model.Bid) model.Place {
-	return model.Place{
-		Folder: filepath.Join(info.Workdir, "bids", bid.Tag),
-		Dir:    filepath.Join(info.Workdir, "jobs", bid.Tag),
-		Made:   true,
-	}
-}
-
 // Place decides where the job runs: in the folder that it names; or else, at a site on this machine,
 // where it was submitted, as under sbatch. A job that lists its inputs, and any job at a far site,
 // gets a folder of its own, so that it finds the same files whichever site wins.
 func Place(info relay.Info, here bool, bid *model.Bid, spec *model.Spec) model.Place {
-	place := ownPlace(info, bid)
+	place := relay.OwnPlace(info.Workdir, bid.Tag)
 	if spec.Hold { // it runs nothing, and so needs no folder but the bid's
 		return model.Place{Folder: place.Folder, Dir: place.Folder}
 	}

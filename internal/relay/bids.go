@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/berth/berth/internal/mailbox"
@@ -125,3 +126,8 @@ var Renew = define("renew", fileTimeout, func(_ context.Context, _ *Relay, r Ren
 	}
 	return next, nil
 })
+
+// OwnPlace returns the folders under a workdir of a bid whose job gets one of its own.
+func OwnPlace(workdir, tag string) model.Place {
+	return model.Place{Folder: filepath.Join(workdir, "bids", tag), Dir: filepath.Join(workdir, "jobs", tag), Made: true}
+}

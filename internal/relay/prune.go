@@ -37,16 +37,16 @@ var Prune = define("prune", 0, func(ctx context.Context, r *Relay, bids []Leftov
 
 // prune removes nothing but bids/TAG and jobs/TAG, in the workdir that the site had at the time.
 func (r *Relay) prune(bid Leftover) error {
-	folder := cmp.Or(bid.Place.Folder, filepath.Join(r.info.Workdir, "bids", bid.Tag))
-	workdir := filepath.Dir(filepath.Dir(folder))
-	if !strings.HasPrefix(bid.Tag, model.TagPrefix) || filepath.Base(folder) != bid.Tag || folder != filepath.Join(workdir, "bids", bid.Tag) {
+	folder := cmp.Or(bid.Place.Folder, OwnPlace(r.info.Workdir, bid.Tag).Folder)
+	own := OwnPlace(filepath.Dir(filepath.Dir(folder)), bid.Tag)
+	if !strings.HasPrefix(bid.Tag, model.TagPrefix) || filepath.Base(folder) != bid.Tag || folder != own.Folder {
 		return fmt.Errorf("%s is not a folder that Berth made", folder)
 	}
 	if err := mailbox.Box(folder).Void(); err != nil {
 		return err
 	}
-	if dir := filepath.Join(workdir, "jobs", bid.Tag); bid.Place.Made && bid.Place.Dir == dir || bid.Place.Folder == "" {
-		if err := removeTree(dir); err != nil {
+	if bid.Place.Made && bid.Place.Dir == own.Dir || bid.Place.Folder == "" {
+		if err := removeTree(own.Dir); err != nil {
 			return err
 		}
 	}

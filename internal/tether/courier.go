@@ -81,7 +81,7 @@ func (c *Courier) allocation(tag string) *allocation {
 
 // of returns the allocation that a bid runs in, or nil if that is forgotten.
 func (c *Courier) of(bid *model.Bid) *allocation {
-	a := c.allocation(courier.Allocation(bid))
+	a := c.allocation(courier.AllocationTag(bid))
 	if a != nil && !bid.Hosted() && bid.Handle.ID != "" {
 		a.handled.Store(new(bid.Handle))
 	}
@@ -269,7 +269,7 @@ func (c *Courier) Dismiss(ctx context.Context, bid *model.Bid) error {
 			return err
 		}
 	}
-	return unlessGone(c.do(ctx, bid, func(bid *model.Bid) error { return c.mux.Dismiss(ctx, bid) }))
+	return courier.UnlessGone(c.do(ctx, bid, func(bid *model.Bid) error { return c.mux.Dismiss(ctx, bid) }))
 }
 
 // Collect implements [site.Courier].
@@ -288,7 +288,7 @@ func (c *Courier) Tidy(ctx context.Context, bid *model.Bid) error {
 		if a.link.Connected() {
 			_ = c.mux.Tidy(ctx, c.inside(a, bid)) // what is left goes with the allocation
 		}
-		if err := c.markUntidied(bid, false); unlessGone(err) != nil {
+		if err := c.markUntidied(bid, false); courier.UnlessGone(err) != nil {
 			return err
 		}
 		if len(a.read().Untidied) == 0 {
@@ -302,11 +302,4 @@ func (c *Courier) Tidy(ctx context.Context, bid *model.Bid) error {
 		return nil
 	}
 	return c.removeScript(ctx, bid)
-}
-
-func unlessGone(err error) error {
-	if is(err, model.FaultVanished) {
-		return nil
-	}
-	return err
 }

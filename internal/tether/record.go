@@ -143,7 +143,7 @@ func (c *Courier) forget(a *allocation) error {
 func (c *Courier) Keep(bids []*model.Bid) {
 	wanted := map[string]bool{}
 	for _, bid := range bids {
-		wanted[courier.Allocation(bid)] = true
+		wanted[courier.AllocationTag(bid)] = true
 	}
 	c.mu.Lock()
 	all := maps.Clone(c.allocations)

@@ -79,7 +79,7 @@ func (c *Courier) leaveScript(ctx context.Context, bid *model.Bid) (folder, toke
 }
 
 func launchBox(info relay.Info, bid *model.Bid) mailbox.Box {
-	return mailbox.Box(filepath.Join(info.Workdir, "bids", bid.Tag))
+	return mailbox.Box(relay.OwnPlace(info.Workdir, bid.Tag).Folder)
 }
 
 func (c *Courier) removeScript(ctx context.Context, bid *model.Bid) error {

@@ -248,7 +248,7 @@ func (b *bid) printed() (text string) {
 // letGo tidies a bid and its guests, which is what its tether waits for.
 func (b *bid) letGo() {
 	for _, other := range *b.trial.staged {
-		if courier.Allocation(other) == b.Tag {
+		if courier.AllocationTag(other) == b.Tag {
 			b.trial.must(b.trial.Tidy(context.Background(), other))
 		}
 	}
