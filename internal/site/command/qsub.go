@@ -41,14 +41,6 @@ func RestoreZone() {
 // Stamp returns a time in UTC, rounded up to the second, as the commands take it.
 func Stamp(t time.Time) string { return t.Add(time.Second - 1).UTC().Format("200601021504.05") }
 
-// Since returns how long before now a time was, or 0 if it is not known.
-func Since(now, t time.Time) time.Duration {
-	if t.IsZero() {
-		return 0
-	}
-	return max(now.Sub(t), 0)
-}
-
 // Request returns what a bid asks for. A slot is kept to one node; see [model.Description.OneNodeSlots].
 func Request(bid *model.Bid, spec *model.Spec) model.Request {
 	r := spec.Request

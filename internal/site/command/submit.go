@@ -83,3 +83,6 @@ func Unsent(err error) error {
 	}
 	return err
 }
+
+// ErrEndless refuses a reservation for a job that could outlast any.
+var ErrEndless = model.Faultf(model.FaultImpossible, "no reservation can be made for a job with no time limit")

@@ -221,7 +221,7 @@ func readReservations(text string, skew time.Duration) (usable []model.Reservati
 	}]("qrstat", text)
 	for _, r := range list.All {
 		if model.FindTag(r.Name) == "" {
-			usable = append(usable, model.Reservation{Name: r.ID, From: instant(r.Start).Add(-skew), Until: instant(r.End).Add(-skew)})
+			usable = append(usable, model.Reservation{Name: r.ID, From: readTime(r.Start).Add(-skew), Until: readTime(r.End).Add(-skew)})
 		}
 	}
 	return usable

@@ -186,12 +186,12 @@ func (j *job) other(queue string, running bool, now time.Time) model.Other {
 	return model.Other{
 		Key: j.ID + int64(number(first))<<32, Partition: queue, Cores: j.Slots, Running: running, Owner: forecast.Hash(j.Owner),
 		Limit:  seconds(cmp.Or(j.Requests.get("h_rt"), j.Requests.get("s_rt"))),
-		Waited: command.Since(now, instant(j.Submitted)), Ran: command.Since(now, instant(j.Started)),
+		Waited: command.Since(now, readTime(j.Submitted)), Ran: command.Since(now, readTime(j.Started)),
 	}
 }
 
-// instant reads a time that a query printed. Anything else is zero.
-func instant(s string) time.Time {
+// readTime reads a time that a query printed. Anything else is zero.
+func readTime(s string) time.Time {
 	t, _ := time.Parse("2006-01-02T15:04:05", s)
 	return t
 }

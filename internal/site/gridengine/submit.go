@@ -96,7 +96,7 @@ var (
 func (d *Driver) reserve(ctx context.Context, bid *model.Bid, spec *model.Spec, begin time.Time, options []string) (string, error) {
 	length := cmp.Or(bid.Time, spec.Limit())
 	if length == 0 {
-		return "", model.Faultf(model.FaultImpossible, "no reservation can be made for a job with no time limit")
+		return "", command.ErrEndless
 	}
 	argv := slices.Concat([]string{"qrsub", "-N", bid.Tag, "-d", model.FormatHMS(length + reservationMargin)}, options)
 	if !begin.IsZero() {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth/berth/internal/forecast"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/site/command"
 )
 
 // jobAd is a job in the queue.
@@ -106,12 +107,7 @@ func (j *jobAd) entry(now time.Time) model.Entry {
 
 // other returns a job as a competitor, unless it has ended or waits for more than its turn.
 func (j *jobAd) other(now time.Time) (o model.Other, competes bool) {
-	since := func(t number) time.Duration {
-		if t == 0 {
-			return 0
-		}
-		return max(now.Sub(time.Unix(int64(t), 0)), 0)
-	}
+	since := func(t number) time.Duration { return command.Since(now, command.Epoch(int64(t))) }
 	cores := j.RequestCpus
 	switch u := j.JobUniverse; {
 	case u == schedulerUniverse, u == gridUniverse, u == localUniverse:

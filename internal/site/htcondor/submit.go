@@ -14,6 +14,7 @@ import (
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/platform"
 	"github.com/berth/berth/internal/relay"
+	"github.com/berth/berth/internal/site/command"
 )
 
 // The files that a submission adds to its bid's folder.
@@ -31,13 +32,9 @@ func (d *Driver) Submit(ctx context.Context, bid *model.Bid, spec *model.Spec) (
 	if err != nil {
 		return model.Handle{}, err
 	}
-	var begin time.Time // by the site's clock
-	if bid.Begin.After(d.Link.Now()) {
-		skew, err := d.Link.Skew(ctx)
-		if err != nil {
-			return model.Handle{}, err
-		}
-		begin = bid.Begin.Add(skew)
+	begin, err := d.Begin(ctx, bid)
+	if err != nil {
+		return model.Handle{}, err
 	}
 	_, err = relay.Add.Call(ctx, d.Link, relay.Addition{Box: mailbox.Box(bid.Place.Folder), Files: map[string][]byte{
 		descriptionFile: []byte(d.description(bid, spec, begin)),
@@ -51,15 +48,11 @@ func (d *Driver) Submit(ctx context.Context, bid *model.Bid, spec *model.Spec) (
 	inFolder := *bid
 	inFolder.Place = model.Place{Dir: bid.Place.Folder}
 	argv := slices.Concat([]string{"condor_submit", "-terse"}, d.addOptions(), []string{descriptionFile})
-	out, err := d.Runner.Submit(ctx, info, &inFolder, d.Environment(info), argv, classify)
+	out, err := d.Runner.Submit(ctx, info, &inFolder, d.Environment(info), argv, failures.Classify)
 	if err != nil {
 		return model.Handle{}, err
 	}
-	ids := terseID.FindAllStringSubmatch(out.Stdout, -1)
-	if len(ids) != 1 {
-		return model.Handle{}, model.Faultf(model.FaultOther, "condor_submit succeeded without a clear job id; looking for the bid by its tag")
-	}
-	return model.Handle{ID: ids[0][1]}, nil
+	return command.ReadHandle("condor_submit", out.Stdout, terseID)
 }
 
 var terseID = regexp.MustCompile(`(?m)^(\d+\.\d+) - \d+\.\d+\s*$`)
@@ -178,22 +171,10 @@ func launcher(place model.Place, env platform.Env) string {
 		platform.Quote(box.Path(mailbox.PilotLog)), exports, platform.Quote(place.Dir), others, platform.Quote(box.Path(mailbox.PilotScript)))
 }
 
-var (
-	busy       = regexp.MustCompile(`(?i)MAX_JOBS_(SUBMITTED|PER_OWNER)|would exceed`)
-	impossible = regexp.MustCompile(`(?i)parse error|invalid|on Line \d+|not a valid|unknown (option|argument)`)
-	refused    = regexp.MustCompile(`(?i)submit.?requirement|permission denied|not allowed|disabled|authenticat|Can't find address|Failed to connect to (local )?queue manager`)
-)
-
-// classify sorts condor_submit's complaints. One that is not known leaves it open whether the job was
-// queued. That goes for a failed commit too, unless it gives the pool's reason.
-func classify(complaint string) model.FaultKind {
-	switch {
-	case busy.MatchString(complaint):
-		return model.FaultBusy
-	case impossible.MatchString(complaint):
-		return model.FaultImpossible
-	case refused.MatchString(complaint):
-		return model.FaultRefused
-	}
-	return model.FaultOther
+// failures sorts condor_submit's complaints. A failed commit may have queued the job, unless it gives the pool's reason.
+var failures = command.Failures{
+	command.When(model.FaultBusy, `MAX_JOBS_(SUBMITTED|PER_OWNER)|would exceed`),
+	command.When(model.FaultImpossible, `parse error|invalid|on Line \d+|not a valid|unknown (option|argument)`),
+	command.When(model.FaultRefused, `submit.?requirement|permission denied|not allowed|disabled|authenticat|Can't find address|`+
+		`Failed to connect to (local )?queue manager`),
 }

@@ -25,7 +25,7 @@ var confirmed = regexp.MustCompile(`(?m)^(R\d+)\S* CONFIRMED\b`)
 func (d *Driver) reserve(ctx context.Context, bid *model.Bid, request model.Request) (string, error) {
 	length := request.Time
 	if length == 0 || length == model.Unlimited {
-		return "", model.Faultf(model.FaultImpossible, "no reservation can be made for a job with no time limit")
+		return "", command.ErrEndless
 	}
 	request.Time = 0
 	options, err := resources(request, bid.Target)

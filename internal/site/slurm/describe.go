@@ -12,15 +12,12 @@ import (
 
 	"github.com/berth/berth/internal/forecast"
 	"github.com/berth/berth/internal/format/hostlist"
-	"github.com/berth/berth/internal/format/sbatch"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/site/command"
 )
 
-const (
-	// accountingTimeout is short because jobs can do without the answer, and slurmdbd may be down.
-	accountingTimeout = 5 * time.Second
-)
+// accountingTimeout is short because jobs can do without the answer, and slurmdbd may be down.
+const accountingTimeout = 5 * time.Second
 
 // Describe implements [site.Driver].
 func (d *Driver) Describe(ctx context.Context) (model.Description, error) {
@@ -71,11 +68,8 @@ func describe(nodes, partitions, settings string) model.Description {
 	for _, p := range records(partitions, "PartitionName") {
 		partition := model.Partition{
 			Name: p["PartitionName"], Default: p["Default"] == "YES",
-			MinNodes: integer(p["MinNodes"]), MaxNodes: integer(p["MaxNodes"]),
+			MinNodes: integer(p["MinNodes"]), MaxNodes: integer(p["MaxNodes"]), MaxTime: readLimit(p["MaxTime"]),
 			Preemptible: p["PreemptMode"] != "" && p["PreemptMode"] != "OFF",
-		}
-		if limit, err := sbatch.ParseTime(p["MaxTime"]); err == nil && limit != model.Unlimited {
-			partition.MaxTime = limit
 		}
 		// A partition that is DOWN still queues jobs, and one that drains may open again.
 		if p["State"] == "INACTIVE" {
@@ -101,35 +95,6 @@ func describe(nodes, partitions, settings string) model.Description {
 		addLoad(desc.Load, row[0], row[6])
 	}
 	return desc
-}
-
-// records reads scontrol's lines of Key=Value that start with the given key. Where a key comes twice,
-// the second is inside somebody's text.
-func records(text, first string) []map[string]string {
-	var all []map[string]string
-	for line := range strings.Lines(text) {
-		if !strings.HasPrefix(line, first+"=") {
-			continue
-		}
-		record := map[string]string{}
-		for field := range strings.FieldsSeq(line) {
-			if key, value, ok := strings.Cut(field, "="); ok && record[key] == "" {
-				record[key] = value
-			}
-		}
-		all = append(all, record)
-	}
-	return all
-}
-
-// setting reads one value from "scontrol show config".
-func setting(text, name string) string {
-	for line := range strings.Lines(text) {
-		if key, value, ok := strings.Cut(line, "="); ok && strings.TrimSpace(key) == name {
-			return strings.TrimSpace(value)
-		}
-	}
-	return ""
 }
 
 var socketAffinity = regexp.MustCompile(`\([^)]*\)`)

@@ -26,7 +26,7 @@ const purgeAfter = "00:02:00"
 func (s *submission) reserve(ctx context.Context, begin time.Time) error {
 	length := cmp.Or(s.bid.Time, s.spec.Limit())
 	if length == 0 {
-		return model.Faultf(model.FaultImpossible, "no reservation can be made for a job with no time limit")
+		return command.ErrEndless
 	}
 	start := "now"
 	if !begin.IsZero() {

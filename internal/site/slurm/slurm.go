@@ -34,26 +34,6 @@ var manners = command.Manners{
 	Format:      []string{"SLURM_TIME_FORMAT=%s"},
 }
 
-// separator stands before each field that Berth asks for. It tells rows from whatever a site's
-// wrapper prints around them, and is unlikely in a comment.
-const separator = "|~"
-
-// format returns a --format option for these fields.
-func format(fields ...string) string {
-	return "--format=" + separator + strings.Join(fields, separator)
-}
-
-// rows returns the fields of each line that has n of them.
-func rows(text string, n int) [][]string {
-	var rows [][]string
-	for line := range strings.Lines(text) {
-		if fields := strings.SplitN(strings.TrimRight(line, "\r\n"), separator, n+1); len(fields) == n+1 {
-			rows = append(rows, fields[1:])
-		}
-	}
-	return rows
-}
-
 // onCluster returns the option that reaches a submission that was routed to another cluster.
 func onCluster(cluster string) []string {
 	if cluster == "" {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/forecast"
-	"github.com/berth/berth/internal/format/sbatch"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/site/command"
 )
@@ -105,12 +104,7 @@ func (l listing) read(snapshot *model.Snapshot, text string, now time.Time) {
 
 // readOther returns a job as a competitor, unless it has ended or waits for more than its turn.
 func readOther(row []string, now time.Time) (o model.Other, competes bool) {
-	since := func(col int) time.Duration {
-		if at := integer(row[col]); at > 0 {
-			return max(now.Sub(time.Unix(int64(at), 0)), 0)
-		}
-		return 0
-	}
+	since := func(col int) time.Duration { return command.Since(now, readTime(row[col])) }
 	switch phase := phases[row[colState]]; {
 	case phase == model.PhaseRunning:
 		o.Running, o.Ran = true, since(colStart)
@@ -118,11 +112,8 @@ func readOther(row []string, now time.Time) (o model.Other, competes bool) {
 		return o, false
 	}
 	o.Key, o.Cores, o.Waited = int64(integer(row[colKey])), integer(row[colCores]), max(since(colSubmit)-o.Ran, 0)
-	o.Owner = forecast.Hash(row[colUser])
+	o.Owner, o.Limit = forecast.Hash(row[colUser]), readLimit(row[colLimit])
 	o.Partition, _, _ = strings.Cut(row[colPartitions], ",")
-	if limit, err := sbatch.ParseTime(row[colLimit]); err == nil && limit != model.Unlimited {
-		o.Limit = limit
-	}
 	return o, o.Cores > 0
 }
 
@@ -152,9 +143,3 @@ var phases = map[string]model.Phase{
 // hopeless matches the reasons of jobs that Slurm accepts and can never start.
 var hopeless = regexp.MustCompile(`^(Partition(Node|Time)Limit|PartitionConfig|BadConstraints|DependencyNeverSatisfied|` +
 	`(QOS|Assoc)Max\w*Per(Job|Node)(Limit)?|QOSMin\w*|(Account|QOS)NotAllowed|InvalidQOS|ReservationDeleted)$`)
-
-// integer reads a count, ignoring the "+" of a lower bound. Anything else, such as UNLIMITED, is 0.
-func integer(s string) int {
-	n, _ := strconv.Atoi(strings.TrimSuffix(s, "+"))
-	return n
-}
