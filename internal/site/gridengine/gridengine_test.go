@@ -5,9 +5,6 @@ import (
 	"testing"
 
 	"github.com/berth/berth/internal/config"
-	"github.com/berth/berth/internal/courier"
-	"github.com/berth/berth/internal/link"
-	"github.com/berth/berth/internal/site"
 	"github.com/berth/berth/internal/site/sitetest"
 	"github.com/berth/berth/internal/testbed"
 )
@@ -15,14 +12,7 @@ import (
 func TestMain(m *testing.M) { os.Exit(testbed.Main(m)) }
 
 func opener(workdir string, cell *testbed.Cell) sitetest.Open {
-	return func(t *testing.T, b sitetest.Broker) site.Site {
-		t.Helper()
-		settings := config.Site{Name: "grid", Kind: config.KindGridEngine, Env: cell.Env(), MaxIdle: b.MaxIdle}
-		l := link.New(workdir, nil, b.Shared.Binaries)
-		l.Now = b.Now
-		t.Cleanup(l.Close)
-		return site.Site{Driver: New(settings, l), Courier: courier.New(t.Context(), settings, l, b.Shared)}
-	}
+	return sitetest.Linked(config.Site{Name: "grid", Kind: config.KindGridEngine, Env: cell.Env()}, workdir, nil, New)
 }
 
 func TestSuite(t *testing.T) {

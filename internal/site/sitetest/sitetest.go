@@ -10,7 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/berth/berth/internal/config"
 	"github.com/berth/berth/internal/courier"
+	"github.com/berth/berth/internal/link"
 	"github.com/berth/berth/internal/logs"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/site"
@@ -26,6 +28,20 @@ type Broker struct {
 	Shared  courier.Shared
 	Now     func() time.Time // for the link
 	MaxIdle time.Duration    // for the site's settings
+}
+
+// Linked opens a site whose driver runs commands through a link, and whose pilots share a folder with it. ssh is
+// nil for a site on this machine.
+func Linked[D site.Driver](settings config.Site, workdir string, ssh *link.SSH, driver func(config.Site, *link.Link) D) Open {
+	return func(t *testing.T, b Broker) site.Site {
+		t.Helper()
+		settings := settings
+		settings.MaxIdle = b.MaxIdle
+		l := link.New(workdir, ssh, b.Shared.Binaries)
+		l.Now = b.Now
+		t.Cleanup(l.Close)
+		return site.Site{Driver: driver(settings, l), Courier: courier.New(t.Context(), settings, l, b.Shared)}
+	}
 }
 
 // A Trait is a way in which a kind of site differs from what the trials take for granted.

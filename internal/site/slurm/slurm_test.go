@@ -10,11 +10,9 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/berth/berth/internal/config"
-	"github.com/berth/berth/internal/courier"
 	"github.com/berth/berth/internal/link"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/platform"
-	"github.com/berth/berth/internal/site"
 	"github.com/berth/berth/internal/site/sitetest"
 	"github.com/berth/berth/internal/testbed"
 )
@@ -22,14 +20,7 @@ import (
 func TestMain(m *testing.M) { os.Exit(testbed.Main(m)) }
 
 func opener(workdir string, ssh *link.SSH, env map[string]string) sitetest.Open {
-	return func(t *testing.T, b sitetest.Broker) site.Site {
-		t.Helper()
-		settings := config.Site{Name: "alpha", Kind: config.KindSlurm, Env: env, MaxIdle: b.MaxIdle}
-		l := link.New(workdir, ssh, b.Shared.Binaries)
-		l.Now = b.Now
-		t.Cleanup(l.Close)
-		return site.Site{Driver: New(settings, l), Courier: courier.New(t.Context(), settings, l, b.Shared)}
-	}
+	return sitetest.Linked(config.Site{Name: "alpha", Kind: config.KindSlurm, Env: env}, workdir, ssh, New)
 }
 
 func TestSuite(t *testing.T) {
