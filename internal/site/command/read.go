@@ -19,3 +19,12 @@ func Since(now, t time.Time) time.Duration {
 	}
 	return max(now.Sub(t), 0)
 }
+
+// OnOurClock moves a time from the clock of a site that is so far ahead to the broker's. Zero stays zero. It goes by
+// whole seconds, as schedulers do, so that the time does not change with every measurement.
+func OnOurClock(t time.Time, skew time.Duration) time.Time {
+	if t.IsZero() {
+		return t
+	}
+	return t.Add(-skew.Round(time.Second))
+}

@@ -65,6 +65,7 @@ func (d *Driver) Describe(ctx context.Context) (model.Description, error) {
 
 func describe(nodes, partitions, settings string) model.Description {
 	desc := model.Description{Scheduler: strings.TrimSpace("Slurm " + setting(settings, "SLURM_VERSION")), Slurm: true, Load: model.Load{}}
+	states := map[string]string{}
 	for _, p := range records(partitions, "PartitionName") {
 		partition := model.Partition{
 			Name: p["PartitionName"], Default: p["Default"] == "YES",
@@ -72,7 +73,7 @@ func describe(nodes, partitions, settings string) model.Description {
 			Preemptible: p["PreemptMode"] != "" && p["PreemptMode"] != "OFF",
 		}
 		// A partition that is DOWN still queues jobs, and one that drains may open again.
-		if p["State"] == "INACTIVE" {
+		if states[partition.Name] = p["State"]; p["State"] == "INACTIVE" {
 			partition.Closed = "is inactive"
 		}
 		desc.Partitions = append(desc.Partitions, partition)
@@ -92,7 +93,7 @@ func describe(nodes, partitions, settings string) model.Description {
 		}
 		shape.Names, _ = hostlist.Expand(row[7]) // without them, a script's node list is left out
 		desc.Partitions[i].Shapes = append(desc.Partitions[i].Shapes, shape)
-		addLoad(desc.Load, row[0], row[6])
+		addLoad(desc.Load, row[0], states[row[0]], row[6])
 	}
 	return desc
 }

@@ -17,7 +17,7 @@ func TestADescriptionIsReadAmongAWrappersChatter(t *testing.T) {
 		"Configuration data as of today\nSLURM_VERSION           = 24.11.5",
 	)
 	want := model.Description{
-		Scheduler: "Slurm 24.11.5", Slurm: true, Load: model.Load{"long": {Cores: 96, FreeCores: 80}},
+		Scheduler: "Slurm 24.11.5", Slurm: true, Load: model.Load{"long": {Cores: 96}},
 		Partitions: []model.Partition{{Name: "long", Shapes: []model.Shape{{Count: 2, Cores: 48, Names: []string{"n09", "n10"}}}}},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {

@@ -1,6 +1,7 @@
 package slurm
 
 import (
+	"maps"
 	"os"
 	"strconv"
 	"strings"
@@ -56,5 +57,40 @@ func TestListingTellsBidsFromCompetitors(t *testing.T) {
 	l.uid = "4242"
 	if l.read(&got, string(text), time.Now()); len(got.Entries) != 0 || len(got.Others) != 3 {
 		t.Errorf("another user sees the entries %+v, and the competitors %+v", got.Entries, got.Others)
+	}
+}
+
+func TestAPartitionThatIsDownHasNoFreeCores(t *testing.T) {
+	t.Parallel()
+	d, cluster := driverHere(t, testbed.Options{Nodes: 1})
+	cluster.Run(t, "scontrol", "update", "PartitionName=debug", "State=DOWN")
+	snapshot, err := d.Snapshot(t.Context(), nil)
+	if want := (model.Load{"batch": {Cores: 16, FreeCores: 16}, "debug": {Cores: 16}}); err != nil || !maps.Equal(snapshot.Load, want) {
+		t.Errorf("got %v, %v; want %v", snapshot.Load, err, want)
+	}
+}
+
+// row returns a line of a listing with the mark "m", for a job of the user 7.
+func row(state, reason string) string {
+	return separator + strings.Join([]string{"m", "12", state, reason, "7", "me", "12", "batch", "4", "1:00:00", "900", "950", "(null)"}, separator) + "\n"
+}
+
+func TestStatesAndReasons(t *testing.T) {
+	for _, want := range []model.Entry{
+		{State: "RESV_DEL_HOLD", Reason: "Reservation class was deleted", Phase: model.PhaseWaiting, Hopeless: true},
+		{State: "PENDING", Reason: "launch failed requeued held", Phase: model.PhaseWaiting, Hopeless: true},
+		{State: "PENDING", Reason: "JobHoldMaxRequeue", Phase: model.PhaseWaiting, Hopeless: true},
+		{State: "PENDING", Reason: "JobHeldUser", Phase: model.PhaseWaiting},
+		{State: "SPECIAL_EXIT", Reason: "JobHeldUser", Phase: model.PhaseWaiting},
+		{State: "STOPPED", Phase: model.PhaseRunning},
+		{State: "REVOKED"}, // it runs on another cluster of the federation
+		{State: "STAGE_OUT"},
+		{State: "A_LATER_RELEASES"},
+	} {
+		var got model.Snapshot
+		listing{uid: "7", mark: "m"}.read(&got, row(want.State, want.Reason), time.Now())
+		if want.Handle.ID = "12"; len(got.Entries) != 1 || got.Entries[0] != want {
+			t.Errorf("got %+v, want %+v", got.Entries, want)
+		}
 	}
 }

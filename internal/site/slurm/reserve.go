@@ -122,8 +122,8 @@ func (s *submission) probe(ctx context.Context, options ...string) (footprint, e
 	}
 	f := footprint{partition: m[3], cpus: integer(m[1]), perTask: max(s.spec.Request.CoresPerTask, 1)}
 	names, err := hostlist.Expand(m[2])
-	if err != nil {
-		return f, err
+	if len(names) == 0 {
+		return f, cmp.Or(err, fmt.Errorf("sbatch --test-only names no nodes: %s", m[0]))
 	}
 	text, err := s.Query(ctx, command.Timeout, "sinfo", "--all", "--noheader", "--Node", "--nodes="+m[2], format("%N", "%c", "%Z", "%m"))
 	sizes := map[string]nodeSize{}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/site/command"
 )
 
 // mayReserve reports whether a user is one of those whom Slurm lets make reservations.
@@ -53,8 +54,7 @@ func (d *Driver) reservations(ctx context.Context, text, user string, accounts [
 		}
 	}
 	skew, err := d.Link.Skew(ctx)
-	// Slurm's times are whole seconds, and should not change with every measurement.
-	return readReservations(all, me, skew.Round(time.Second)), err
+	return readReservations(all, me, skew), err
 }
 
 // withAncestors adds the accounts above these, going by lines of "account|parent".
@@ -75,12 +75,6 @@ func withAncestors(accounts []string, tree string) []string {
 }
 
 func readReservations(all []map[string]string, me identity, skew time.Duration) (usable []model.Reservation) {
-	when := func(text string) time.Time {
-		if seconds := integer(text); seconds > 0 {
-			return time.Unix(int64(seconds), 0).Add(-skew)
-		}
-		return time.Time{}
-	}
 	for _, r := range all {
 		if !admits(r["Users"], me.users) || !admits(r["Groups"], me.groups) || !admits(r["Accounts"], me.accounts) ||
 			model.FindTag(r["ReservationName"]) != "" { // that one is a bid's own
@@ -88,7 +82,7 @@ func readReservations(all []map[string]string, me identity, skew time.Duration) 
 		}
 		usable = append(usable, model.Reservation{
 			Name: r["ReservationName"], Partition: strings.Join(names(r["PartitionName"]), ","),
-			From: when(r["StartTime"]), Until: when(r["EndTime"]),
+			From: command.OnOurClock(readTime(r["StartTime"]), skew), Until: command.OnOurClock(readTime(r["EndTime"]), skew),
 		})
 	}
 	return usable

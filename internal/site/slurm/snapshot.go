@@ -29,20 +29,24 @@ func (d *Driver) Snapshot(ctx context.Context, clusters []string) (model.Snapsho
 		}
 		l.read(&snapshot, out.Stdout, out.At)
 	}
-	if text, err := d.Query(ctx, command.Timeout, "sinfo", "--noheader", format("%R", "%C")); err == nil {
+	if text, err := d.Query(ctx, command.Timeout, "sinfo", "--noheader", format("%R", "%a", "%C")); err == nil {
 		snapshot.Load = model.Load{}
-		for _, row := range rows(text, 2) {
-			addLoad(snapshot.Load, row[0], row[1])
+		for _, row := range rows(text, 3) {
+			addLoad(snapshot.Load, row[0], row[1], row[2])
 		}
 	}
 	return snapshot, nil
 }
 
-// addLoad adds a count of cores as sinfo prints it: allocated/idle/other/total.
-func addLoad(load model.Load, partition, cores string) {
+// addLoad adds a count of cores as sinfo prints it: allocated/idle/other/total. A partition that is down
+// takes jobs and starts none, so its idle cores are not free.
+func addLoad(load model.Load, partition, state, cores string) {
 	if counts := strings.Split(cores, "/"); len(counts) == 4 {
 		l := load[partition]
-		load[partition] = model.PartitionLoad{Cores: l.Cores + integer(counts[3]), FreeCores: l.FreeCores + integer(counts[1])}
+		if l.Cores += integer(counts[3]); !strings.EqualFold(state, "down") {
+			l.FreeCores += integer(counts[1])
+		}
+		load[partition] = l
 	}
 }
 
@@ -127,9 +131,13 @@ var phases = map[string]model.Phase{
 	"PENDING":       model.PhaseWaiting,
 	"REQUEUED":      model.PhaseWaiting,
 	"REQUEUE_HOLD":  model.PhaseWaiting,
+	"REQUEUE_FED":   model.PhaseWaiting,
+	"RESV_DEL_HOLD": model.PhaseWaiting,
+	"SPECIAL_EXIT":  model.PhaseWaiting,
 	"CONFIGURING":   model.PhaseRunning,
 	"RUNNING":       model.PhaseRunning,
 	"SUSPENDED":     model.PhaseRunning,
+	"STOPPED":       model.PhaseRunning,
 	"COMPLETED":     model.PhaseEnded,
 	"CANCELLED":     model.PhaseEnded,
 	"FAILED":        model.PhaseEnded,
@@ -140,6 +148,7 @@ var phases = map[string]model.Phase{
 	"OUT_OF_MEMORY": model.PhaseEnded,
 }
 
-// hopeless matches the reasons of jobs that Slurm accepts and can never start.
+// hopeless matches the reasons of jobs that Slurm accepts and can never start, or has itself put on hold for good.
 var hopeless = regexp.MustCompile(`^(Partition(Node|Time)Limit|PartitionConfig|BadConstraints|DependencyNeverSatisfied|` +
-	`(QOS|Assoc)Max\w*Per(Job|Node)(Limit)?|QOSMin\w*|(Account|QOS)NotAllowed|InvalidQOS|ReservationDeleted)$`)
+	`(QOS|Assoc)Max\w*Per(Job|Node)(Limit)?|QOSMin\w*|(Account|QOS)NotAllowed|InvalidQOS|ReservationDeleted|Reservation \S+ was deleted|` +
+	`JobHoldMaxRequeue|[a-z_ ]+ requeued held)$`)
