@@ -106,7 +106,7 @@ func (d *Driver) Describe(ctx context.Context) (model.Description, error) {
 	desc.Scheduler = strings.TrimSpace("Grid Engine " + version[strings.LastIndexAny(version, " \n")+1:])
 	desc.Owner, desc.Lag, desc.Accounts = forecast.Hash(c.user), command.Lag(info), strings.Fields(projects)
 	desc.OneNodeSlots = true
-	desc.Reservations = readReservations(reservations, skew.Round(time.Second))
+	desc.Reservations = readReservations(reservations, skew)
 	allowed := strings.Fields(managers)
 	for _, list := range records(reservers, "name") {
 		allowed = append(allowed, words(list["entries"])...)
@@ -221,7 +221,9 @@ func readReservations(text string, skew time.Duration) (usable []model.Reservati
 	}]("qrstat", text)
 	for _, r := range list.All {
 		if model.FindTag(r.Name) == "" {
-			usable = append(usable, model.Reservation{Name: r.ID, From: readTime(r.Start).Add(-skew), Until: readTime(r.End).Add(-skew)})
+			usable = append(usable, model.Reservation{
+				Name: r.ID, From: command.OnOurClock(readTime(r.Start), skew), Until: command.OnOurClock(readTime(r.End), skew),
+			})
 		}
 	}
 	return usable

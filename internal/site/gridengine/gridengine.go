@@ -59,7 +59,7 @@ func decode[T any](program, text string) (document T, err error) {
 	}
 	// Jobs' names come as they were given, in any encoding, and one of them must not hide all the others.
 	decoder := xml.NewDecoder(strings.NewReader(strings.Map(func(r rune) rune {
-		if r < ' ' && r != '\n' {
+		if r < ' ' && r != '\n' || r == 0xfffe || r == 0xffff { // XML forbids them
 			return ' '
 		}
 		return r

@@ -3,6 +3,7 @@ package gridengine
 import (
 	"cmp"
 	"context"
+	"encoding/xml"
 	"regexp"
 	"slices"
 	"strconv"
@@ -16,6 +17,8 @@ import (
 
 // listing is what "qstat -xml -f" prints.
 type listing struct {
+	// qstat prints its failures as XML too, under other names, and those must not pass for an empty queue.
+	XMLName   xml.Name   `xml:"job_info"`
 	Instances []instance `xml:"queue_info>Queue-List"`
 	Pending   []job      `xml:"job_info>job_list"`
 }
