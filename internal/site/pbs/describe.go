@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/berth/berth/internal/forecast"
 	"github.com/berth/berth/internal/model"
@@ -16,6 +15,7 @@ import (
 
 type queue struct {
 	Enabled      value  `json:"enabled"`
+	Started      value  `json:"started"`
 	RouteOnly    value  `json:"from_route_only"`
 	Destinations value  `json:"route_destinations"`
 	Partition    value  `json:"partition"`
@@ -79,7 +79,7 @@ func (d *Driver) Describe(ctx context.Context) (model.Description, error) {
 	}
 	text, _ := d.Query(ctx, command.Timeout, "pbs_rstat", "-f") // jobs can do without
 	skew, err := d.Link.Skew(ctx)
-	desc.Reservations = usable(readReservations(text), me, skew.Round(time.Second))
+	desc.Reservations = usable(readReservations(text), me, skew)
 	return desc, err
 }
 
@@ -108,7 +108,11 @@ func describe(queues map[string]queue, nodes map[string]vnode, me identity) mode
 			Name: name, Closed: q.closed(me), MaxTime: q.Max["walltime"].duration(), MinNodes: q.Min["nodect"].count(), MaxNodes: q.Max["nodect"].count(),
 		}
 		slices.Sort(vnodes)
-		desc.Load[name] = addHosts(&p, slices.Compact(vnodes), nodes)
+		load := addHosts(&p, slices.Compact(vnodes), nodes)
+		if q.Started.is("False") { // it takes jobs, and starts none
+			load.FreeCores = 0
+		}
+		desc.Load[name] = load
 		desc.Partitions = append(desc.Partitions, p)
 	}
 	return desc

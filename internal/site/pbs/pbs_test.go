@@ -132,3 +132,18 @@ func TestAReservationIsUsedOnlyOnceItIsConfirmed(t *testing.T) {
 		}
 	}
 }
+
+func TestAStoppedQueueHasNoFreeCores(t *testing.T) {
+	queues := map[string]queue{"on": {Enabled: "True", Started: "True"}, "off": {Enabled: "True", Started: "False"}}
+	got := describe(queues, map[string]vnode{"a": {State: "free", Available: values{"ncpus": "4"}}}, identity{}).Load
+	if diff := cmp.Diff(model.Load{"on": {Cores: 4, FreeCores: 4}, "off": {Cores: 4}}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAReservationsTimesMayBeUnknown(t *testing.T) {
+	all := readReservations("Resv ID: R1.srv\nqueue = R1\nAuthorized_Users = me@login\nreserve_start = Today 10:00\n")
+	if diff := cmp.Diff([]model.Reservation{{Name: "R1"}}, usable(all, identity{user: "me"}, time.Minute)); diff != "" {
+		t.Error(diff)
+	}
+}

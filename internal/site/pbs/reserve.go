@@ -83,7 +83,7 @@ func usable(all []values, me identity, skew time.Duration) (list []model.Reserva
 		groups := string(r["Authorized_Groups"])
 		if admits(string(r["Authorized_Users"]), me.user) && (groups == "" || admits(groups, me.groups...)) && model.FindTag(string(r["Reserve_Name"])) == "" {
 			list = append(list, model.Reservation{
-				Name: string(r["queue"]), From: r["reserve_start"].time().Add(-skew), Until: r["reserve_end"].time().Add(-skew),
+				Name: string(r["queue"]), From: command.OnOurClock(r["reserve_start"].time(), skew), Until: command.OnOurClock(r["reserve_end"].time(), skew),
 			})
 		}
 	}
