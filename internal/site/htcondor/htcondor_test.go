@@ -2,6 +2,7 @@ package htcondor
 
 import (
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -71,6 +72,9 @@ func TestAPoolHoldsAndRefuses(t *testing.T) {
 	if _, err := submit(8, "large"); err == nil || !model.AsFault(err).IsRefusal() {
 		t.Errorf("got %v, want a refusal", err)
 	}
+	if err := d.Cancel(t.Context(), model.Handle{ID: "999.0"}); err != nil {
+		t.Errorf("cancelling a job that is gone: %v", err)
+	}
 }
 
 func TestListingsAreRead(t *testing.T) {
@@ -94,8 +98,10 @@ goodbye`)
 	if diff := cmp.Diff(want, readJobs(jobs, "me", time.Unix(1000, 0))); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
-	if _, err := readAds[jobAd]("[\n{\"ClusterId\": 1"); err == nil {
-		t.Error("a list that was cut short was taken")
+	for _, cut := range []string{"[\n", "[\n{\"ClusterId\": 1"} {
+		if _, err := readAds[jobAd](cut); err == nil {
+			t.Errorf("%q was taken for a whole list", cut)
+		}
 	}
 
 	static := slotAd{Machine: "a", State: "Claimed", Cpus: 2, TotalSlotCpus: 2}
@@ -105,5 +111,18 @@ goodbye`)
 	}
 	if got := load(slots)[partition]; got != (model.PartitionLoad{Cores: 6, FreeCores: 2}) {
 		t.Errorf("the load is %+v", got)
+	}
+}
+
+func TestARemovalThatNeverReachedTheQueueHasFailed(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(dir+"/condor_rm", []byte("#!/bin/sh\necho 'ERROR: token file not found' >&2; exit 1\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	l := link.New(dir, nil, nil)
+	t.Cleanup(l.Close)
+	err := New(config.Site{Env: map[string]string{"PATH": dir}}, l).Cancel(t.Context(), model.Handle{ID: "1.0"})
+	if err == nil || !strings.Contains(err.Error(), "token file") {
+		t.Errorf("got %v", err)
 	}
 }
