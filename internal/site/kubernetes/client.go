@@ -43,10 +43,10 @@ type client struct {
 
 // list returns all the objects of a kind in a namespace, or in all for "".
 func list[T any](ctx context.Context, c *client, kind schema.GroupVersionResource, namespace string, options metav1.ListOptions) (all []T, err error) {
-	ctx, cancel := context.WithTimeout(ctx, answerWithin)
-	defer cancel()
 	for options.Limit = pageSize; ; {
-		page, err := c.Resource(kind).Namespace(namespace).List(ctx, options)
+		request, cancel := context.WithTimeout(ctx, answerWithin)
+		page, err := c.Resource(kind).Namespace(namespace).List(request, options)
+		cancel()
 		if err != nil {
 			return nil, err
 		}

@@ -42,12 +42,12 @@ type job struct {
 type pod struct {
 	object
 	Spec struct {
-		NodeName              string
-		ActiveDeadlineSeconds int64
-		SchedulingGates       []gate
-		Containers            []struct {
-			Resources struct{ Requests amounts }
-		}
+		NodeName                   string
+		ActiveDeadlineSeconds      int64
+		SchedulingGates            []gate
+		Containers, InitContainers []container
+		Resources                  struct{ Requests amounts } // of the pod as a whole
+		Overhead                   amounts
 	}
 	Status struct {
 		Phase, Reason, Message                   string
@@ -55,6 +55,11 @@ type pod struct {
 		Conditions                               conditions
 		ContainerStatuses, InitContainerStatuses []containerStatus
 	}
+}
+
+type container struct {
+	RestartPolicy string // Always makes an init container a sidecar
+	Resources     struct{ Requests amounts }
 }
 
 type gate struct{ Name string }
@@ -83,11 +88,22 @@ func (p *pod) over() bool {
 }
 
 func (p *pod) requests() (millicores, memory int64) {
-	for _, c := range p.Spec.Containers {
-		millicores += c.Resources.Requests.milli("cpu")
-		memory += c.Resources.Requests.whole("memory")
+	return p.request("cpu", amounts.milli), p.request("memory", amounts.whole)
+}
+
+// request returns how much of a resource the scheduler sets aside for the pod: the most that it needs at one time.
+func (p *pod) request(name string, read func(amounts, string) int64) int64 {
+	var lasting, peak int64
+	for _, c := range p.Spec.InitContainers {
+		own := read(c.Resources.Requests, name)
+		if peak = max(peak, lasting+own); c.RestartPolicy == "Always" {
+			lasting += own
+		}
 	}
-	return millicores, memory
+	for _, c := range p.Spec.Containers {
+		lasting += read(c.Resources.Requests, name)
+	}
+	return max(peak, lasting, read(p.Spec.Resources.Requests, name)) + read(p.Spec.Overhead, name)
 }
 
 // resident reports whether the pod is part of its node, and never makes room for a job.

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,7 +23,7 @@ func (d *Driver) Snapshot(ctx context.Context, namespaces []string) (snapshot mo
 		return snapshot, err
 	}
 	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.namespaces, namespaces)))) {
-		entries, err := d.entries(ctx, c, namespace)
+		entries, err := c.entries(ctx, namespace)
 		if err != nil {
 			d.client.Store(nil) // the kubeconfig may have new credentials
 			return model.Snapshot{}, explain(err)
@@ -35,7 +36,7 @@ func (d *Driver) Snapshot(ctx context.Context, namespaces []string) (snapshot mo
 	return snapshot, nil
 }
 
-func (d *Driver) entries(ctx context.Context, c *client, namespace string) (entries []model.Entry, err error) {
+func (c *client) entries(ctx context.Context, namespace string) (entries []model.Entry, err error) {
 	ours := metav1.ListOptions{LabelSelector: tagLabel}
 	listed, err := list[job](ctx, c, jobs, namespace, ours)
 	if err != nil {
@@ -47,14 +48,17 @@ func (d *Driver) entries(ctx context.Context, c *client, namespace string) (entr
 	}
 	byTag := map[string]*pod{}
 	for i, p := range all {
-		byTag[p.Labels[tagLabel]] = &all[i]
+		// A Job that was suspended and let go has a new pod beside its old one.
+		if tag := p.Labels[tagLabel]; byTag[tag] == nil || byTag[tag].over() {
+			byTag[tag] = &all[i]
+		}
 	}
-	var failures []event
+	failures := sync.OnceValue(func() []event {
+		found, _ := list[event](ctx, c, events, namespace, metav1.ListOptions{FieldSelector: "reason=FailedCreate"}) // they only explain
+		return found
+	})
 	for _, j := range listed {
 		tag := j.Labels[tagLabel]
-		if byTag[tag] == nil && failures == nil {
-			failures, _ = list[event](ctx, c, events, namespace, metav1.ListOptions{FieldSelector: "reason=FailedCreate"}) // they only explain
-		}
 		e := entry(&j, byTag[tag], failures)
 		e.Tag, e.Handle = tag, model.Handle{ID: j.Name, Cluster: namespace}
 		entries = append(entries, e)
@@ -63,7 +67,7 @@ func (d *Driver) entries(ctx context.Context, c *client, namespace string) (entr
 }
 
 // entry goes by the pod, since a Job counts as running as soon as it exists.
-func entry(j *job, p *pod, failures []event) model.Entry {
+func entry(j *job, p *pod, failures func() []event) model.Entry {
 	failed, hasFailed := j.Status.Conditions.find("Failed", "True")
 	_, complete := j.Status.Conditions.find("Complete", "True")
 	switch {
@@ -77,7 +81,7 @@ func entry(j *job, p *pod, failures []event) model.Entry {
 		return model.Entry{Phase: model.PhaseWaiting, State: "Suspended", Reason: "not admitted yet"}
 	}
 	e := model.Entry{Phase: model.PhaseWaiting, State: "Pending", Reason: "its pod has not been made"}
-	for _, f := range failures {
+	for _, f := range failures() {
 		if f.InvolvedObject.UID == string(j.UID) {
 			e.Reason, e.Hopeless = f.Message, forbiddenPod.MatchString(f.Message)
 		}
@@ -97,6 +101,9 @@ func podEntry(p *pod) model.Entry {
 		return e
 	case state.Running != nil:
 		e.Phase = model.PhaseRunning
+		return e
+	case e.State != "Pending" && e.State != "Running": // such as Unknown, when its node is out of reach
+		e.Phase = model.PhaseUnclear
 		return e
 	}
 	if c, stuck := p.Status.Conditions.find("PodScheduled", "False"); stuck {
