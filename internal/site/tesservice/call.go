@@ -50,6 +50,7 @@ func call[Out any](ctx context.Context, s *Service, method, path string, body []
 		return out, nil
 	case status == http.StatusNotFound && strings.HasPrefix(path, "/tasks/"):
 		return out, errNoTask
+	case status == http.StatusRequestTimeout: // from a proxy, which may have passed the request on
 	case status == http.StatusTooManyRequests:
 		kind = model.FaultBusy
 	case status >= http.StatusBadRequest && status < http.StatusInternalServerError:
@@ -58,8 +59,18 @@ func call[Out any](ctx context.Context, s *Service, method, path string, body []
 	return out, model.Faultf(kind, "it answered %s: %.300s", answer.Status, bytes.TrimSpace(text))
 }
 
+// get returns a task. An answer that shows none is an error, since only a 404 says that the task is gone.
 func (s *Service) get(ctx context.Context, id string) (tes.Task, error) {
-	return call[tes.Task](ctx, s, http.MethodGet, "/tasks/"+url.PathEscape(id)+"?view=FULL", nil)
+	t, err := call[tes.Task](ctx, s, http.MethodGet, "/tasks/"+url.PathEscape(id)+"?view=FULL", nil)
+	switch {
+	case errors.Is(err, errNoTask):
+		s.track(id, false)
+	case err == nil && t.ID == "":
+		err = model.Faultf(model.FaultOther, "its answer about the task %s shows no task; check the site's url", id)
+	case err == nil:
+		s.track(id, !t.State.Final())
+	}
+	return t, err
 }
 
 // list returns the tasks whose names begin so, and which are in a state if one is given.
@@ -68,15 +79,18 @@ func (s *Service) list(ctx context.Context, prefix string, state tes.State) (tas
 	if state != "" {
 		query.Set("state", string(state))
 	}
-	for seen := map[string]bool{"": true}; ; {
+	for seen := (map[string]bool{}); ; {
 		page, err := call[tes.List](ctx, s, http.MethodGet, "/tasks?"+query.Encode(), nil)
 		for _, t := range page.Tasks {
 			if strings.HasPrefix(t.Name, prefix) && (state == "" || t.State == state) { // not every service filters
 				tasks = append(tasks, t)
 			}
 		}
-		if err != nil || seen[page.Next] {
+		switch {
+		case err != nil, page.Next == "", seen[page.Next] && len(page.Tasks) == 0:
 			return tasks, err
+		case seen[page.Next]:
+			return tasks, model.Faultf(model.FaultOther, "its list of tasks goes in a circle, at the page %.100q", page.Next)
 		}
 		seen[page.Next] = true
 		query.Set("page_token", page.Next)

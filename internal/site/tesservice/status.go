@@ -44,7 +44,7 @@ func lastLog(t tes.Task) (log tes.TaskLog) {
 // status goes by how long things took, so that the service's clock does not matter.
 func status(t tes.Task, now time.Time) delegate.Status {
 	s, log := delegate.Status{ID: t.ID, State: string(t.State)}, lastLog(t)
-	if t.State == tes.Running || t.State == "PAUSED" {
+	if phases[t.State] == model.PhaseRunning {
 		s.StartedAt = now
 	}
 	if !t.State.Final() {

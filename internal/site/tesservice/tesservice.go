@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/berth/berth/internal/config"
@@ -23,11 +24,20 @@ import (
 // partition is the name of the only one: a service shows no queues.
 const partition = "tasks"
 
+// The states of the standard that Berth never gives a task of its own.
+const (
+	initializing tes.State = "INITIALIZING"
+	paused       tes.State = "PAUSED"
+)
+
 // Service implements [delegate.Service].
 type Service struct {
 	courier.Shared
 	site config.Site
 	http *http.Client
+
+	mu         sync.Mutex
+	unfinished map[string]bool // the ids of the bids' tasks, until they are seen to have ended
 }
 
 // New returns a service, which it does not contact yet.
@@ -36,7 +46,7 @@ func New(settings config.Site, shared courier.Shared) *Service {
 	if settings.Pin != "" {
 		transport.TLSClientConfig = tether.Pinned(settings.Pin)
 	}
-	return &Service{shared, settings, &http.Client{Transport: transport, Timeout: time.Minute}}
+	return &Service{Shared: shared, site: settings, http: &http.Client{Transport: transport, Timeout: time.Minute}, unfinished: map[string]bool{}}
 }
 
 // Describe implements [site.Driver]. A service shows no machines, so only it can tell what fits on one node.
@@ -56,7 +66,14 @@ func (s *Service) Submit(ctx context.Context, bid *model.Bid, spec *model.Spec) 
 	}
 	document, _ := json.Marshal(task) // plain values can't fail
 	made, err := call[tes.Task](ctx, s, http.MethodPost, "/tasks", document)
-	return model.Handle{ID: made.ID}, err
+	if err != nil {
+		return model.Handle{}, err
+	}
+	if made.ID == "" {
+		return model.Handle{}, model.Faultf(model.FaultOther, "it answered with no task id; looking for the bid by its tag")
+	}
+	s.track(made.ID, true)
+	return model.Handle{ID: made.ID}, nil
 }
 
 // Cancel implements [site.Driver]. Services differ in what they say of a task that has ended.
