@@ -9,19 +9,32 @@ import (
 	"github.com/berth/berth/internal/model"
 )
 
-func (p *Peer) offer(ctx context.Context) (client.PeerOffer, model.Load, *model.Capacity, error) {
+func (p *Peer) offer(ctx context.Context) (client.PeerOffer, error) {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
 	offer, err := p.client.PeerOffer(ctx)
+	return offer, fault(err)
+}
+
+// snapshot returns what an offer shows of the present.
+func snapshot(offer client.PeerOffer) model.Snapshot {
 	lent := offer.Lent
 	// It has no calendar to show. Whether it signs is decided by its own odds, when it is asked.
 	free := &model.Capacity{Cores: lent.Cores, Steps: []model.Step{{Free: lent.Cores}}, Movable: true}
-	return offer, model.Load{lent.Name: {Cores: lent.Cores, FreeCores: lent.FreeCores}}, free, fault(err)
+	s := model.Snapshot{Load: model.Load{lent.Name: {Cores: lent.Cores, FreeCores: lent.FreeCores}}, Free: free}
+	for _, j := range offer.Jobs {
+		s.Entries = append(s.Entries, model.Entry{Handle: model.Handle{ID: j.ID}, Tag: j.Tag, Phase: phases[j.State], State: string(j.State)})
+	}
+	return s
 }
 
 // Describe implements [site.Driver].
 func (p *Peer) Describe(ctx context.Context) (model.Description, error) {
-	offer, load, free, err := p.offer(ctx)
+	offer, err := p.offer(ctx)
+	return describe(offer, p.self), err
+}
+
+func describe(offer client.PeerOffer, self string) model.Description {
 	partition := model.Partition{Name: offer.Lent.Name, Default: true}
 	if limit := offer.Lent.MaxTimeS; limit != nil {
 		partition.MaxTime = time.Duration(*limit * float64(time.Second))
@@ -29,7 +42,7 @@ func (p *Peer) Describe(ctx context.Context) (model.Description, error) {
 	for _, s := range offer.Lent.Shapes {
 		partition.Shapes = append(partition.Shapes, model.Shape{Count: s.Nodes, Cores: s.Cores, Memory: *cmp.Or(s.MemoryBytes, new(int64)), GPUs: s.GPUs, Features: s.Features})
 	}
-	if offer.Name == p.self {
+	if offer.Name == self {
 		partition.Closed = "it is this broker itself"
 	} else if partition.Shapes == nil {
 		partition.Closed = "it lends you nothing; ask its operator for open_to"
@@ -37,22 +50,18 @@ func (p *Peer) Describe(ctx context.Context) (model.Description, error) {
 	about := &model.Peer{Name: offer.Name, Capabilities: offer.Capabilities, Slowdown: offer.Slowdown}
 	about.Price.CoreHour, _ = model.ParseAmount(offer.Price.CoreHour)
 	about.Price.GPUHour, _ = model.ParseAmount(offer.Price.GPUHour)
+	now := snapshot(offer)
 	return model.Description{
-		Scheduler: "Berth " + offer.Name, Slurm: offer.Slurm, Partitions: []model.Partition{partition}, Load: load, Free: free, Peer: about,
+		Scheduler: "Berth " + offer.Name, Slurm: offer.Slurm, Partitions: []model.Partition{partition}, Load: now.Load, Free: now.Free, Peer: about,
 		Endless: true, Images: true, NamesUnknown: true,
-	}, err
+	}
 }
 
 // Snapshot implements [site.Driver].
 func (p *Peer) Snapshot(ctx context.Context, _ []string) (model.Snapshot, error) {
-	offer, load, free, err := p.offer(ctx)
-	snapshot := model.Snapshot{Load: load, Free: free}
-	for _, j := range offer.Jobs {
-		entry := model.Entry{Handle: model.Handle{ID: j.ID}, Tag: j.Tag, Phase: model.PhaseRunning, State: string(j.State)}
-		if j.State == client.Pending {
-			entry.Phase = model.PhaseWaiting
-		}
-		snapshot.Entries = append(snapshot.Entries, entry)
-	}
-	return snapshot, err
+	offer, err := p.offer(ctx)
+	return snapshot(offer), err
 }
+
+// phases holds the states of live jobs whose meaning is sure. One that is being cancelled may never have started.
+var phases = map[client.JobState]model.Phase{client.Pending: model.PhaseWaiting, client.Running: model.PhaseRunning}
