@@ -45,6 +45,10 @@ func (c *Cluster) startAccounting(extra []string) error {
 	if _, err := c.output("mariadb-install-db", append(options, "--skip-test-db")...); err != nil {
 		return err
 	}
+	// slurmdbd would make its database itself, but some releases of MariaDB's client can't be used after that.
+	if err := os.Mkdir(c.path("db/slurm_acct_db"), 0o700); err != nil {
+		return err
+	}
 	err = c.serve(databasePort, daemonSpec{Log: c.path("mariadbd.log"), Argv: append(append([]string{"mariadbd"}, options...),
 		"--skip-grant-tables", "--socket="+c.path("db.sock"), "--bind-address=127.0.0.1", "--port="+strconv.Itoa(databasePort))})
 	if err != nil {
