@@ -26,11 +26,11 @@ func Enter() *Allocation {
 	hostfile, _ := os.ReadFile(os.Getenv("PE_HOSTFILE")) // a job of one slot has none
 	for line := range strings.Lines(string(hostfile)) {
 		if f := strings.Fields(line); len(f) >= 2 {
-			a.Add(f[0], int(number(f[1])))
+			a.Add(f[0], command.Count(f[1]))
 		}
 	}
 	if len(a.Hosts) == 0 {
-		a.Add(cmp.Or(os.Getenv("HOSTNAME"), "localhost"), max(int(number(os.Getenv("NSLOTS"))), 1))
+		a.Add(cmp.Or(os.Getenv("HOSTNAME"), "localhost"), max(command.Count(os.Getenv("NSLOTS")), 1))
 	}
 	return a
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/internal/link"
 	"github.com/berth/berth/internal/mailbox"
 	"github.com/berth/berth/internal/model"
+	"github.com/berth/berth/internal/site/command"
 	"github.com/berth/berth/internal/testbed"
 )
 
@@ -195,7 +196,7 @@ func usesAReservation(b *bench) {
 		bid, second := b.bid("date +%s; exec sleep 600"), b.bid("")
 		bid.Reserve, second.Reserve, bid.Begin = true, true, time.Now().Add(lead)
 		b.submit(bid, request)
-		if began := time.Unix(int64(number(b.printed(bid)))+1, 0); began.Before(bid.Begin) {
+		if began := time.Unix(int64(command.Amount(b.printed(bid)))+1, 0); began.Before(bid.Begin) {
 			b.Errorf("it began at %v, before %v", began, bid.Begin)
 		}
 		if text := b.cell.Run(b, "qstat", "-j", bid.Handle.ID); !strings.Contains(text, "ar_id:") {

@@ -148,7 +148,7 @@ func (c *cell) describe(l *listing, queues []map[string]string) {
 	for _, i := range l.Instances {
 		_, host := i.names()
 		for _, j := range i.Jobs {
-			n := number(j.Requests.get(c.gpus.name))
+			n := command.Amount(j.Requests.get(c.gpus.name))
 			if c.gpus.consumable == "YES" {
 				n *= float64(j.Slots)
 			}
@@ -162,20 +162,20 @@ func (c *cell) describe(l *listing, queues []map[string]string) {
 		}
 	}
 	slices.SortStableFunc(queues, func(a, b map[string]string) int {
-		return cmp.Compare(number(general(a["seq_no"])), number(general(b["seq_no"])))
+		return cmp.Compare(command.Amount(general(a["seq_no"])), command.Amount(general(b["seq_no"])))
 	})
 
 	c.desc.Load, c.exclusiveIn = l.load(), map[string]bool{}
 	for _, q := range queues {
-		p := model.Partition{Name: q["qname"], Preemptible: subordinate[q["qname"]], MaxTime: seconds(general(q["h_rt"]))}
+		p := model.Partition{Name: q["qname"], Preemptible: subordinate[q["qname"]], MaxTime: command.Limit(general(q["h_rt"]))}
 		for _, i := range l.Instances {
 			queue, host := i.names()
 			if queue != p.Name || i.Slots == 0 || !strings.ContainsAny(i.Type, "BP") {
 				continue
 			}
 			c.exclusiveIn[queue] = c.exclusiveIn[queue] || i.Resources.get(c.exclusive.name) != ""
-			node := model.Shape{Cores: i.Slots, Memory: size(i.Resources.get("mem_total"))}
-			if n := int(math.Round(number(i.Resources.get(c.gpus.name)) + taken[host])); n > 0 {
+			node := model.Shape{Cores: int(i.Slots), Memory: size(i.Resources.get("mem_total"))}
+			if n := int(math.Round(command.Amount(i.Resources.get(c.gpus.name)) + taken[host])); n > 0 {
 				node.GPUs = map[string]int{"": n}
 			}
 			p.AddNode(host, node)
@@ -200,7 +200,7 @@ func (d *Driver) environments(ctx context.Context, queues []map[string]string) (
 					return nil, err
 				}
 				for _, pe := range records(text, "pe_name") {
-					byName[name] = environment{name, pe["allocation_rule"], int(number(pe["slots"]))}
+					byName[name] = environment{name, pe["allocation_rule"], command.Count(pe["slots"])}
 				}
 			}
 			byQueue[q["qname"]] = append(byQueue[q["qname"]], byName[name])

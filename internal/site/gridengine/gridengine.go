@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/xml"
 	"fmt"
-	"strconv"
 	"strings"
 	"sync/atomic"
 
@@ -68,10 +67,4 @@ func decode[T any](program, text string) (document T, err error) {
 		return document, fmt.Errorf("read what %s printed: %w", program, err)
 	}
 	return document, nil
-}
-
-// number reads a decimal number. Anything else is 0.
-func number(s string) float64 {
-	n, _ := strconv.ParseFloat(s, 64)
-	return n
 }

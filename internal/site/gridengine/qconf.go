@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/berth/berth/internal/site/command"
 )
 
 // records reads qconf's lines of a key and a value. Each record starts with the given key.
@@ -38,13 +40,9 @@ func words(list string) []string {
 
 // size reads an amount of memory. A small letter stands for a power of 1000, and a capital for one of 1024.
 func size(s string) int64 {
-	digits := strings.TrimRight(s, "kmgtKMGT")
-	bytes := number(digits)
+	digits, unit := strings.TrimRight(s, "kmgtKMGT"), 1.0
 	if i := strings.Index("kmgtKMGT", s[len(digits):]); len(digits) < len(s) && i >= 0 {
-		bytes *= math.Pow([]float64{1000, 1024}[i/4], float64(i%4+1))
+		unit = math.Pow([]float64{1000, 1024}[i/4], float64(i%4+1))
 	}
-	if math.IsInf(bytes, 0) {
-		return 0
-	}
-	return int64(bytes)
+	return command.Bytes(digits, unit)
 }

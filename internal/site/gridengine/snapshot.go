@@ -28,8 +28,8 @@ type instance struct {
 	Name      string    `xml:"name"` // queue@host
 	Type      string    `xml:"qtype"`
 	State     string    `xml:"state"` // empty while it takes jobs
-	Used      int       `xml:"slots_used"`
-	Slots     int       `xml:"slots_total"`
+	Used      count     `xml:"slots_used"`
+	Slots     count     `xml:"slots_total"`
 	Resources resources `xml:"resource"`
 	Jobs      []job     `xml:"job_list"`
 }
@@ -46,10 +46,19 @@ type job struct {
 	State     string    `xml:"state"`
 	Submitted string    `xml:"JB_submission_time"`
 	Started   string    `xml:"JAT_start_time"`
-	Slots     int       `xml:"slots"`
+	Slots     count     `xml:"slots"`
 	Tasks     string    `xml:"tasks"`
 	Requests  resources `xml:"hard_request"`
 	Queues    []string  `xml:"hard_req_queue"`
+}
+
+// count is a number of slots. One that can't be read is 0, and does not hide the rest of the listing.
+type count int
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (n *count) UnmarshalText(text []byte) error {
+	*n = count(command.Count(strings.TrimSpace(string(text))))
+	return nil
 }
 
 type resources []struct {
@@ -151,8 +160,8 @@ func (l *listing) load() model.Load {
 	for _, i := range l.Instances {
 		queue, _ := i.names()
 		sum := load[queue]
-		if sum.Cores += i.Slots; i.State == "" {
-			sum.FreeCores += max(i.Slots-i.Used, 0)
+		if sum.Cores += int(i.Slots); i.State == "" {
+			sum.FreeCores += int(max(i.Slots-i.Used, 0))
 		}
 		load[queue] = sum
 	}
@@ -187,8 +196,8 @@ func (j *job) entry(tag string) model.Entry {
 func (j *job) other(queue string, running bool, now time.Time) model.Other {
 	first, _, _ := strings.Cut(strings.ReplaceAll(j.Tasks, ",", "-"), "-")
 	return model.Other{
-		Key: j.ID + int64(number(first))<<32, Partition: queue, Cores: j.Slots, Running: running, Owner: forecast.Hash(j.Owner),
-		Limit:  seconds(cmp.Or(j.Requests.get("h_rt"), j.Requests.get("s_rt"))),
+		Key: j.ID + int64(command.Count(first))<<32, Partition: queue, Cores: int(j.Slots), Running: running, Owner: forecast.Hash(j.Owner),
+		Limit:  command.Limit(cmp.Or(j.Requests.get("h_rt"), j.Requests.get("s_rt"))),
 		Waited: command.Since(now, readTime(j.Submitted)), Ran: command.Since(now, readTime(j.Started)),
 	}
 }
@@ -197,17 +206,4 @@ func (j *job) other(queue string, running bool, now time.Time) model.Other {
 func readTime(s string) time.Time {
 	t, _ := time.Parse("2006-01-02T15:04:05", s)
 	return t
-}
-
-// seconds reads a time limit, as seconds or as [[days:]hours:minutes:]seconds. No limit is 0.
-func seconds(s string) (d time.Duration) {
-	fields := strings.Split(s, ":")
-	if len(fields) > 4 || strings.EqualFold(s, "infinity") {
-		return 0
-	}
-	slices.Reverse(fields)
-	for i, f := range fields {
-		d += time.Duration(number(f)) * []time.Duration{time.Second, time.Minute, time.Hour, 24 * time.Hour}[i]
-	}
-	return d
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -43,32 +42,21 @@ func (v *value) UnmarshalJSON(data []byte) error {
 
 func (v value) is(text string) bool { return strings.EqualFold(string(v), text) }
 
-func (v value) count() int {
-	n, _ := strconv.Atoi(string(v))
-	return n
-}
+func (v value) count() int { return command.Count(string(v)) }
 
-// duration reads [[hours:]minutes:]seconds.
-func (v value) duration() (d time.Duration) {
-	for field := range strings.SplitSeq(string(v), ":") {
-		n, _ := strconv.ParseFloat(field, 64)
-		d = d*60 + time.Duration(n)*time.Second
-	}
-	return d
-}
+func (v value) duration() time.Duration { return command.Limit(string(v)) }
 
 // bytes reads a size such as 512mb. A word has eight bytes.
 func (v value) bytes() int64 {
 	text := strings.ToLower(string(v))
-	digits := strings.TrimRight(text, "kmgtpbw")
-	n, _ := strconv.ParseFloat(digits, 64)
+	digits, unit := strings.TrimRight(text, "kmgtpbw"), 1.0
 	if strings.HasSuffix(text, "w") {
-		n *= 8
+		unit = 8
 	}
-	if unit := text[len(digits):]; unit != "" {
-		n *= math.Pow(1024, float64(strings.IndexByte("kmgtp", unit[0])+1))
+	if suffix := text[len(digits):]; suffix != "" {
+		unit *= math.Pow(1024, float64(strings.IndexByte("kmgtp", suffix[0])+1))
 	}
-	return int64(n)
+	return command.Bytes(digits, unit)
 }
 
 // time reads a time that a query printed, and so in UTC. Anything else is zero.
@@ -127,10 +115,13 @@ func mend(text string) string {
 			mended.WriteString(line + "\n")
 			continue
 		}
-		for strings.HasPrefix(m[2], `"`) && i+1 < len(lines) && (!strings.HasSuffix(m[2][1:], `"`) || !structure.MatchString(lines[i+1])) {
-			i++
-			line += "\n" + lines[i]
-			m = attribute.FindStringSubmatch(line)
+		if rest, quoted := strings.CutPrefix(m[2], `"`); quoted {
+			first := i
+			for i+1 < len(lines) && (!strings.HasSuffix(rest, `"`) || !structure.MatchString(lines[i+1])) {
+				i++
+				rest = strings.TrimSuffix(strings.TrimSpace(lines[i]), ",")
+			}
+			m = attribute.FindStringSubmatch(strings.Join(lines[first:i+1], "\n"))
 		}
 		quoted, _ := json.Marshal(strings.TrimSuffix(strings.TrimPrefix(m[2], `"`), `"`)) //nolint:errchkjson // a string always can be
 		mended.WriteString(m[1] + string(quoted) + m[3] + "\n")

@@ -1,7 +1,6 @@
 package slurm
 
 import (
-	"strconv"
 	"strings"
 	"time"
 
@@ -60,10 +59,7 @@ func setting(text, name string) string {
 }
 
 // integer reads a count, ignoring the "+" of a lower bound. Anything else, such as UNLIMITED, is 0.
-func integer(s string) int {
-	n, _ := strconv.Atoi(strings.TrimSuffix(s, "+"))
-	return n
-}
+func integer(s string) int { return command.Count(strings.TrimSuffix(s, "+")) }
 
 // readTime reads a time that a query printed. Anything else, such as N/A, is zero.
 func readTime(s string) time.Time { return command.Epoch(int64(integer(s))) }
