@@ -18,6 +18,8 @@ type Options struct {
 	Name  string   // default "private"
 	Nodes int      // default 2
 	Extra []string // lines for the end of slurm.conf, where they override earlier settings
+	// Hyperthreads makes the CPUs of a node two threads on each of half as many cores.
+	Hyperthreads bool
 	// Hide lists folders, which must exist, that jobs see as empty. What a job writes there stays on
 	// its node, as in a real node's /tmp.
 	Hide []string
@@ -94,7 +96,7 @@ func (c *Cluster) start(opts Options) (err error) {
 	if opts.Accounting {
 		opts.Extra = append(c.accountingConfig(), opts.Extra...)
 	}
-	if err := c.writeConfig(opts.Extra); err != nil {
+	if err := c.writeConfig(opts); err != nil {
 		return err
 	}
 	if err := c.startMunge(); err != nil {

@@ -46,7 +46,7 @@ SchedulerType=sched/backfill
 SchedulerParameters=bf_interval=1,bf_resolution=10,sched_interval=1,batch_sched_delay=0,sched_min_interval=0
 KillWait=2
 GresTypes=gpu
-NodeName=DEFAULT CPUs=16 RealMemory=64000
+NodeName=DEFAULT CPUs=16 RealMemory=64000{{if .Hyperthreads}} Sockets=1 CoresPerSocket=8 ThreadsPerCore=2{{end}}
 {{range .Nodes -}}
 NodeName={{.Name}} NodeHostname={{$.Host.Name}} NodeAddr={{$.Host.Addr}} Port={{.Port}} {{.Traits}}
 {{end -}}
@@ -56,7 +56,7 @@ PartitionName=debug Nodes={{(index .Nodes 0).Name}} MaxTime=30 State=UP
 {{end}}`))
 
 // writeConfig writes the files that munge and Slurm read.
-func (c *Cluster) writeConfig(extra []string) error {
+func (c *Cluster) writeConfig(opts Options) error {
 	me, err := user.Current()
 	if err != nil {
 		return err
@@ -79,9 +79,10 @@ func (c *Cluster) writeConfig(extra []string) error {
 		Port                       int
 		Nodes                      []node
 		Extra                      []string
+		Hyperthreads               bool
 	}{
 		Name: c.Name, Dir: c.dir, User: me.Username, SrunPorts: fmt.Sprintf("%d-%d", last.Port+1, c.ports.last),
-		Host: slurmHost(), Port: c.ports.first, Nodes: nodes, Extra: extra,
+		Host: slurmHost(), Port: c.ports.first, Nodes: nodes, Extra: opts.Extra, Hyperthreads: opts.Hyperthreads,
 	})
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -59,7 +60,11 @@ func (d *Driver) Describe(ctx context.Context) (model.Description, error) {
 		}
 	}
 	desc.MayReserve = d.mayReserve(ctx, user, info.UID, settings)
-	desc.Reservations, err = d.reservations(ctx, reservations, user, desc.Accounts)
+	var users []string
+	if user != "" { // later releases show a user as the reservation was given it, which may be by number
+		users = []string{user, strconv.Itoa(info.UID)}
+	}
+	desc.Reservations, err = d.reservations(ctx, reservations, users, desc.Accounts)
 	return desc, err
 }
 

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/berth/berth/internal/format/hostlist"
 	"github.com/berth/berth/internal/format/sbatch"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/site/command"
@@ -46,13 +45,18 @@ func (s *submission) reserve(ctx context.Context, begin time.Time) error {
 			if err = s.confirm(ctx, need, start); err == nil {
 				return nil
 			}
+		} else if noSuchForm.MatchString(err.Error()) {
+			continue
 		}
 		if first = cmp.Or(first, err); s.Unreserve(ctx, s.bid) != nil { // the bid's tidying tries again
 			break
 		}
 	}
-	return noReservation(first)
+	return noReservation(cmp.Or(first, err))
 }
+
+// noSuchForm matches scontrol's complaint of a size that its release does not take. It has asked for nothing.
+var noSuchForm = regexp.MustCompile(`CoreCnt is no longer valid|Unknown parameter`)
 
 // noReservation returns a refusal, since nothing has been queued, unless the link is to blame.
 func noReservation(err error) error {
@@ -70,108 +74,6 @@ func noReservation(err error) error {
 	return model.Faultf(f.Kind, "no reservation could be made: %s", why)
 }
 
-// footprint is what a job would take of a partition.
-type footprint struct {
-	partition string
-	nodes     []nodeSize
-	cpus      int
-	perTask   int
-	whole     bool // it needs the nodes to itself
-}
-
-type nodeSize struct {
-	name          string
-	cpus, threads int // threads are for one core
-	memory        int64
-}
-
-// survey finds the footprint of the submission. Reserving cores holds neither GPUs nor memory, so a
-// job that needs GPUs, or more than its cores' part of the memory, gets whole nodes.
-func (s *submission) survey(ctx context.Context, begin string) (footprint, error) {
-	r := s.spec.Request
-	f, err := s.probe(ctx, begin)
-	if err != nil {
-		return f, err
-	}
-	var cpus, memory float64
-	for _, n := range f.nodes {
-		cpus, memory = cpus+float64(n.cpus), memory+float64(n.memory)
-	}
-	if r.Memory.Per == model.PerNode {
-		r.Nodes = len(f.nodes)
-	}
-	heavy := r.Memory == model.Memory{Per: model.PerNode} || float64(r.TotalMemory()) > memory*float64(f.cpus)/cpus
-	if f.whole = float64(f.cpus) >= cpus; !f.whole && (heavy || r.GPUs.Count > 0) {
-		f, err = s.probe(ctx, begin, "--exclusive")
-		f.whole = true
-	}
-	return f, err
-}
-
-var forecastStart = regexp.MustCompile(`using (\d+) processors on nodes (\S+) in partition (\S+)`)
-
-// probe asks where the job would run, and queues nothing.
-func (s *submission) probe(ctx context.Context, options ...string) (footprint, error) {
-	out, err := s.run(ctx, append(options, "--test-only")...)
-	if err != nil {
-		return footprint{}, err
-	}
-	m := forecastStart.FindStringSubmatch(out.Stderr + out.Stdout)
-	if m == nil {
-		return footprint{}, fmt.Errorf("sbatch --test-only names no nodes: %s", manners.Complaint("sbatch", out))
-	}
-	f := footprint{partition: m[3], cpus: integer(m[1]), perTask: max(s.spec.Request.CoresPerTask, 1)}
-	names, err := hostlist.Expand(m[2])
-	if len(names) == 0 {
-		return f, cmp.Or(err, fmt.Errorf("sbatch --test-only names no nodes: %s", m[0]))
-	}
-	text, err := s.Query(ctx, command.Timeout, "sinfo", "--all", "--noheader", "--Node", "--nodes="+m[2], format("%N", "%c", "%Z", "%m"))
-	sizes := map[string]nodeSize{}
-	for _, row := range rows(text, 4) {
-		sizes[row[0]] = nodeSize{row[0], integer(row[1]), max(integer(row[2]), 1), int64(integer(row[3])) * model.MiB}
-	}
-	for _, name := range names {
-		if sizes[name].cpus == 0 {
-			return f, cmp.Or(err, fmt.Errorf("sinfo does not show the node %s", name))
-		}
-		f.nodes = append(f.nodes, sizes[name])
-	}
-	return f, nil
-}
-
-// sizes returns the ways of asking for a footprint, best first. Slurm does not say how it would share
-// tasks out among nodes, so if even shares are not free, it is left to find the cores itself.
-func (f footprint) sizes(features string) [][]string {
-	cpus := make([]int, len(f.nodes))
-	for left, dealt := f.cpus, true; left > 0 && dealt; {
-		dealt = false
-		for i, n := range f.nodes {
-			if left > 0 && cpus[i]+f.perTask <= n.cpus {
-				cpus[i], left, dealt = cpus[i]+f.perTask, left-f.perTask, true
-			}
-		}
-	}
-	var names, cores []string
-	threads := f.nodes[0].threads
-	for i, n := range f.nodes {
-		names, cores = append(names, n.name), append(cores, strconv.Itoa(model.CeilDiv(cpus[i], n.threads)))
-		threads = min(threads, n.threads)
-	}
-	named := []string{"Nodes=" + strings.Join(names, ",")}
-	if f.whole {
-		return [][]string{named}
-	}
-	named = append(named, "CoreCnt="+strings.Join(cores, ","))
-	pooled := []string{"CoreCnt=" + strconv.Itoa(model.CeilDiv(f.cpus, threads))}
-	if len(f.nodes) == 1 {
-		pooled = append(pooled, "NodeCnt=1")
-	}
-	if features != "" {
-		pooled = append(pooled, "Features="+features)
-	}
-	return [][]string{named, pooled}
-}
-
 // confirm reads the reservation back, because Slurm 22.05 makes a smaller one without a word.
 func (s *submission) confirm(ctx context.Context, need footprint, start string) error {
 	text, err := s.Query(ctx, command.Timeout, "scontrol", "--oneliner", "show", "reservation", s.bid.Tag)
@@ -181,7 +83,7 @@ func (s *submission) confirm(ctx context.Context, need footprint, start string) 
 	cpus := 0
 	for _, r := range records(text, "ReservationName") {
 		count, _, _ := strings.Cut(strings.TrimPrefix(r["TRES"], "cpu="), ",")
-		cpus = max(integer(count), integer(r["CoreCnt"]))
+		cpus = max(integer(count), integer(r["CoreCnt"])*need.threads()) // under CR_CPU, 24.11 counts a core as one CPU
 	}
 	if cpus < need.cpus {
 		return fmt.Errorf("only %d of its %s were free", cpus, model.Count(need.cpus, "core"))

@@ -77,6 +77,10 @@ func TestReservationsAreJustLargeEnoughOrRefused(t *testing.T) {
 			t.Errorf("got %q, want %q", c.got, c.want)
 		}
 	}
+	// Slurm 24.11 may need the shares to be even.
+	if got := try(model.Request{Nodes: 2, Tasks: 3, CoresPerTask: 4}); got != "an[2-3]=12" && got != "an[2-3]=16" {
+		t.Errorf("three tasks on two nodes got %q", got)
+	}
 
 	// A controller that gives less than it was asked for, and one that knows no such right.
 	for fault, want := range map[string]string{
@@ -95,6 +99,27 @@ func TestReservationsAreJustLargeEnoughOrRefused(t *testing.T) {
 		if err := d.Unreserve(t.Context(), idleBid(t, 0)); err != nil {
 			t.Errorf("removing a reservation that was never made: %v", err)
 		}
+	}
+}
+
+func TestAReservedCoreServesAllItsThreads(t *testing.T) {
+	t.Parallel()
+	for _, unit := range []string{"CR_CPU_Memory", "CR_Core_Memory"} {
+		t.Run(unit, func(t *testing.T) {
+			d, cluster := driverHere(t, testbed.Options{Hyperthreads: true, Extra: []string{"SelectTypeParameters=" + unit}})
+			bid := idleBid(t, 0)
+			bid.Reserve = true
+			h, err := d.Submit(t.Context(), bid, &model.Spec{Request: model.Request{Nodes: 2, CoresPerTask: 4}})
+			if err != nil {
+				t.Fatal(err)
+			}
+			if r := records(cluster.Run(t, "scontrol", "--oneliner", "show", "reservation"), "ReservationName"); len(r) != 1 || r[0]["CoreCnt"] != "4" {
+				t.Errorf("eight threads got %v", r)
+			}
+			testbed.Eventually(t, "the job to run in its reservation", func() bool {
+				return strings.Contains(cluster.Run(t, "scontrol", "show", "job", h.ID), "JobState=COMPLETED")
+			})
+		})
 	}
 }
 

@@ -32,8 +32,8 @@ func hasAccounting(settings string) bool {
 // identity is the names by which a reservation may admit a user. A list that is not known is empty.
 type identity struct{ users, groups, accounts []string }
 
-// reservations returns those of "scontrol show reservation" that the user, who has these accounts, may use.
-func (d *Driver) reservations(ctx context.Context, text, user string, accounts []string) ([]model.Reservation, error) {
+// reservations returns those of "scontrol show reservation" that the user, who has these names and accounts, may use.
+func (d *Driver) reservations(ctx context.Context, text string, users, accounts []string) ([]model.Reservation, error) {
 	all := records(text, "ReservationName")
 	if len(all) == 0 {
 		return nil, nil
@@ -41,7 +41,7 @@ func (d *Driver) reservations(ctx context.Context, text, user string, accounts [
 	restricts := func(key string) bool {
 		return slices.ContainsFunc(all, func(r map[string]string) bool { return len(names(r[key])) > 0 })
 	}
-	me := identity{users: strings.Fields(user)}
+	me := identity{users: users}
 	if restricts("Groups") {
 		groups, _ := d.Query(ctx, accountingTimeout, "id", "-Gn")
 		me.groups = strings.Fields(groups)
