@@ -76,14 +76,17 @@ func spreadsGuests(t *trial) {
 	h.wrote("c", n[0]+":1", n[1]+":2", n[1]+":2")
 	h.wrote("b.env", strings.Join([]string{n[1], "2", n[1], n[1], n[1]}, "/"))
 	h.wrote("b.one", n[1])
-	h.wrote("c.one", n[0])
+	h.wrote("a.one", n[0])
 	wide.isTurnedAway(model.CauseUnfit, "--ntasks")
 
 	for name, tasks := range map[string]int{"most": 6, "all": 8} {
 		h.newGuest(model.Request{Tasks: tasks}, fmt.Sprintf(`srun -N2 -n2 sh -c 'echo $SLURMD_NODENAME' >%[1]s.each &&
-			srun sh -c 'echo $SLURMD_NODENAME' >%[1]s`, name)).ends(model.CauseExit)
+			srun sh -c 'echo $SLURMD_NODENAME' >%[1]s && cat $BERTH_HOSTFILE >%[1]s.share`, name)).ends(model.CauseExit)
 		h.wrote(name+".each", n...)
-		h.wrote(name, slices.Concat(slices.Repeat(n[:1], tasks/2), slices.Repeat(n[1:], tasks/2))...)
+		share := strings.Fields(h.file(name + ".share")) // uneven if an earlier guest's pilot has yet to leave
+		if h.wrote(name, share...); len(share) != tasks {
+			t.Errorf("%d tasks have the share %q", tasks, share)
+		}
 	}
 }
 

@@ -100,9 +100,9 @@ func (a Allocation) Confine(env platform.Env, box mailbox.Box, s *wire.Share, g 
 	if g != nil {
 		env = env.With("SLURM_JOB_NAME="+g.Name, "SLURM_SUBMIT_DIR="+g.Command.Dir)
 	}
-	if !a.filledBy(s.Nodes) { // only a host file steers srun to certain nodes
-		env = env.With("SLURM_HOSTFILE="+box.Path(mailbox.TaskHosts), "SLURM_DISTRIBUTION=arbitrary")
-		if err := os.WriteFile(box.Path(mailbox.TaskHosts), taskHosts(s.Nodes), 0o600); err != nil {
+	if !a.filledBy(s.Nodes) {
+		var err error
+		if env, err = a.steer(env, box, s.Nodes); err != nil {
 			return nil, err
 		}
 	}
@@ -153,20 +153,6 @@ func layout(s *wire.Share) []string {
 	count(s.Nodes[0].Cores, "SLURM_CPUS_ON_NODE")
 	count(len(s.Nodes[0].GPUs), "SLURM_GPUS_ON_NODE")
 	return env
-}
-
-// taskHosts returns a line for each task. srun takes as many as it needs from the top, so the nodes
-// take turns: a step of one task a node, such as mpirun's, must reach them all.
-func taskHosts(share pack.Share) (hosts []byte) {
-	for round, more := 0, true; more; round++ {
-		more = false
-		for _, p := range share {
-			if p.Tasks > round {
-				hosts, more = append(hosts, p.Node+"\n"...), true
-			}
-		}
-	}
-	return hosts
 }
 
 // stepMemory returns the variable that keeps a guest's steps from taking all of the holder's memory.
