@@ -52,7 +52,7 @@ func (d *Driver) owner(ctx context.Context) (string, error) {
 }
 
 // notThere is what the queue says of the job itself. Much else may be "not found" on the way there.
-var notThere = regexp.MustCompile(`Job \d+\.\d+ (not found|already marked for removal)`)
+var notThere = regexp.MustCompile(`Job \d+\.\d+ (not found|already marked for removal)|Couldn't find/remove all jobs in cluster \d+`)
 
 // Cancel implements [site.Driver].
 func (d *Driver) Cancel(ctx context.Context, h model.Handle) error {
