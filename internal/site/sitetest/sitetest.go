@@ -199,8 +199,8 @@ func queuesAndCancels(t *trial) {
 	for _, b := range []*bid{first, second, third} {
 		b.spec.Request.Exclusive = true
 		b.submit()
+		first.awaitPhase(model.PhaseRunning) // Kubernetes may start Jobs that come together in any order
 	}
-	first.awaitPhase(model.PhaseRunning)
 	if e := second.awaitPhase(model.PhaseWaiting); e.Handle != second.Handle || e.Hopeless {
 		t.Errorf("%v is listed as %+v", second.Handle, e)
 	}
