@@ -106,7 +106,7 @@ func (d *Driver) Describe(ctx context.Context) (model.Description, error) {
 	desc.Scheduler = strings.TrimSpace("Grid Engine " + version[strings.LastIndexAny(version, " \n")+1:])
 	desc.Owner, desc.Lag, desc.Accounts = forecast.Hash(c.user), command.Lag(info), strings.Fields(projects)
 	desc.OneNodeSlots = true
-	desc.Reservations = readReservations(reservations, skew.Round(time.Second))
+	desc.Reservations = readReservations(reservations, skew)
 	allowed := strings.Fields(managers)
 	for _, list := range records(reservers, "name") {
 		allowed = append(allowed, words(list["entries"])...)
@@ -148,7 +148,7 @@ func (c *cell) describe(l *listing, queues []map[string]string) {
 	for _, i := range l.Instances {
 		_, host := i.names()
 		for _, j := range i.Jobs {
-			n := number(j.Requests.get(c.gpus.name))
+			n := command.Amount(j.Requests.get(c.gpus.name))
 			if c.gpus.consumable == "YES" {
 				n *= float64(j.Slots)
 			}
@@ -162,20 +162,20 @@ func (c *cell) describe(l *listing, queues []map[string]string) {
 		}
 	}
 	slices.SortStableFunc(queues, func(a, b map[string]string) int {
-		return cmp.Compare(number(general(a["seq_no"])), number(general(b["seq_no"])))
+		return cmp.Compare(command.Amount(general(a["seq_no"])), command.Amount(general(b["seq_no"])))
 	})
 
 	c.desc.Load, c.exclusiveIn = l.load(), map[string]bool{}
 	for _, q := range queues {
-		p := model.Partition{Name: q["qname"], Preemptible: subordinate[q["qname"]], MaxTime: seconds(general(q["h_rt"]))}
+		p := model.Partition{Name: q["qname"], Preemptible: subordinate[q["qname"]], MaxTime: command.Limit(general(q["h_rt"]))}
 		for _, i := range l.Instances {
 			queue, host := i.names()
 			if queue != p.Name || i.Slots == 0 || !strings.ContainsAny(i.Type, "BP") {
 				continue
 			}
 			c.exclusiveIn[queue] = c.exclusiveIn[queue] || i.Resources.get(c.exclusive.name) != ""
-			node := model.Shape{Cores: i.Slots, Memory: size(i.Resources.get("mem_total"))}
-			if n := int(math.Round(number(i.Resources.get(c.gpus.name)) + taken[host])); n > 0 {
+			node := model.Shape{Cores: int(i.Slots), Memory: size(i.Resources.get("mem_total"))}
+			if n := int(math.Round(command.Amount(i.Resources.get(c.gpus.name)) + taken[host])); n > 0 {
 				node.GPUs = map[string]int{"": n}
 			}
 			p.AddNode(host, node)
@@ -200,7 +200,7 @@ func (d *Driver) environments(ctx context.Context, queues []map[string]string) (
 					return nil, err
 				}
 				for _, pe := range records(text, "pe_name") {
-					byName[name] = environment{name, pe["allocation_rule"], int(number(pe["slots"]))}
+					byName[name] = environment{name, pe["allocation_rule"], command.Count(pe["slots"])}
 				}
 			}
 			byQueue[q["qname"]] = append(byQueue[q["qname"]], byName[name])
@@ -221,7 +221,9 @@ func readReservations(text string, skew time.Duration) (usable []model.Reservati
 	}]("qrstat", text)
 	for _, r := range list.All {
 		if model.FindTag(r.Name) == "" {
-			usable = append(usable, model.Reservation{Name: r.ID, From: instant(r.Start).Add(-skew), Until: instant(r.End).Add(-skew)})
+			usable = append(usable, model.Reservation{
+				Name: r.ID, From: command.OnOurClock(readTime(r.Start), skew), Until: command.OnOurClock(readTime(r.End), skew),
+			})
 		}
 	}
 	return usable

@@ -2,17 +2,16 @@ package htcondor
 
 import (
 	"os"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/berth/berth/internal/config"
-	"github.com/berth/berth/internal/courier"
 	"github.com/berth/berth/internal/forecast"
 	"github.com/berth/berth/internal/link"
 	"github.com/berth/berth/internal/model"
-	"github.com/berth/berth/internal/site"
 	"github.com/berth/berth/internal/site/sitetest"
 	"github.com/berth/berth/internal/testbed"
 )
@@ -21,15 +20,8 @@ func TestMain(m *testing.M) { os.Exit(testbed.Main(m)) }
 
 func TestSuite(t *testing.T) {
 	t.Parallel()
-	pool, workdir := testbed.NewCondor(t), t.TempDir()
-	sitetest.Run(t, func(t *testing.T, b sitetest.Broker) site.Site {
-		t.Helper()
-		settings := config.Site{Name: "alpha", Kind: config.KindHTCondor, Env: pool.Env(), MaxIdle: b.MaxIdle}
-		l := link.New(workdir, nil, b.Shared.Binaries)
-		l.Now = b.Now
-		t.Cleanup(l.Close)
-		return site.Site{Driver: New(settings, l), Courier: courier.New(t.Context(), settings, l, b.Shared)}
-	})
+	settings := config.Site{Name: "alpha", Kind: config.KindHTCondor, Env: testbed.NewCondor(t).Env()}
+	sitetest.Run(t, sitetest.Linked(settings, t.TempDir(), nil, New))
 }
 
 func TestAPoolHoldsAndRefuses(t *testing.T) {
@@ -80,6 +72,9 @@ func TestAPoolHoldsAndRefuses(t *testing.T) {
 	if _, err := submit(8, "large"); err == nil || !model.AsFault(err).IsRefusal() {
 		t.Errorf("got %v, want a refusal", err)
 	}
+	if err := d.Cancel(t.Context(), model.Handle{ID: "999.0"}); err != nil {
+		t.Errorf("cancelling a job that is gone: %v", err)
+	}
 }
 
 func TestListingsAreRead(t *testing.T) {
@@ -103,8 +98,10 @@ goodbye`)
 	if diff := cmp.Diff(want, readJobs(jobs, "me", time.Unix(1000, 0))); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
-	if _, err := readAds[jobAd]("[\n{\"ClusterId\": 1"); err == nil {
-		t.Error("a list that was cut short was taken")
+	for _, cut := range []string{"[\n", "[\n{\"ClusterId\": 1"} {
+		if _, err := readAds[jobAd](cut); err == nil {
+			t.Errorf("%q was taken for a whole list", cut)
+		}
 	}
 
 	static := slotAd{Machine: "a", State: "Claimed", Cpus: 2, TotalSlotCpus: 2}
@@ -114,5 +111,18 @@ goodbye`)
 	}
 	if got := load(slots)[partition]; got != (model.PartitionLoad{Cores: 6, FreeCores: 2}) {
 		t.Errorf("the load is %+v", got)
+	}
+}
+
+func TestARemovalThatNeverReachedTheQueueHasFailed(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(dir+"/condor_rm", []byte("#!/bin/sh\necho 'ERROR: token file not found' >&2; exit 1\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	l := link.New(dir, nil, nil)
+	t.Cleanup(l.Close)
+	err := New(config.Site{Env: map[string]string{"PATH": dir}}, l).Cancel(t.Context(), model.Handle{ID: "1.0"})
+	if err == nil || !strings.Contains(err.Error(), "token file") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -25,7 +25,7 @@ var confirmed = regexp.MustCompile(`(?m)^(R\d+)\S* CONFIRMED\b`)
 func (d *Driver) reserve(ctx context.Context, bid *model.Bid, request model.Request) (string, error) {
 	length := request.Time
 	if length == 0 || length == model.Unlimited {
-		return "", model.Faultf(model.FaultImpossible, "no reservation can be made for a job with no time limit")
+		return "", command.ErrEndless
 	}
 	request.Time = 0
 	options, err := resources(request, bid.Target)
@@ -83,7 +83,7 @@ func usable(all []values, me identity, skew time.Duration) (list []model.Reserva
 		groups := string(r["Authorized_Groups"])
 		if admits(string(r["Authorized_Users"]), me.user) && (groups == "" || admits(groups, me.groups...)) && model.FindTag(string(r["Reserve_Name"])) == "" {
 			list = append(list, model.Reservation{
-				Name: string(r["queue"]), From: r["reserve_start"].time().Add(-skew), Until: r["reserve_end"].time().Add(-skew),
+				Name: string(r["queue"]), From: command.OnOurClock(r["reserve_start"].time(), skew), Until: command.OnOurClock(r["reserve_end"].time(), skew),
 			})
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/berth/berth/internal/forecast"
-	"github.com/berth/berth/internal/format/sbatch"
 	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/site/command"
 )
@@ -30,20 +29,24 @@ func (d *Driver) Snapshot(ctx context.Context, clusters []string) (model.Snapsho
 		}
 		l.read(&snapshot, out.Stdout, out.At)
 	}
-	if text, err := d.Query(ctx, command.Timeout, "sinfo", "--noheader", format("%R", "%C")); err == nil {
+	if text, err := d.Query(ctx, command.Timeout, "sinfo", "--noheader", format("%R", "%a", "%C")); err == nil {
 		snapshot.Load = model.Load{}
-		for _, row := range rows(text, 2) {
-			addLoad(snapshot.Load, row[0], row[1])
+		for _, row := range rows(text, 3) {
+			addLoad(snapshot.Load, row[0], row[1], row[2])
 		}
 	}
 	return snapshot, nil
 }
 
-// addLoad adds a count of cores as sinfo prints it: allocated/idle/other/total.
-func addLoad(load model.Load, partition, cores string) {
+// addLoad adds a count of cores as sinfo prints it: allocated/idle/other/total. A partition that is down
+// takes jobs and starts none, so its idle cores are not free.
+func addLoad(load model.Load, partition, state, cores string) {
 	if counts := strings.Split(cores, "/"); len(counts) == 4 {
 		l := load[partition]
-		load[partition] = model.PartitionLoad{Cores: l.Cores + integer(counts[3]), FreeCores: l.FreeCores + integer(counts[1])}
+		if l.Cores += integer(counts[3]); !strings.EqualFold(state, "down") {
+			l.FreeCores += integer(counts[1])
+		}
+		load[partition] = l
 	}
 }
 
@@ -105,12 +108,7 @@ func (l listing) read(snapshot *model.Snapshot, text string, now time.Time) {
 
 // readOther returns a job as a competitor, unless it has ended or waits for more than its turn.
 func readOther(row []string, now time.Time) (o model.Other, competes bool) {
-	since := func(col int) time.Duration {
-		if at := integer(row[col]); at > 0 {
-			return max(now.Sub(time.Unix(int64(at), 0)), 0)
-		}
-		return 0
-	}
+	since := func(col int) time.Duration { return command.Since(now, readTime(row[col])) }
 	switch phase := phases[row[colState]]; {
 	case phase == model.PhaseRunning:
 		o.Running, o.Ran = true, since(colStart)
@@ -118,11 +116,8 @@ func readOther(row []string, now time.Time) (o model.Other, competes bool) {
 		return o, false
 	}
 	o.Key, o.Cores, o.Waited = int64(integer(row[colKey])), integer(row[colCores]), max(since(colSubmit)-o.Ran, 0)
-	o.Owner = forecast.Hash(row[colUser])
+	o.Owner, o.Limit = forecast.Hash(row[colUser]), readLimit(row[colLimit])
 	o.Partition, _, _ = strings.Cut(row[colPartitions], ",")
-	if limit, err := sbatch.ParseTime(row[colLimit]); err == nil && limit != model.Unlimited {
-		o.Limit = limit
-	}
 	return o, o.Cores > 0
 }
 
@@ -136,9 +131,13 @@ var phases = map[string]model.Phase{
 	"PENDING":       model.PhaseWaiting,
 	"REQUEUED":      model.PhaseWaiting,
 	"REQUEUE_HOLD":  model.PhaseWaiting,
+	"REQUEUE_FED":   model.PhaseWaiting,
+	"RESV_DEL_HOLD": model.PhaseWaiting,
+	"SPECIAL_EXIT":  model.PhaseWaiting,
 	"CONFIGURING":   model.PhaseRunning,
 	"RUNNING":       model.PhaseRunning,
 	"SUSPENDED":     model.PhaseRunning,
+	"STOPPED":       model.PhaseRunning,
 	"COMPLETED":     model.PhaseEnded,
 	"CANCELLED":     model.PhaseEnded,
 	"FAILED":        model.PhaseEnded,
@@ -149,12 +148,7 @@ var phases = map[string]model.Phase{
 	"OUT_OF_MEMORY": model.PhaseEnded,
 }
 
-// hopeless matches the reasons of jobs that Slurm accepts and can never start.
+// hopeless matches the reasons of jobs that Slurm accepts and can never start, or has itself put on hold for good.
 var hopeless = regexp.MustCompile(`^(Partition(Node|Time)Limit|PartitionConfig|BadConstraints|DependencyNeverSatisfied|` +
-	`(QOS|Assoc)Max\w*Per(Job|Node)(Limit)?|QOSMin\w*|(Account|QOS)NotAllowed|InvalidQOS|ReservationDeleted)$`)
-
-// integer reads a count, ignoring the "+" of a lower bound. Anything else, such as UNLIMITED, is 0.
-func integer(s string) int {
-	n, _ := strconv.Atoi(strings.TrimSuffix(s, "+"))
-	return n
-}
+	`(QOS|Assoc)Max\w*Per(Job|Node)(Limit)?|QOSMin\w*|(Account|QOS)NotAllowed|InvalidQOS|ReservationDeleted|Reservation \S+ was deleted|` +
+	`JobHoldMaxRequeue|[a-z_ ]+ requeued held)$`)
