@@ -35,6 +35,14 @@ type (
 		Clusters []string // other clusters that submissions were routed to
 	}
 
+	// SweepStray removes from the scheduler an entry that would wait for ever, if its tag is that of a bid which the
+	// store has recorded as over. It has no answer: the next listing shows whether it is needed again.
+	SweepStray struct {
+		OnSite
+		Tag    string
+		Handle model.Handle
+	}
+
 	// StageBid makes the bid's folder and copies the job's inputs. The answer is [Staged].
 	StageBid struct{ OnBid }
 

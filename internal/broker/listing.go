@@ -94,7 +94,12 @@ func (ev Polled) apply(b *Broker) {
 	awaited := func(d *bid) bool { return d.listed != s.polls && d.since < s.polls && d.site == s && b.listable(d) }
 	for i := range ev.Snapshot.Entries {
 		e := &ev.Snapshot.Entries[i]
-		if d := b.listedAs(s, e); d != nil && awaited(d) {
+		d := b.listedAs(s, e)
+		if d == nil && e.Tag != "" && e.Hopeless && e.Phase == model.PhaseWaiting {
+			// A scheduler that crashes can bring back a bid that has ended, and hold it.
+			b.emit(SweepStray{OnSite{s.Key()}, e.Tag, e.Handle})
+		}
+		if d != nil && awaited(d) {
 			d.listed = s.polls
 			// The tag is surer than the id, which a site's wrapper may have printed a number in place of.
 			confirms := func(o model.Entry) bool { return o.Tag == e.Tag && o.Handle.ID == d.Handle.ID }
@@ -112,6 +117,11 @@ func (ev Polled) apply(b *Broker) {
 		case !d.absent():
 			d.NativeState = ""
 			b.miss(d)
+		}
+		// A scheduler that has lost a submission gives its id to the next, which must not be cancelled in its place.
+		reused := func(e model.Entry) bool { return e.Tag != "" && e.Tag != d.Tag && e.Handle == d.Handle }
+		if d.Handle.ID != "" && d.State != model.BidUnknown && awaited(d) && slices.ContainsFunc(ev.Snapshot.Entries, reused) {
+			b.adopt(d, model.Handle{})
 		}
 	}
 }

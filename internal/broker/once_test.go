@@ -61,6 +61,22 @@ func TestRule1_ASubmissionThatTurnsUpLateIsSweptAfterItsGrantIsWithdrawn(t *test
 	want(h, "other sweeps", len(h.held), 0)
 }
 
+func TestRule1_AnIDThatASchedulerHasGivenOutAgainIsNotCancelled(t *testing.T) {
+	h := newRig(t, "a")
+	h.submit(model.Spec{})
+	forgotten := *h.bid("a")
+	h.listing["a"] = []model.Entry{{Handle: forgotten.Handle, Tag: model.NewTag(7, 7, 99<<16), Phase: model.PhaseRunning}}
+	h.pass(2 * time.Minute)
+	h.cancel(forgotten.Job)
+	h.pass(10 * time.Minute)
+	want(h, "the job", h.job(forgotten.Job).State, model.JobCancelled)
+	for _, effect := range h.effects {
+		if e, ok := effect.(*CancelBid); ok && e.Bid.Handle == forgotten.Handle {
+			t.Errorf("%s cancels what another has under its id", e.Bid.ID)
+		}
+	}
+}
+
 func TestRule2_RecordsDriveTheBrokerWithoutAPoll(t *testing.T) {
 	h := newRig(t, "a")
 	id := h.submit(model.Spec{})

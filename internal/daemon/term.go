@@ -153,6 +153,11 @@ func (t *term) Commit(ctx context.Context, changed *model.Records, last model.La
 	return nil
 }
 
+// Ended implements [engine.Archive].
+func (t *term) Ended(ctx context.Context, tag string) (bool, error) {
+	return t.daemon.store.Ended(ctx, tag)
+}
+
 // Site implements [engine.Runtime].
 func (t *term) Site(name string) site.Site { return t.sites[name] }
 

@@ -49,11 +49,11 @@ func TestTheCommandsOfTheReadmeAndTheGuidesWork(t *testing.T) {
 			u.write("data/ready", "")
 			u.write("analyse", "#!/bin/sh\nmkdir results\n")
 			u.write("sim", "#!/bin/sh\necho seed $2\n")
-			script := ""
+			var script strings.Builder
 			for _, page := range pages {
-				script += commandsOf(t, page)
+				script.WriteString(commandsOf(t, page))
 			}
-			said := shell(t, u.dir, script, func(cmd *exec.Cmd) {
+			said := shell(t, u.dir, script.String(), func(cmd *exec.Cmd) {
 				cmd.Env = append(append(cmd.Environ(), u.env...), "PATH="+filepath.Join(u.dir, "bin")+":"+filepath.Dir(testbed.Berth(t))+":"+os.Getenv("PATH"))
 			})
 			contains(t, said, "train.sbatch has run", "forecast.sbatch has run", "seed 20")

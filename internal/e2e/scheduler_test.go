@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/berth/berth/client"
+	"github.com/berth/berth/internal/model"
 	"github.com/berth/berth/internal/testbed"
 )
 
@@ -48,6 +49,30 @@ func TestASubmissionThatLandsAfterTheJobHasRunIsSwept(t *testing.T) {
 	testbed.Eventually(t, "the submission to land", func() bool { return alpha.size("landed") > 0 })
 	alpha.awaitEmptyQueue()
 	u.stamped("beta")
+}
+
+// A controller that crashes can start a job again that has ended, fail to launch it, and hold it for ever.
+func TestAnEndedBidThatSlurmBringsBackIsSwept(t *testing.T) {
+	t.Parallel()
+	u, f := newField(t, 1)
+	alpha := f[0]
+	id := u.submit("--", "true")
+	u.ok("wait", id)
+	alpha.awaitEmptyQueue()
+	u.ok("stop")
+
+	ours := model.FindTag(*u.job(id).Dir)
+	anothers := model.NewTag(1, model.BidOfTag(ours), 99<<16)
+	for _, tag := range []string{anothers, ours} {
+		alpha.cluster.Run(t, "sbatch", "--hold", "--output=/dev/null", "--comment="+tag, "--wrap=true")
+	}
+	alpha.wrap("squeue", `real "$@" | sed 's/JobHeld\(User\|Admin\)/launch failed requeued held/'`)
+	queued := func() string { return alpha.cluster.Run(t, "squeue", "--noheader", "--format=%k") }
+	testbed.Eventually(t, "the sweep", func() bool {
+		u.ok("forecast", "--time", "1m") // for a listing
+		return !strings.Contains(queued(), ours)
+	})
+	contains(t, queued(), anothers)
 }
 
 func TestAJobThatSqueueHasForgottenIsNeitherFailedNorRepeated(t *testing.T) {

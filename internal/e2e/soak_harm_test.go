@@ -62,20 +62,44 @@ func (s *soak) harmSite(o *outpost, dice *rand.Rand) {
 		o.login.Restore(s.tb)
 	case 2:
 		s.note("controller frozen")
+		s.blur(o)
 		o.cluster.Freeze(s.tb)
 		rest(context.Background(), dice, longestHarm())
 		o.cluster.Thaw(s.tb)
 	case 3:
 		s.note("controller killed")
+		s.blur(o)
 		o.cluster.KillController(s.tb)
 		rest(context.Background(), dice, longestHarm())
 		o.cluster.StartController(s.tb)
 	default:
 		if pilots := o.pilots(); len(pilots) > 0 {
+			s.blur(o)
 			s.hurt(dice, "pilot", true, pilots[dice.IntN(len(pilots))])
 		}
 	}
 	rest(context.Background(), dice, longestHarm())
+}
+
+// stateLag is how much of its past a controller that is killed can lose.
+const stateLag = 6 * time.Second
+
+// blur notes a harm after which a scheduler may record the ends of its jobs late.
+func (s *soak) blur(o *outpost) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.blurs[o] = append(s.blurs[o], int(time.Now().Add(-stateLag).Unix()))
+}
+
+// administer puts nodes back in service. A controller that has lost its past launches a job twice, and drains the node for that.
+func (s *soak) administer() {
+	for _, o := range s.sites {
+		if drained, _ := o.cluster.Command("sinfo", "--noheader", "--states=drain,down", "--format=%N").Output(); len(drained) > 0 {
+			if o.cluster.Command("scontrol", "update", "state=resume", "nodename="+strings.Fields(string(drained))[0]).Run() == nil {
+				s.note("node drained by Slurm")
+			}
+		}
+	}
 }
 
 func (o *outpost) pilots() []int { return commandsWith(o.login.Home, "\x00pilot\x00") }

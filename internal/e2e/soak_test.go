@@ -35,6 +35,7 @@ type soak struct {
 	mu     sync.Mutex
 	orders []order
 	harms  map[string]int
+	blurs  map[*outpost][]int // in Unix seconds
 	// spared is set while the broker is left to live, so that its growth shows.
 	spared bool
 }
@@ -50,7 +51,7 @@ type order struct {
 // that the jobs have left and by the schedulers' own records. The broker is killed in the first half only.
 func TestSoak(t *testing.T) {
 	t.Parallel()
-	s := &soak{user: newUser(t), harms: map[string]int{}}
+	s := &soak{user: newUser(t), harms: map[string]int{}, blurs: map[*outpost][]int{}}
 	for _, name := range []string{"alpha", "beta", "gamma"} {
 		cluster := testbed.NewCluster(t, testbed.Options{Name: name, Nodes: 1, Extra: []string{"MinJobAge=86400"}})
 		o := newOutpost(t, name, testbed.LoginOptions{Cluster: cluster})
@@ -61,9 +62,19 @@ func TestSoak(t *testing.T) {
 	s.use(s.sites...)
 	must(t, os.Mkdir(filepath.Join(s.dir, "marks"), 0o755))
 
+	var busy, staff sync.WaitGroup
+	t.Cleanup(staff.Wait)
+	staff.Go(func() {
+		for t.Context().Err() == nil {
+			s.administer()
+			select {
+			case <-t.Context().Done():
+			case <-time.After(soakPoll):
+			}
+		}
+	})
 	ctx, cancel := context.WithTimeout(t.Context(), *soakFor)
 	defer cancel()
-	var busy sync.WaitGroup
 	repeat := func(stream uint64, meanRest time.Duration, do func(*rand.Rand)) {
 		dice := rand.New(rand.NewPCG(*soakSeed, stream))
 		busy.Go(func() {
@@ -84,6 +95,8 @@ func TestSoak(t *testing.T) {
 	s.judgeWork()
 	s.judgeSites()
 	s.judgeVitals(vitals)
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	t.Logf("harm done: %v", s.harms)
 }
 

@@ -73,7 +73,13 @@ func (s *soak) judgeWork() {
 // judgeSites goes by each scheduler's own record of the bids. Nothing is cancelled first: slots and pools must end by themselves.
 func (s *soak) judgeSites() {
 	for _, o := range s.sites {
-		o.awaitEmptyQueue()
+		testbed.Eventually(s.tb, "the queue of "+o.Name+" to empty", func() bool {
+			queue := o.cluster.Run(s.tb, "squeue", "--noheader", "--format=%r")
+			if strings.Contains(queue, "requeued held") { // it has brought back an ended bid, which takes a listing to see
+				s.run("forecast", "--time", "1m")
+			}
+			return strings.TrimSpace(queue) == ""
+		})
 		testbed.Eventually(s.tb, "the last pilot at "+o.Name+" to leave", func() bool { return len(o.pilots()) == 0 })
 
 		type change struct{ at, bids int }
@@ -85,7 +91,13 @@ func (s *soak) judgeSites() {
 			if _, err := fmt.Sscan(line, &submitted, &ended, &tag); err != nil || tags[tag] {
 				s.tb.Errorf("once: %s has this twice, or can't be read: %s", o.Name, line)
 			}
-			tags[tag], changes = true, append(changes, change{submitted, +1}, change{ended, -1})
+			// Only the time for which it was surely live counts. Its end is recorded a little late, or much later after a harm.
+			if i, _ := slices.BinarySearch(s.blurs[o], submitted-int(stateLag.Seconds())-1); i < len(s.blurs[o]) {
+				ended = min(ended, s.blurs[o][i])
+			}
+			if tags[tag], ended = true, ended-2; ended > submitted {
+				changes = append(changes, change{submitted, +1}, change{ended, -1})
+			}
 		}
 		slices.SortFunc(changes, func(x, y change) int { return cmp.Or(x.at-y.at, x.bids-y.bids) })
 		live, most := 0, 0

@@ -94,6 +94,16 @@ func cancel(ctx context.Context, s site.Site, bid *model.Bid) error {
 	return s.Cancel(ctx, bid.Handle)
 }
 
+// sweep leaves alone what another store has recorded, and what it can't look up.
+func sweep(archive Archive, e broker.SweepStray) Call {
+	return func(ctx context.Context, s site.Site) broker.Event {
+		if ended, _ := archive.Ended(ctx, e.Tag); ended {
+			_ = s.Cancel(ctx, e.Handle) // the next listing shows it again
+		}
+		return broker.Tick{}
+	}
+}
+
 // tidy removes a bid's reservation before its files, which matter less.
 func tidy(ctx context.Context, s site.Site, bid *model.Bid, keepFiles bool) error {
 	if reserver, ok := s.Driver.(site.Reserver); ok && (bid.Reserve || bid.Leased) {

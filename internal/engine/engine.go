@@ -20,6 +20,12 @@ type Store interface {
 	Commit(ctx context.Context, changed *model.Records, last model.LastIDs) error
 }
 
+// Archive is a store that can tell of the bids which the broker has forgotten. It is called beside Commit.
+type Archive interface {
+	// Ended reports whether a tag is that of a recorded bid which is over.
+	Ended(ctx context.Context, tag string) (bool, error)
+}
+
 // Call is a call on a site. It returns the event that answers it.
 type Call func(ctx context.Context, s site.Site) broker.Event
 
@@ -82,6 +88,10 @@ func (e *Engine) perform(effect broker.Effect) {
 	case *broker.AbortStaging:
 		if abort := e.staging[effect.Bid.ID]; abort != nil {
 			abort()
+		}
+	case broker.SweepStray:
+		if archive, ok := e.store.(Archive); ok {
+			e.runtime.Go(effect.At(), sweep(archive, effect))
 		}
 	default:
 		e.runtime.Go(effect.At(), callFor(effect))

@@ -65,7 +65,16 @@ func NewTag(job JobID, bid BidID, nonce uint64) string {
 	return fmt.Sprintf("%sj%d-b%d-%012x", TagPrefix, int64(job), int64(bid), nonce>>16)
 }
 
-var tagPattern = regexp.MustCompile(TagPrefix + `j\d+-b\d+-[0-9a-f]{12}`)
+var tagPattern = regexp.MustCompile(TagPrefix + `j\d+-b(\d+)-[0-9a-f]{12}`)
+
+// BidOfTag returns the number of the bid that a tag was made for, or 0.
+func BidOfTag(tag string) BidID {
+	var n int64
+	if match := tagPattern.FindStringSubmatch(tag); match != nil {
+		n, _ = strconv.ParseInt(match[1], 10, 64)
+	}
+	return BidID(n)
+}
 
 // FindTag returns the first tag in a text, or "".
 func FindTag(text string) string { return tagPattern.FindString(text) }

@@ -41,6 +41,12 @@ func (s *Store) JobByKey(ctx context.Context, owner, key string) (id model.JobID
 	return id, slot, err
 }
 
+// Ended reports whether a tag is that of a bid of this store's which is over.
+func (s *Store) Ended(ctx context.Context, tag string) (bool, error) {
+	bids, err := records[model.Bid](ctx, s.reader, `SELECT record FROM bids WHERE id = $1`, model.BidOfTag(tag))
+	return len(bids) == 1 && bids[0].Tag == tag && bids[0].State.Final(), err
+}
+
 // Events returns a job's history, oldest first.
 func (s *Store) Events(ctx context.Context, id model.JobID) ([]*model.Event, error) {
 	return records[model.Event](ctx, s.reader, `SELECT record FROM events WHERE job = $1 ORDER BY id`, id)
