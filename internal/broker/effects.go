@@ -1,6 +1,10 @@
 package broker
 
-import "github.com/berth/berth/internal/model"
+import (
+	"time"
+
+	"github.com/berth/berth/internal/model"
+)
 
 // Effect is a call on a site. All but [SubmitBid] are safe to repeat, and the broker repeats them
 // after a failure or a restart. Records in an effect are copies, which the caller may keep but
@@ -35,12 +39,13 @@ type (
 		Clusters []string // other clusters that submissions were routed to
 	}
 
-	// SweepStray removes from the scheduler an entry that would wait for ever, if its tag is that of a bid which the
-	// store has recorded as over. It has no answer: the next listing shows whether it is needed again.
+	// SweepStray removes an entry from the scheduler, if the store has its tag as that of a bid which had ended by
+	// a time. It has no answer: the next listing shows whether it is needed again.
 	SweepStray struct {
 		OnSite
-		Tag    string
-		Handle model.Handle
+		Tag     string
+		Handle  model.Handle
+		EndedBy time.Time
 	}
 
 	// StageBid makes the bid's folder and copies the job's inputs. The answer is [Staged].

@@ -13,6 +13,9 @@ import (
 // the listing of a whole poll interval is spent.
 const firstPollAfter = time.Second
 
+// lingering is how long a scheduler is given to see for itself that a pilot has left. Its accounts then tell how.
+const lingering = 15 * time.Second
+
 // listings paces a site's polls.
 type listings struct {
 	polls      int // begun
@@ -95,9 +98,9 @@ func (ev Polled) apply(b *Broker) {
 	for i := range ev.Snapshot.Entries {
 		e := &ev.Snapshot.Entries[i]
 		d := b.listedAs(s, e)
-		if d == nil && e.Tag != "" && e.Hopeless && e.Phase == model.PhaseWaiting {
-			// A scheduler that crashes can bring back a bid that has ended, and hold it.
-			b.emit(SweepStray{OnSite{s.Key()}, e.Tag, e.Handle})
+		if d == nil && e.Tag != "" && (e.Phase == model.PhaseWaiting || e.Phase == model.PhaseRunning) {
+			// A scheduler that crashes can miss the end of a bid, or bring one back and hold it.
+			b.emit(SweepStray{OnSite{s.Key()}, e.Tag, e.Handle, b.now.Add(-lingering)})
 		}
 		if d != nil && awaited(d) {
 			d.listed = s.polls

@@ -154,8 +154,8 @@ func (t *term) Commit(ctx context.Context, changed *model.Records, last model.La
 }
 
 // Ended implements [engine.Archive].
-func (t *term) Ended(ctx context.Context, tag string) (bool, error) {
-	return t.daemon.store.Ended(ctx, tag)
+func (t *term) Ended(ctx context.Context, tag string, by time.Time) (bool, error) {
+	return t.daemon.store.Ended(ctx, tag, by)
 }
 
 // Site implements [engine.Runtime].

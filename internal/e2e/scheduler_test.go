@@ -51,7 +51,7 @@ func TestASubmissionThatLandsAfterTheJobHasRunIsSwept(t *testing.T) {
 	u.stamped("beta")
 }
 
-// A controller that crashes can start a job again that has ended, fail to launch it, and hold it for ever.
+// A controller that crashes can miss the end of a job, or start it again, fail to launch it and hold it for ever.
 func TestAnEndedBidThatSlurmBringsBackIsSwept(t *testing.T) {
 	t.Parallel()
 	u, f := newField(t, 1)
@@ -64,15 +64,17 @@ func TestAnEndedBidThatSlurmBringsBackIsSwept(t *testing.T) {
 	ours := model.FindTag(*u.job(id).Dir)
 	anothers := model.NewTag(1, model.BidOfTag(ours), 99<<16)
 	for _, tag := range []string{anothers, ours} {
+		alpha.cluster.Run(t, "sbatch", "--output=/dev/null", "--comment="+tag, "--wrap=sleep 600")
 		alpha.cluster.Run(t, "sbatch", "--hold", "--output=/dev/null", "--comment="+tag, "--wrap=true")
 	}
-	alpha.wrap("squeue", `real "$@" | sed 's/JobHeld\(User\|Admin\)/launch failed requeued held/'`)
 	queued := func() string { return alpha.cluster.Run(t, "squeue", "--noheader", "--format=%k") }
 	testbed.Eventually(t, "the sweep", func() bool {
 		u.ok("forecast", "--time", "1m") // for a listing
 		return !strings.Contains(queued(), ours)
 	})
-	contains(t, queued(), anothers)
+	if n := strings.Count(queued(), anothers); n != 2 {
+		t.Errorf("%d of another store's 2 bids are left", n)
+	}
 }
 
 func TestAJobThatSqueueHasForgottenIsNeitherFailedNorRepeated(t *testing.T) {

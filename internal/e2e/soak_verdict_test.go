@@ -59,8 +59,8 @@ func (s *soak) judgeWork() {
 			case state != client.Succeeded && !o.cancelled && job.Reason == nil:
 				s.tb.Errorf("nothing lost: task %d of %s is %s, and no reason is given", task, o.id, state)
 			}
-			if state != client.Succeeded && task == o.tasks && job.Reason != nil {
-				s.tb.Logf("%s is %s: %s", o.id, job.State, *job.Reason)
+			if state != client.Succeeded && !o.cancelled {
+				s.tb.Logf("task %d of %s is %s: %s", task, o.id, state, *cmp.Or(job.Reason, new("")))
 			}
 		}
 	}
@@ -74,8 +74,8 @@ func (s *soak) judgeWork() {
 func (s *soak) judgeSites() {
 	for _, o := range s.sites {
 		testbed.Eventually(s.tb, "the queue of "+o.Name+" to empty", func() bool {
-			queue := o.cluster.Run(s.tb, "squeue", "--noheader", "--format=%r")
-			if strings.Contains(queue, "requeued held") { // it has brought back an ended bid, which takes a listing to see
+			queue := o.cluster.Run(s.tb, "squeue", "--noheader", "--format=%i")
+			if queue != "" { // a controller that was killed may keep a bid that has ended, which takes a listing to see
 				s.run("forecast", "--time", "1m")
 			}
 			return strings.TrimSpace(queue) == ""

@@ -97,7 +97,7 @@ func cancel(ctx context.Context, s site.Site, bid *model.Bid) error {
 // sweep leaves alone what another store has recorded, and what it can't look up.
 func sweep(archive Archive, e broker.SweepStray) Call {
 	return func(ctx context.Context, s site.Site) broker.Event {
-		if ended, _ := archive.Ended(ctx, e.Tag); ended {
+		if ended, _ := archive.Ended(ctx, e.Tag, e.EndedBy); ended {
 			_ = s.Cancel(ctx, e.Handle) // the next listing shows it again
 		}
 		return broker.Tick{}

@@ -22,8 +22,8 @@ type Store interface {
 
 // Archive is a store that can tell of the bids which the broker has forgotten. It is called beside Commit.
 type Archive interface {
-	// Ended reports whether a tag is that of a recorded bid which is over.
-	Ended(ctx context.Context, tag string) (bool, error)
+	// Ended reports whether a tag is that of a recorded bid which had ended by a time.
+	Ended(ctx context.Context, tag string, by time.Time) (bool, error)
 }
 
 // Call is a call on a site. It returns the event that answers it.

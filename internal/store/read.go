@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/berth/berth/internal/model"
 )
@@ -41,10 +42,10 @@ func (s *Store) JobByKey(ctx context.Context, owner, key string) (id model.JobID
 	return id, slot, err
 }
 
-// Ended reports whether a tag is that of a bid of this store's which is over.
-func (s *Store) Ended(ctx context.Context, tag string) (bool, error) {
+// Ended reports whether a tag is that of a bid of this store's which had ended by a time.
+func (s *Store) Ended(ctx context.Context, tag string, by time.Time) (bool, error) {
 	bids, err := records[model.Bid](ctx, s.reader, `SELECT record FROM bids WHERE id = $1`, model.BidOfTag(tag))
-	return len(bids) == 1 && bids[0].Tag == tag && bids[0].State.Final(), err
+	return len(bids) == 1 && bids[0].Tag == tag && bids[0].State.Final() && !bids[0].EndedAt.After(by), err
 }
 
 // Events returns a job's history, oldest first.
