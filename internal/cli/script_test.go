@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -33,10 +34,14 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata/script",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("BERTH_HOME", filepath.Join(env.WorkDir, "home"))
+			env.Setenv("GORACE", "atexit_sleep_ms=0") // or each command takes a second more under -race
 			env.Defer(func() {
 				stop := exec.Command("berth", "stop")
 				stop.Env = env.Vars
 				_ = stop.Run() // a broker that stays has no folder left to harm
+				if log, _ := os.ReadFile(filepath.Join(env.WorkDir, "home", "broker.log")); bytes.Contains(log, []byte("DATA RACE")) {
+					t.Errorf("the broker has a data race:\n%s", log)
+				}
 			})
 			return nil
 		},

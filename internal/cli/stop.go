@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"syscall"
 	"time"
@@ -39,8 +40,12 @@ func (a *app) stop(ctx context.Context) (stopped bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
 	broker, err := c.Stop(ctx)
-	if gone(err) {
+	if held := c.home.Holder(); errors.Is(err, context.DeadlineExceeded) && held != nil {
+		return false, fmt.Errorf("the broker (pid %d) does not answer, and may be suspended; killing it loses nothing", held.PID)
+	} else if gone(err) {
 		if held := c.home.Holder(); held != nil && !held.Here {
 			return false, held
 		}
