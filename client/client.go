@@ -20,6 +20,7 @@ import (
 	"net/url"
 	"os"
 	"sync/atomic"
+	"time"
 
 	"github.com/berth/berth/internal/home"
 )
@@ -37,7 +38,8 @@ func New(socket string) *Client {
 	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "unix", socket)
 	}
-	return &Client{http: &http.Client{Transport: &http.Transport{DialContext: dial, DisableCompression: true}}, bases: []string{"http://berth"}}
+	transport := &http.Transport{DialContext: dial, DisableCompression: true, IdleConnTimeout: 30 * time.Second}
+	return &Client{http: &http.Client{Transport: transport}, bases: []string{"http://berth"}}
 }
 
 // Local returns a client of the user's own broker, found as the berth command finds it.

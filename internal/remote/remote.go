@@ -33,7 +33,7 @@ type Client struct {
 // New returns a client.
 func New() *Client {
 	// With compression, a .gz file that is served as an encoding would arrive unpacked.
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: dial, DisableCompression: true, MaxIdleConnsPerHost: 8}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: dial, DisableCompression: true, MaxIdleConnsPerHost: 8, IdleConnTimeout: 30 * time.Second}
 	return &Client{transport: transport, pause: time.Second}
 }
 

@@ -215,7 +215,7 @@ func (p *process) open(db *store.Store) error {
 		p.servers = append(p.servers, s)
 		go func() { p.stop(s.Serve(l)) }()
 	}
-	start(socket, &http.Server{Handler: p.socketRoutes(db), ReadHeaderTimeout: time.Minute})
+	start(socket, &http.Server{Handler: p.socketRoutes(db), ReadHeaderTimeout: time.Minute, IdleTimeout: time.Minute})
 	p.Log.Info("serving", "socket", socket.Addr(), "version", p.Version, "pid", os.Getpid())
 	if p.network != nil {
 		start(p.network, &http.Server{Handler: p.networkRoutes(db), ReadHeaderTimeout: 20 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10})

@@ -43,7 +43,7 @@ func Open(c *client.Client, address, banner string) (*Own, error) {
 		}
 		return nil
 	})
-	o.server = &http.Server{Handler: protect(mux), ReadHeaderTimeout: time.Minute}
+	o.server = &http.Server{Handler: protect(mux), ReadHeaderTimeout: time.Minute, IdleTimeout: time.Minute}
 	go o.server.Serve(listener) //nolint:errcheck // until it is closed
 	return o, nil
 }
