@@ -190,11 +190,12 @@ func leavesNoHold(u *user) {
 	alpha, beta, at := newProvider(u.tb), newProvider(u.tb), tomorrow()
 	u.deal("hold: 10s", alpha.site("alpha", "poll: 1h"), beta.site("beta", "poll: 1h"))
 
-	// While its calendar is locked, beta gives no answer.
+	// While its calendar is locked by a holder that seems to be alive, beta gives no answer.
 	lock, err := os.Open(filepath.Join(beta.queue().Dir, "lock"))
 	must(u.tb, err)
 	defer lock.Close()
 	must(u.tb, syscall.Flock(int(lock.Fd()), syscall.LOCK_EX))
+	must(u.tb, os.Chtimes(lock.Name(), time.Time{}, time.Now().Add(time.Hour)))
 	booking := u.start("book", "--at", at, "--cores", "4", "--time", "1h", "--split")
 	testbed.Eventually(u.tb, "alpha to hold its share", func() bool {
 		listing, err := alpha.queue().List()

@@ -35,7 +35,6 @@ type Queue struct {
 const (
 	counterFile  = "last"
 	scheduleFile = "calendar"
-	lockFile     = "lock"
 )
 
 func (q Queue) path(name string) string { return filepath.Join(q.Dir, name) }
@@ -46,25 +45,31 @@ func (q Queue) ticketPath(number int) string { return q.path(strconv.Itoa(number
 type session struct {
 	Queue
 	schedule
+	lock  *lock
 	saved []byte
 }
 
-// with locks the queue, brings its schedule up to the present, and saves what change makes of that.
+// with locks the queue, brings its schedule up to the present, and saves what change makes of that. If
+// the lock is broken before the schedule is saved, it starts again.
 func (q Queue) with(change func(*session) error) error {
+	for {
+		if err := q.try(change); !errors.Is(err, errLockBroken) {
+			return err
+		}
+	}
+}
+
+func (q Queue) try(change func(*session) error) error {
 	if err := os.MkdirAll(q.Dir, 0o700); err != nil {
 		return err
 	}
-	lock, err := os.OpenFile(q.path(lockFile), os.O_RDWR|os.O_CREATE, 0o600)
+	lock, err := lockQueue(q.Dir)
 	if err != nil {
 		return err
 	}
-	defer lock.Close()
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
-		return &fs.PathError{Op: "lock", Path: lock.Name(), Err: err}
-	}
-	defer syscall.Flock(int(lock.Fd()), syscall.LOCK_UN) //nolint:errcheck // closing does it too, unless a child is just being started
+	defer lock.release()
 
-	s := &session{Queue: q}
+	s := &session{Queue: q, lock: lock}
 	if err := s.load(); err != nil {
 		return err
 	}
@@ -76,25 +81,26 @@ func (q Queue) with(change func(*session) error) error {
 }
 
 // load reads the schedule, and keeps of it the tickets that are live.
-func (s *session) load() (err error) {
+func (s *session) load() error {
+	now := time.Now().Round(0) // first, so that a hold that has lapsed by then can't have been committed since
+	names, err := s.lock.list()
+	if err != nil {
+		return err
+	}
 	if s.saved, err = os.ReadFile(s.path(scheduleFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if json.Unmarshal(s.saved, &s.schedule) != nil {
 		s.schedule = schedule{} // only a power cut tears it, and no ticket outlives that
 	}
-	s.now, s.Size = time.Now().Round(0), cmp.Or(s.Cores, s.Size)
-	files, err := os.ReadDir(s.Dir)
-	if err != nil {
-		return err
-	}
+	s.now, s.Size = now, cmp.Or(s.Cores, s.Size)
 	known := map[int]*ticket{}
 	for _, t := range s.Tickets {
 		known[t.Number] = t
 	}
 	s.Tickets = nil
-	for _, file := range files {
-		number, err := strconv.Atoi(file.Name())
+	for _, name := range names {
+		number, err := strconv.Atoi(name)
 		if err != nil {
 			continue
 		}
@@ -118,12 +124,8 @@ func (s *session) save() error {
 	if err != nil || bytes.Equal(data, s.saved) {
 		return err
 	}
-	next := s.path(scheduleFile + ".new")
-	if err := os.WriteFile(next, data, 0o600); err != nil {
-		return err
-	}
 	s.saved = data
-	return os.Rename(next, s.path(scheduleFile))
+	return s.lock.replace(scheduleFile, data, false)
 }
 
 // read returns what a ticket's own file says, or nil if it is not live.
@@ -152,7 +154,7 @@ func (s *session) nextNumber() (int, error) {
 	for _, t := range s.Tickets { // in case the counter was lost
 		number = max(number, t.Number)
 	}
-	return number + 1, platform.WriteFile(s.path(counterFile), []byte(strconv.Itoa(number+1)), 0o600)
+	return number + 1, s.lock.replace(counterFile, []byte(strconv.Itoa(number+1)), true)
 }
 
 // take enters a job in the schedule, or rejects it. It returns the ticket's file, locked.

@@ -81,6 +81,9 @@ func ChangedAt(name string) (time.Time, error) {
 // when every process that has inherited f has closed it, or died.
 func TryLock(f *os.File) (bool, error) { return tryLock(f, unix.LOCK_EX) }
 
+// Unlock ends f's lock. Closing f does so too, but not while a child that is just being started has it.
+func Unlock(f *os.File) { _ = unix.Flock(int(f.Fd()), unix.LOCK_UN) }
+
 // Locked reports whether some other open file holds the exclusive lock on f.
 func Locked(f *os.File) (bool, error) {
 	free, err := tryLock(f, unix.LOCK_SH)
