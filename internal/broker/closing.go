@@ -72,6 +72,9 @@ func (b *Broker) endBid(d *bid) {
 	if d.Submitted && d.Handle.ID == "" && !d.Hosted() {
 		d.SweepUntil = b.now.Add(sweepFor)
 	}
+	if d.Submitted && !d.Hosted() && d.site.desc != nil && d.site.desc.MissesEnds {
+		d.site.lastLookAt = b.now.Add(lingering)
+	}
 	b.setBid(d, d.Fate)
 	b.note(d.job, model.EventBidEnded, d.ID, d.Reason)
 	d.job.replan = true

@@ -25,6 +25,8 @@ type rig struct {
 	held    []Effect
 	hold    func(Effect) bool
 
+	missesEnds bool
+
 	reserves map[string]bool          // the sites where the user may make reservations
 	startups map[string]time.Duration // of the sites that lease
 	free     map[string]int           // cores, by site
@@ -125,7 +127,7 @@ func (h *rig) answer(effect Effect) Event {
 	load := model.Load{"batch": {Cores: rigCores, FreeCores: h.free[effect.At()]}}
 	switch e := effect.(type) {
 	case Describe:
-		return Described{Site: e.Site, Description: model.Description{Slurm: true, MayReserve: h.reserves[e.Site], Startup: h.startups[e.Site], Load: load, Lag: time.Minute, Partitions: []model.Partition{
+		return Described{Site: e.Site, Description: model.Description{Slurm: true, MissesEnds: h.missesEnds, MayReserve: h.reserves[e.Site], Startup: h.startups[e.Site], Load: load, Lag: time.Minute, Partitions: []model.Partition{
 			{Name: "batch", MaxTime: model.Day, Shapes: []model.Shape{{Count: 1, Cores: rigCores}}},
 		}}}
 	case Poll:

@@ -36,6 +36,21 @@ func TestAQuietSiteIsListedLessOften(t *testing.T) {
 	}
 }
 
+func TestASchedulerThatCanMissAnEndIsListedOnceMoreAfterTheLastBid(t *testing.T) {
+	h := newRig(t, "a")
+	h.missesEnds = true
+	h.submit(model.Spec{})
+	bid := *h.bid("a")
+	h.start(h.bid("a"))
+	h.end(h.bid("a"), "first", 0, success)
+	h.listing["a"] = []model.Entry{{Handle: bid.Handle, Tag: bid.Tag, Phase: model.PhaseRunning}}
+	h.pass(lingering - time.Second)
+	want(h, "listings while the scheduler may yet see the end", count[Poll](h, "a"), 0)
+	h.pass(10 * time.Hour)
+	want(h, "listings", count[Poll](h, "a"), 1)
+	want(h, "sweeps", count[SweepStray](h, "a"), 1)
+}
+
 // refuseAll answers every submission at a site with a fault, for so long.
 func refuseAll(h *rig, site string, f *model.Fault, d time.Duration) {
 	for end := h.now.Add(d); h.now.Before(end); h.pass(time.Second) {

@@ -23,6 +23,7 @@ type listings struct {
 	pollAt     time.Time // not before; zero while no bid needs a listing
 	polledAt   time.Time
 	stirredAt  time.Time // when the broker last did something there that a listing would show
+	lastLookAt time.Time // when a listing would show that the bids which have ended are gone; zero once one has
 	listWanted bool      // a person waits for a listing
 	clusters   []string  // others that submissions have been routed to
 }
@@ -33,7 +34,7 @@ func (l *listings) noteCluster(h model.Handle) {
 	}
 }
 
-// poll asks for a listing when some bid needs one, and one is due.
+// poll asks for a listing when one is due, and some bid needs it or has ended since the last.
 func (b *Broker) poll(s *site) {
 	if s.polling || !s.inReach() {
 		return
@@ -46,12 +47,17 @@ func (b *Broker) poll(s *site) {
 	}
 	if !slices.ContainsFunc(s.bids, b.listable) {
 		s.pollAt = time.Time{}
-		return
-	}
-	if s.pollAt.IsZero() {
+	} else if s.pollAt.IsZero() {
 		s.pollAt = b.now.Add(firstPollAfter)
 	}
-	if b.reached(s, s.pollAt) && b.reached(s, s.polledAt.Add(plan.PollEvery(s.Poll, s.polledAt.Sub(s.stirredAt), s.live))) {
+	due := s.pollAt
+	if due.IsZero() {
+		// A scheduler that stays down is given up on.
+		if due = s.lastLookAt; due.IsZero() || b.now.Sub(due) > sweepFor {
+			return
+		}
+	}
+	if b.reached(s, due) && b.reached(s, s.polledAt.Add(plan.PollEvery(s.Poll, s.polledAt.Sub(s.stirredAt), s.live))) {
 		b.list(s)
 	}
 }
@@ -87,6 +93,9 @@ func (ev Polled) apply(b *Broker) {
 	s.polling, s.polledAt = false, b.now
 	if !b.heardFrom(s, ev.Fault) {
 		return // a failed poll says nothing about any job
+	}
+	if !b.now.Before(s.lastLookAt) {
+		s.lastLookAt = time.Time{}
 	}
 	b.takeLoad(s, ev.Snapshot.Load)
 	b.takeOthers(s, ev.Snapshot.Others)

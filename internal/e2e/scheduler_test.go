@@ -68,10 +68,8 @@ func TestAnEndedBidThatSlurmBringsBackIsSwept(t *testing.T) {
 		alpha.cluster.Run(t, "sbatch", "--hold", "--output=/dev/null", "--comment="+tag, "--wrap=true")
 	}
 	queued := func() string { return alpha.cluster.Run(t, "squeue", "--noheader", "--format=%k") }
-	testbed.Eventually(t, "the sweep", func() bool {
-		u.ok("forecast", "--time", "1m") // for a listing
-		return !strings.Contains(queued(), ours)
-	})
+	u.ok("run", "--", "true") // so that the last look comes after those, however slow the machine
+	testbed.Eventually(t, "the sweep", func() bool { return !strings.Contains(queued(), ours) })
 	if n := strings.Count(queued(), anothers); n != 2 {
 		t.Errorf("%d of another store's 2 bids are left", n)
 	}

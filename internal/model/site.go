@@ -119,6 +119,8 @@ type Description struct {
 	OneNodeSlots bool
 	// MayReserve is set when the user is allowed to make reservations, and the settings do not forbid it.
 	MayReserve bool
+	// MissesEnds is set where a crash can make the scheduler keep an allocation whose pilot has left.
+	MissesEnds bool
 
 	// Peer is set for another broker.
 	Peer *Peer

@@ -49,7 +49,7 @@ func (d *Driver) Describe(ctx context.Context) (model.Description, error) {
 	if text, err := d.Query(ctx, systemsTimeout, "scontrol", "--all", "--oneliner", "show", "node"); err == nil {
 		addSystems(&desc, text)
 	}
-	desc.Lag = command.Lag(info)
+	desc.Lag, desc.MissesEnds = command.Lag(info), true
 	user := cmp.Or(info.Env.Get("USER"), info.Env.Get("LOGNAME"))
 	desc.Owner = forecast.Hash(user)
 	if hasAccounting(settings) {
