@@ -118,6 +118,8 @@ func Passing(err error) bool {
 	if said, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return strings.HasPrefix(said.Code, "08") || strings.HasPrefix(said.Code, "57") || said.Code == "25P03"
 	}
-	return network || connecting || pgconn.SafeToRetry(err) ||
-		slices.ContainsFunc([]error{ErrDeposed, driver.ErrBadConn, sql.ErrTxDone, io.ErrUnexpectedEOF, context.Canceled}, func(e error) bool { return errors.Is(err, e) })
+	return network || connecting || pgconn.SafeToRetry(err) || slices.ContainsFunc(cutShort, func(e error) bool { return errors.Is(err, e) })
 }
+
+// cutShort are the errors of a statement whose connection or whose lead went away under it.
+var cutShort = []error{ErrDeposed, pgconn.ErrConnClosed, driver.ErrBadConn, sql.ErrConnDone, sql.ErrTxDone, io.ErrUnexpectedEOF, context.Canceled}

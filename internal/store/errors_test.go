@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -197,6 +198,23 @@ func TestTheTroublesOfPostgresAreNamed(t *testing.T) {
 		if troubled(t, err, want, s.String()); Passing(err) || !errors.As(err, new(*pgconn.PgError)) {
 			t.Errorf("%v should not pass by itself, and should keep its cause", err)
 		}
+	}
+}
+
+func TestACommitThatGetsNoAnswerIsAPassingTrouble(t *testing.T) {
+	s, _ := lead(t, testbed.Database(t))
+	err := s.write(t.Context(), func(w *writer) error {
+		_, err := w.tx.ExecContext(w.ctx, `
+			CREATE FUNCTION nap() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(5); RETURN NULL; END';
+			CREATE CONSTRAINT TRIGGER slow_commit AFTER UPDATE ON lease INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION nap();
+			UPDATE lease SET url = url`)
+		must(t, err)
+		return w.conn.Raw(func(raw any) error {
+			return raw.(connection).Conn.Conn().PgConn().Conn().(*net.TCPConn).CloseRead()
+		})
+	})
+	if !Passing(err) {
+		t.Errorf("%v is taken to last", err)
 	}
 }
 
