@@ -29,14 +29,20 @@ type setupError struct{ msg string }
 func (e *setupError) Error() string { return e.msg }
 
 // startScript uploads the binary unless it is there, and turns into the relay. Every way out of it
-// ends the shell, which would otherwise take the rest of the binary for commands.
+// ends the shell, which would otherwise take the rest of the binary for commands. Busybox's head and wc
+// go byte by byte, and would take most of a second, so dd does their work.
 const startScript = `{
 workdir=%[1]s; berth="$workdir"/%[2]s
 if [ ! -x "$berth" ]; then
 	(umask 077 && mkdir -p "${berth%%/*}") || { say failed; exit 1; }
 	part="$berth.$$"
+	case $(dd --help 2>&1 </dev/null) in
+	*BusyBox*count_bytes*) take() { dd bs=1048576 iflag=fullblock,count_bytes count=%[3]d 2>/dev/null; } ;;
+	*) take() { head -c %[3]d; } ;;
+	esac
 	say send
-	head -c %[3]d >"$part" && [ $(wc -c <"$part") -eq %[3]d ] && chmod 700 "$part" && mv -f "$part" "$berth" ||
+	take >"$part" && [ $(dd if="$part" bs=1 skip=$((%[3]d - 1)) 2>/dev/null | wc -c) -eq 1 ] &&
+		chmod 700 "$part" && mv -f "$part" "$berth" ||
 		{ rm -f "$part"; say failed; exit 1; }
 fi
 version=$("$berth" version --short </dev/null) || { say broken; exit 1; }
