@@ -35,7 +35,7 @@ func TestASiteIsAddedCheckedAndRemoved(t *testing.T) {
 	contains(t, u.exits(1, "site", "check", "--timeout", "1s").stdout, "FAIL", "--timeout")
 	alpha.awaitEmptyQueue()
 
-	id := u.submit("--", "true")
+	id := u.submit("--site", "alpha", "--", "true") // or it would move to local, which stands in for the last site
 	contains(t, u.exits(1, "site", "remove", "alpha").stderr, "1 live bid", "--force")
 	u.ok("site", "remove", "--force", "alpha")
 	if !u.siteNamed("alpha").Retired {
