@@ -209,7 +209,9 @@ func leavesNoHold(u *user) {
 
 	alpha.awaitEmpty()
 	beta.awaitEmpty()
-	contains(u.tb, alpha.Run(u.tb, "cat .berth/bids/*/*log"), "its hold expired")
+	testbed.Eventually(u.tb, "the hold's log to say why it went", func() bool {
+		return strings.Contains(alpha.Run(u.tb, "cat .berth/bids/*/*log"), "its hold expired")
+	})
 	rival := newUser(u.tb)
 	rival.deal("", alpha.site("alpha"), beta.site("beta"))
 	rival.contracts(rival.book("--at", at, "--cores", "4", "--time", "1h", "--split").ID, "alpha 2 active", "beta 2 active")
