@@ -67,6 +67,29 @@ func compareStarts(b *testing.B, u *user, script, name string, native, settle fu
 	b.ReportMetric(float64(berth)/float64(bare), "berth/"+name)
 }
 
+// BenchmarkPromptness reports the longest that a job starts after its slot's time, and that losing bids outlast a start.
+func BenchmarkPromptness(b *testing.B) {
+	worst := func(b *testing.B, measure func() time.Duration) {
+		b.Helper()
+		var longest time.Duration
+		for b.Loop() {
+			longest = max(longest, measure())
+		}
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(longest.Seconds(), "worst-s")
+	}
+	b.Run("slot", func(b *testing.B) {
+		u, f := newField(b, 3, queuesOnly)
+		f[:2].fill()
+		worst(b, func() time.Duration {
+			slot := u.book("--at", "+10s", "--cores", "4", "--time", "5m", "--best-effort")
+			defer u.release(slot.ID)
+			return u.startOf(u.submit(timing("", "--slot", slot.ID)...)).Sub(*slot.Start)
+		})
+	})
+	b.Run("losers", func(b *testing.B) { worst(b, func() time.Duration { return loseTwoBids(b) }) })
+}
+
 // BenchmarkRunHere times all of "berth run -- true" on the local site, beside starting the program.
 func BenchmarkRunHere(b *testing.B) {
 	u := newUser(b)

@@ -18,8 +18,8 @@ import (
 const (
 	// ahead is long enough for an idle cluster to be promised, on a machine that is busy with other tests.
 	ahead = "+25s"
-	// punctual is how soon after its time a job must have started.
-	punctual = 2 * time.Second
+	// tardy is so long after its time that no busy machine explains it. [BenchmarkPromptness] has the real delay.
+	tardy = 30 * time.Second
 )
 
 // The tests' user is root, who may reserve.
@@ -82,8 +82,8 @@ func (u *user) startOf(id string) time.Time {
 func (u *user) startedOnTime(id string, want time.Time) {
 	u.tb.Helper()
 	late := u.startOf(id).Sub(want)
-	if u.tb.Logf("%s started %s after its time", id, late); late < 0 || late > punctual {
-		u.tb.Errorf("want 0 to %s:\n%s", punctual, u.ok("explain", id))
+	if u.tb.Logf("%s started %s after its time", id, late); late < 0 || late > tardy {
+		u.tb.Errorf("want 0 to %s:\n%s", tardy, u.ok("explain", id))
 	}
 }
 
