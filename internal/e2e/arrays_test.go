@@ -54,7 +54,9 @@ func TestAnArrayOnThreeClustersOutlastsTheBroker(t *testing.T) {
 	t.Parallel()
 	const tasks = 2000
 	u, f := newField(t, 3)
-	id := u.submit(u.entering("echo task $BERTH_TASK_ID; sleep 0.25", "--array", fmt.Sprint("1-", tasks))...)
+	// Tasks wait until every site has one, since a pilot that comes up late for so little work is given back.
+	const meet = `: >"$0.$BERTH_SITE"; until [ -e "$0.alpha" -a -e "$0.beta" -a -e "$0.gamma" -o ! -e "$0" ]; do sleep 0.2; done; `
+	id := u.submit(u.entering(meet+"echo task $BERTH_TASK_ID; sleep 0.25", "--array", fmt.Sprint("1-", tasks))...)
 	for _, n := range []int{tasks / 10, tasks / 2} {
 		u.awaitStarts(n)
 		u.killBroker()
